@@ -1,0 +1,119 @@
+// Package cli is the command line: flags in, text or JSON out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/report"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/usage"
+)
+
+// Env is what a command has of its process.
+type Env struct {
+	Args           []string // without the program's name
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+// The exit codes.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitFault       = 3
+	exitInterrupted = 130
+)
+
+// errFault ends a command that did its work and has already reported the fault that it found.
+var errFault = errors.New("found a fault")
+
+// app is one invocation.
+type app struct {
+	Env
+	console *report.Console // on standard error
+	json    bool
+	started bool // the command line was understood
+}
+
+// Run runs a command line and returns its exit code. When ctx ends, the command stops as for Ctrl-C.
+func Run(ctx context.Context, env Env) int {
+	a := &app{Env: env, console: report.NewConsole(env.Stderr, env.Getenv("TERM") == "dumb")}
+	root := &cobra.Command{
+		Use:   "dbdyno",
+		Short: "dbdyno loads, runs and checks OLTP benchmarks, and says whether to trust the number.",
+		Example: "  dbdyno bench\n" +
+			"  dbdyno bench --db postgres://bench@localhost/bench",
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(a.benchCommand(), a.loadCommand(), a.runCommand(), a.checkCommand(), a.dropCommand(), a.reportCommand())
+	root.SetArgs(append([]string{}, env.Args...))
+	root.SetOut(env.Stdout)
+	root.SetErr(env.Stderr)
+	command, err := root.ExecuteContextC(ctx)
+
+	switch {
+	case ctx.Err() != nil:
+		if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, errFault) {
+			a.complain(command, err)
+		}
+		a.console.Printf("Interrupted.")
+		return exitInterrupted
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errFault):
+		return exitFault
+	case !a.started:
+		// What follows an unknown short flag may be a password, as in -pSECRET.
+		message, _, _ := strings.Cut(err.Error(), "' in -")
+		if message != err.Error() {
+			message += "'"
+		}
+		a.complain(command, fmt.Errorf("%s\nSee `%s --help`", strings.TrimSpace(message), command.CommandPath()))
+		return exitUsage
+	case usage.Is(err):
+		a.complain(command, err)
+		return exitUsage
+	default:
+		a.complain(command, err)
+		return exitFailed
+	}
+}
+
+// complain prints an error. It may quote an argument, so any password in one is taken out.
+func (a *app) complain(command *cobra.Command, err error) {
+	message := err.Error()
+	for _, arg := range a.Args {
+		for _, span := range db.SecretSpans(arg) {
+			secret := arg[span[0]:span[1]]
+			for _, form := range []string{secret, strings.Trim(strconv.Quote(secret), `"`)} {
+				message = strings.NewReplacer(":"+form+"@", ":***@", "assword="+form, "assword=***", "ASSWORD="+form, "ASSWORD=***").Replace(message)
+			}
+		}
+	}
+	a.console.Printf("%s: %s", command.CommandPath(), strings.ReplaceAll(message, "\n", "\n  "))
+}
+
+// output prints a command's outcome: the document with --json, and otherwise the text.
+func output[T any](a *app, document *T, text string) error {
+	var err error
+	if a.json {
+		err = result.Encode(a.Stdout, document)
+	} else {
+		_, err = io.WriteString(a.Stdout, text)
+	}
+	if err != nil {
+		return fmt.Errorf("write to standard output: %w", err)
+	}
+	return nil
+}

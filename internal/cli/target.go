@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+)
+
+// targetFlags say which database a command works on.
+type targetFlags struct {
+	url, passwordFile string
+	dryRun            bool
+	assumed           db.Scheme
+}
+
+func (f *targetFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.url, "db", "", "the database's `URL`: sqlite:FILE, postgres://, mysql:// or mariadb:// (or $DBDYNO_DB)")
+	flags.StringVar(&f.passwordFile, "password-file", "", "read the password from `FILE` (or $DBDYNO_PASSWORD)")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be done, and connect to nothing")
+	choiceFlag(command, &f.assumed, "engine", "what a dry run assumes", db.SQLite, db.Postgres, db.MySQL, db.MariaDB)
+}
+
+// selection is the database that the flags name.
+type selection struct {
+	db.Target
+	// named is false if there is no URL. Then Target has only its scheme.
+	named bool
+	// engine is what the URL or --engine promises, before any server has been asked.
+	engine *engine.Engine
+}
+
+// resolve reads the flags and the environment. Only bench and a dry run can do without a URL.
+func (f *targetFlags) resolve(p *problems, env Env, optional bool) selection {
+	url := cmp.Or(f.url, env.Getenv("DBDYNO_DB"))
+	s := selection{Target: db.Target{Scheme: cmp.Or(f.assumed, db.SQLite)}, named: url != ""}
+	if s.named {
+		target, err := db.ParseTarget(url)
+		if p.add(err); err == nil {
+			s.Target = target
+		} else {
+			s.Scheme = db.Postgres // any server will do, to check the other flags
+		}
+	} else if !optional && !f.dryRun {
+		p.add(errors.New("name a database with --db or DBDYNO_DB, as in --db sqlite:tpcc.db or --db postgres://USER@HOST/DB"))
+	}
+	scheme := s.Scheme
+	if f.dryRun {
+		scheme = cmp.Or(f.assumed, scheme)
+	} else if f.assumed != "" && (f.assumed != db.SQLite || s.named) {
+		p.add(errors.New("--engine says what a --dry-run assumes; to use a server, name it with --db alone"))
+	}
+	var err error
+	s.engine, err = engine.ForScheme(scheme)
+	p.add(err)
+	if f.passwordFile != "" {
+		s.Password, err = readPassword(f.passwordFile)
+		p.add(err)
+	}
+	s.Password = cmp.Or(s.Password, db.Secret(env.Getenv("DBDYNO_PASSWORD")))
+	return s
+}
+
+// readPassword returns the first line of a file, however an editor saved it.
+func readPassword(path string) (db.Secret, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("--password-file: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 64<<10), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return "", fmt.Errorf("--password-file: %w", err)
+	}
+	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	if len(lines) == 0 || strings.Contains(lines[0], "\x00") {
+		return "", fmt.Errorf("--password-file: %s does not begin with a line of text", path)
+	}
+	return db.Secret(lines[0]), nil
+}

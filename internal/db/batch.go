@@ -1,0 +1,60 @@
+package db
+
+import "fmt"
+
+// Call is one execution of a statement.
+type Call struct {
+	Statement *Statement
+	Args      []Value
+	// Rows is how many rows the call returned or matched. The connection sets it.
+	Rows int
+
+	expect    int // rows, or anyRows
+	firstCell int
+}
+
+const anyRows = -1
+
+// Batch is the calls of one exchange, and the store for what they return.
+type Batch struct {
+	Calls []Call
+	// RoundTrips counts the times that the connection sent something and waited. The connection adds to it.
+	RoundTrips int
+
+	cells []Value
+	text  []byte
+}
+
+// StartRow begins the next row of a call. The connection then adds one cell for each of its columns.
+func (b *Batch) StartRow(call *Call, columns int) error {
+	if want := len(call.Statement.Columns); columns != want {
+		return fmt.Errorf("the server returned %d columns, not %d", columns, want)
+	}
+	if call.Rows == 0 {
+		call.firstCell = len(b.cells)
+	}
+	call.Rows++
+	return nil
+}
+
+// Add adds a cell, with a copy of its text.
+func (b *Batch) Add(cell Value) {
+	if cell.Kind == KindText {
+		// When the store grows, earlier cells keep the old one alive, so they stay valid.
+		start := len(b.text)
+		b.text = append(b.text, cell.Bytes...)
+		cell.Bytes = b.text[start:len(b.text):len(b.text)]
+	}
+	b.cells = append(b.cells, cell)
+}
+
+// AddText adds a cell that the server sent as text; nil is NULL.
+func (b *Batch) AddText(kind Kind, text []byte) error {
+	if text == nil {
+		b.Add(Value{})
+		return nil
+	}
+	cell, err := Parse(kind, text)
+	b.Add(cell)
+	return err
+}

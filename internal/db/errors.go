@@ -1,0 +1,43 @@
+package db
+
+import "errors"
+
+// ServerError is a statement that the server refused.
+type ServerError struct {
+	Code    string // SQLSTATE on PostgreSQL, the error's number elsewhere
+	Message string
+}
+
+func (e *ServerError) Error() string { return e.Message + " (" + e.Code + ")" }
+
+// LostError is a connection that can no longer be used.
+type LostError struct{ Cause error }
+
+func (e *LostError) Error() string { return "connection lost: " + e.Cause.Error() }
+func (e *LostError) Unwrap() error { return e.Cause }
+
+// IsLost reports whether err ended its connection.
+func IsLost(err error) bool {
+	_, lost := errors.AsType[*LostError](err)
+	return lost
+}
+
+// CommitError is a failure after COMMIT was sent for a transaction that wrote.
+// Unless the cause proves that the server rolled back, the outcome is unknown.
+type CommitError struct{ Cause error }
+
+func (e *CommitError) Error() string { return "outcome of commit unknown: " + e.Cause.Error() }
+func (e *CommitError) Unwrap() error { return e.Cause }
+
+// StatementError names the statement that an error belongs to.
+type StatementError struct {
+	Statement string
+	Cause     error
+}
+
+func (e *StatementError) Error() string { return e.Statement + ": " + e.Cause.Error() }
+func (e *StatementError) Unwrap() error { return e.Cause }
+
+// ErrConflict is returned by a transaction that finds by itself that another got in its way.
+// It is retried like a deadlock.
+var ErrConflict = errors.New("a concurrent transaction changed the same rows")

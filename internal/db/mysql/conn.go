@@ -1,0 +1,174 @@
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// The commands that dbdyno sends.
+const (
+	comQuery   = 0x03
+	comPrepare = 0x16
+	comExecute = 0x17
+)
+
+type conn struct {
+	wire
+	login          driver.Conn // owns the stream
+	sendsEOF       bool        // an older server ends column definitions with an EOF packet
+	cachesMetadata bool        // MariaDB leaves out the column definitions that it has sent before
+	refusesUpload  bool
+	prepared       []prepared
+}
+
+type prepared struct {
+	id      uint32
+	columns []column
+}
+
+// watch interrupts the connection if ctx ends. The function that it returns ends the watch, and replaces
+// the error that the interruption caused by the reason for it.
+func (c *conn) watch(ctx context.Context) func(*error) {
+	stop := context.AfterFunc(ctx, c.Interrupt)
+	return func(err *error) {
+		if !stop() {
+			*err = lost(ctx.Err())
+		}
+	}
+}
+
+func (c *conn) send(command byte, text string) error {
+	c.begin(0)
+	c.out = append(append(c.out, command), text...)
+	if c.payloadSize() >= maxPayload {
+		c.out = c.out[:0]
+		return errors.New("the statement is longer than 16 MB")
+	}
+	c.end()
+	if err := c.flush(); err != nil {
+		return lost(err)
+	}
+	return nil
+}
+
+func (c *conn) Query(ctx context.Context, sql string) (rows []db.Row, err error) {
+	defer c.watch(ctx)(&err)
+	if err := c.send(comQuery, sql); err != nil {
+		return nil, err
+	}
+	var columns []column
+	for end := (outcome{more: true}); end.more; {
+		end, err = c.response(&columns, func(payload []byte) error {
+			fields, row := cursor{rest: payload}, make(db.Row, len(columns))
+			for i := range row {
+				row[i] = string(fields.text())
+			}
+			if rows = append(rows, row); fields.short {
+				return errMalformed
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if end.upload {
+			return nil, lost(errors.New("the server asked for a file"))
+		}
+	}
+	return rows, nil
+}
+
+func (c *conn) Prepare(ctx context.Context, catalog *db.Catalog) (err error) {
+	defer c.watch(ctx)(&err)
+	for _, statement := range catalog.Statements {
+		p, err := c.prepare(statement.SQL)
+		if err != nil {
+			return &db.StatementError{Statement: statement.Name, Cause: err}
+		}
+		c.prepared = append(c.prepared, p)
+	}
+	return nil
+}
+
+func (c *conn) prepare(sql string) (prepared, error) {
+	if err := c.send(comPrepare, sql); err != nil {
+		return prepared{}, err
+	}
+	payload, err := c.packet()
+	if err != nil {
+		return prepared{}, err
+	}
+	fields := cursor{rest: payload[1:]}
+	id, columnCount, parameterCount := fields.uint(4), int(fields.uint(2)), int(fields.uint(2))
+	if fields.short || parameterCount != strings.Count(sql, "?") {
+		return prepared{}, lost(errMalformed)
+	}
+	if _, err := c.readColumns(nil, parameterCount); err != nil {
+		return prepared{}, err
+	}
+	columns, err := c.readColumns(nil, columnCount)
+	return prepared{uint32(id), columns}, err
+}
+
+// Exchange writes the executions of prepared statements back to back. The server goes on after one has
+// failed, so COMMIT follows in a round trip of its own, once all the others are known to have succeeded.
+// What runs after a failure does no harm: autocommit is off, and the caller rolls back.
+func (c *conn) Exchange(batch *db.Batch) (int, error) {
+	calls := batch.Calls
+	last := len(calls) - 1
+	if last == 0 || calls[last].Statement.Role != db.RoleCommit {
+		return c.execute(batch, calls)
+	}
+	if done, err := c.execute(batch, calls[:last]); err != nil {
+		return done, err
+	}
+	done, err := c.execute(batch, calls[last:])
+	return last + done, err
+}
+
+func (c *conn) execute(batch *db.Batch, calls []db.Call) (int, error) {
+	for i := range calls {
+		c.begin(0)
+		c.out = appendExecute(c.out, c.prepared[calls[i].Statement.Index].id, calls[i].Args)
+		c.end()
+	}
+	batch.RoundTrips++
+	if err := c.flush(); err != nil {
+		return 0, lost(err)
+	}
+	var failure error
+	done := 0
+	for i := range calls {
+		call := &calls[i]
+		statement := &c.prepared[call.Statement.Index]
+		end, err := c.response(&statement.columns, func(payload []byte) error {
+			return addBinaryRow(batch, call, statement.columns, payload)
+		})
+		switch {
+		case err != nil && db.IsLost(err):
+			return done, err
+		case end.more || end.upload:
+			return done, lost(errMalformed)
+		case failure != nil:
+		case err != nil:
+			failure = err
+		default:
+			call.Rows += end.affected
+			done++
+		}
+	}
+	return done, failure
+}
+
+// Interrupt uses a deadline, because closing a TLS stream writes to it.
+func (c *conn) Interrupt() { _ = c.stream.SetDeadline(time.Unix(1, 0)) }
+
+func (c *conn) Close() {
+	_ = c.stream.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
+	_ = c.login.Close()
+}

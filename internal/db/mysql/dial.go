@@ -1,0 +1,113 @@
+// Package mysql speaks the protocol of MySQL and MariaDB.
+//
+// go-sql-driver logs in, with TLS and all its authentication methods. The commands after that are sent
+// from here, because the driver cannot pipeline prepared statements, nor give both the rows and the row
+// counts of one batch.
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net"
+	"os/user"
+	"reflect"
+	"strconv"
+	"time"
+
+	gomysql "github.com/go-sql-driver/mysql"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// Dialer connects to one host.
+type Dialer struct {
+	connector driver.Connector
+	address   string
+	timeout   time.Duration
+	variables []string // statements that set the URL's session variables
+}
+
+// NewDialer reads the target's parameters. It connects to nothing.
+func NewDialer(target db.Target, host db.Host) (*Dialer, error) {
+	options, err := readOptions(target.Params)
+	if err != nil {
+		return nil, err
+	}
+	if target.Database == "" {
+		return nil, errors.New("name a database after the host, as in " + string(target.Scheme) + "://USER@HOST/DB")
+	}
+	config := gomysql.NewConfig()
+	config.DBName = target.Database
+	if config.User, config.Passwd, err = credentials(target); err != nil {
+		return nil, err
+	}
+	if config.User == "" {
+		if current, err := user.Current(); err == nil {
+			config.User = current.Username
+		}
+	}
+	name := cmp.Or(host.Name, "localhost")
+	config.Net, config.Addr = "tcp", net.JoinHostPort(name, strconv.Itoa(cmp.Or(host.Port, 3306)))
+	if host.IsSocket() {
+		config.Net, config.Addr = "unix", host.Name
+	}
+	if config.TLS, config.AllowFallbackToPlaintext, err = options.tlsConfig(name, host.IsSocket()); err != nil {
+		return nil, err
+	}
+	config.ClientFoundRows = true // an UPDATE reports the rows that it matched, as on other engines
+	config.MultiStatements = true
+	config.Logger = &gomysql.NopLogger{}
+	config.ConnectionAttributes = "program_name:dbdyno"
+	connector, err := gomysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Dialer{connector, config.Addr, options.timeout, options.variables}, nil
+}
+
+// Address is where the dialer connects to.
+func (d *Dialer) Address() string { return d.address }
+
+// Dial opens a connection.
+func (d *Dialer) Dial(ctx context.Context) (db.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.timeout)
+	defer cancel()
+	login, err := d.connector.Connect(ctx)
+	if refusal, ok := errors.AsType[*gomysql.MySQLError](err); ok {
+		return nil, &db.ServerError{Code: strconv.Itoa(int(refusal.Number)), Message: refusal.Message}
+	}
+	if err != nil {
+		return nil, err
+	}
+	c, err := takeOver(login)
+	if err != nil {
+		_ = login.Close()
+		return nil, err
+	}
+	if err := db.Exec(ctx, c, d.variables...); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("set a session variable from the URL: %w", err)
+	}
+	return c, nil
+}
+
+// takeOver finds the stream of a logged-in connection, above TLS, and what was agreed for it. The driver
+// exports neither. Its version is pinned, and every test on a server passes through here.
+func takeOver(login driver.Conn) (*conn, error) {
+	const deprecateEOF, mariaDBCacheMetadata = 1 << 24, 1 << 4
+	fields := reflect.ValueOf(login).Elem()
+	stream := fields.FieldByName("netConn")
+	flags, extendedFlags := fields.FieldByName("capabilities"), fields.FieldByName("extCapabilities")
+	if !stream.IsValid() || stream.Type() != reflect.TypeFor[net.Conn]() || !flags.CanUint() || !extendedFlags.CanUint() {
+		return nil, errors.New("this build has a version of go-sql-driver/mysql that dbdyno does not know")
+	}
+	return &conn{
+		login:          login,
+		wire:           wire{stream: *(*net.Conn)(stream.Addr().UnsafePointer())},
+		sendsEOF:       flags.Uint()&deprecateEOF == 0,
+		cachesMetadata: extendedFlags.Uint()&mariaDBCacheMetadata != 0,
+	}, nil
+}

@@ -1,0 +1,68 @@
+package postgres
+
+import (
+	"encoding/binary"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// Type ids from pg_type, and the protocol's format codes. pgtype has codecs for these types, but they
+// take boxed values and big integers.
+const (
+	typeInt8      = 20
+	typeInt4      = 23
+	typeTimestamp = 1114
+	typeNumeric   = 1700
+
+	formatText   = 0
+	formatBinary = 1
+)
+
+// appendParameter encodes in binary where the server's type is the expected one. Anything else goes as
+// text, for the server to convert or refuse.
+func appendParameter(b []byte, serverType uint32, v db.Value) ([]byte, int16) {
+	switch {
+	case v.Kind == db.KindInt && serverType == typeInt4 && v.N == int64(int32(v.N)):
+		return binary.BigEndian.AppendUint32(b, uint32(v.N)), formatBinary
+	case v.Kind == db.KindInt && serverType == typeInt8:
+		return binary.BigEndian.AppendUint64(b, uint64(v.N)), formatBinary
+	case v.Kind == db.KindTime && serverType == typeTimestamp:
+		return appendTimestamp(b, v), formatBinary
+	case v.Kind.Scale() > 0 && serverType == typeNumeric:
+		return appendNumeric(b, v), formatBinary
+	default:
+		return v.AppendText(b), formatText
+	}
+}
+
+// appendTimestamp encodes microseconds since 2000.
+func appendTimestamp(b []byte, v db.Value) []byte {
+	const unixTimeOf2000 = 946684800
+	return binary.BigEndian.AppendUint64(b, uint64((v.N-unixTimeOf2000)*1e6))
+}
+
+// appendNumeric encodes a header and digits to base 10,000: those of the whole part, then one for the
+// fraction. The server strips zero digits itself.
+func appendNumeric(b []byte, v db.Value) []byte {
+	const base, negative = 10000, 0x4000
+	size, sign := uint64(v.N), uint16(0)
+	if v.N < 0 {
+		size, sign = -size, negative
+	}
+	unit := uint64(v.Kind.Unit())
+	var digits [6]uint16
+	first := len(digits) - 1
+	digits[first] = uint16(size % unit * (base / unit))
+	for whole := size / unit; whole > 0; whole /= base {
+		first--
+		digits[first] = uint16(whole % base)
+	}
+	count := len(digits) - first
+	for _, field := range [...]uint16{uint16(count), uint16(count - 2), sign, uint16(v.Kind.Scale())} {
+		b = binary.BigEndian.AppendUint16(b, field)
+	}
+	for _, digit := range digits[first:] {
+		b = binary.BigEndian.AppendUint16(b, digit)
+	}
+	return b
+}

@@ -1,0 +1,170 @@
+package db
+
+import "fmt"
+
+// Mode says when a Session sends its statements.
+type Mode string
+
+// The modes.
+const (
+	Pipelined Mode = "pipelined" // together, when the transaction needs an answer
+	Serial    Mode = "serial"    // each by itself
+)
+
+// Isolation is a transaction isolation level.
+type Isolation string
+
+// The isolation levels.
+const (
+	ReadCommitted  Isolation = "read-committed"
+	RepeatableRead Isolation = "repeatable-read"
+	Serializable   Isolation = "serializable"
+)
+
+// Session runs one transaction at a time on a connection, without allocating once it is warm.
+//
+// Do queues a statement, and Wait or Commit makes the queued results readable. After a failure the rest
+// of the transaction is skipped, Wait and Commit return that failure, and the caller must call Rollback.
+type Session struct {
+	conn    Conn
+	catalog *Catalog
+	serial  bool
+
+	batch    Batch
+	calls    []Call  // of the whole transaction
+	args     []Value // of the calls not yet sent
+	sent     int     // calls[:sent] have been answered
+	readable int     // calls[:readable] have been waited for
+	wrote    bool
+	err      error
+}
+
+// NewSession returns a session on a connection that has prepared the catalog.
+func NewSession(conn Conn, catalog *Catalog, mode Mode) *Session {
+	return &Session{conn: conn, catalog: catalog, serial: mode == Serial}
+}
+
+// Begin starts a transaction. The results of the one before become invalid.
+func (s *Session) Begin() { s.begin(s.catalog.begin) }
+
+// BeginRead is Begin for a transaction that only reads.
+func (s *Session) BeginRead() { s.begin(s.catalog.beginRead) }
+
+func (s *Session) begin(statement *Statement) {
+	s.calls, s.args = s.calls[:0], s.args[:0]
+	s.batch.cells, s.batch.text = s.batch.cells[:0], s.batch.text[:0]
+	s.sent, s.readable, s.wrote, s.err = 0, 0, false, nil
+	if statement != nil {
+		s.Do(statement)
+	}
+}
+
+// Do queues a statement, or in serial mode runs it.
+func (s *Session) Do(statement *Statement, args ...Value) Result {
+	start := len(s.args)
+	s.args = append(s.args, args...)
+	s.calls = append(s.calls, Call{Statement: statement, Args: s.args[start:], expect: anyRows})
+	s.wrote = s.wrote || statement.Role == RoleWrite
+	if s.serial {
+		s.send()
+	}
+	return Result{s, len(s.calls) - 1}
+}
+
+// Wait sends what is queued and makes its results readable.
+func (s *Session) Wait() error {
+	s.send()
+	s.verify()
+	return s.err
+}
+
+// Commit sends what is queued, with COMMIT after it. A statement that matches no row is no error to a
+// server, so only writes to rows that the transaction has already found may still be queued.
+func (s *Session) Commit() error {
+	s.verify()
+	s.Do(s.catalog.commit)
+	if s.send(); s.err != nil {
+		return s.err
+	}
+	if s.verify(); s.err != nil && s.wrote {
+		s.err = &CommitError{s.err}
+	}
+	return s.err
+}
+
+// Rollback ends the transaction. If it has not failed, what is queued is sent first, and a failure of
+// that is returned. If it has, an error means that the connection is of no further use.
+func (s *Session) Rollback() error {
+	if s.err != nil {
+		s.begin(nil)
+	}
+	s.Do(s.catalog.rollback)
+	return s.Wait()
+}
+
+// TakeRoundTrips returns the number of round trips since it was last called.
+func (s *Session) TakeRoundTrips() int {
+	n := s.batch.RoundTrips
+	s.batch.RoundTrips = 0
+	return n
+}
+
+func (s *Session) send() {
+	if s.err != nil || s.sent == len(s.calls) {
+		return
+	}
+	calls := s.calls[s.sent:]
+	s.batch.Calls = calls
+	done, err := s.conn.Exchange(&s.batch)
+	s.args = s.args[:0]
+	if err == nil {
+		s.sent = len(s.calls)
+		return
+	}
+	last := len(calls) - 1
+	s.err = &StatementError{calls[min(done, last)].Statement.Name, err}
+	if s.wrote && calls[last].Statement.Role == RoleCommit && (done >= last || IsLost(err)) {
+		s.err = &CommitError{s.err}
+	}
+}
+
+// verify compares the answered calls with what was expected of them.
+func (s *Session) verify() {
+	for ; s.err == nil && s.readable < s.sent; s.readable++ {
+		if call := &s.calls[s.readable]; call.expect != anyRows && call.Rows != call.expect {
+			s.err = &StatementError{call.Statement.Name, fmt.Errorf("found %d rows, not %d", call.Rows, call.expect)}
+		}
+	}
+}
+
+// Result is the answer to a Do. It is readable from the next successful Wait or Commit until the next
+// Begin. Reading it earlier panics in both modes, so that a serial test finds what would break a pipeline.
+type Result struct {
+	session *Session
+	index   int
+}
+
+// Expect makes the next Wait or Commit fail unless the statement returned or matched this many rows.
+func (r Result) Expect(rows int) Result {
+	r.session.calls[r.index].expect = rows
+	return r
+}
+
+// Rows is the number of rows that the statement returned or matched.
+func (r Result) Rows() int { return r.call().Rows }
+
+// Row is the cells of one returned row, counted from 0.
+func (r Result) Row(i int) []Value {
+	call := r.call()
+	width := len(call.Statement.Columns)
+	cells := r.session.batch.cells[call.firstCell:][:call.Rows*width]
+	return cells[i*width : (i+1)*width : len(cells)]
+}
+
+func (r Result) call() *Call {
+	call := &r.session.calls[r.index]
+	if r.index >= r.session.readable {
+		panic("db: the result of " + call.Statement.Name + " was read before Wait")
+	}
+	return call
+}

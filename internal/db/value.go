@@ -1,0 +1,174 @@
+package db
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+)
+
+// Kind is the type of a Value.
+type Kind uint8
+
+// The kinds of value. Decimals are scaled integers, so no sum is ever rounded.
+const (
+	KindNull  Kind = iota
+	KindInt        // N is the number
+	KindMoney      // N is in hundredths
+	KindRate       // N is in ten-thousandths
+	KindText       // Bytes is the text
+	KindTime       // N is in seconds since 1970, UTC
+)
+
+// Scale is the number of decimal places of the kind.
+func (k Kind) Scale() int {
+	switch k {
+	case KindMoney:
+		return 2
+	case KindRate:
+		return 4
+	default:
+		return 0
+	}
+}
+
+// Unit is what N holds for the number one.
+func (k Kind) Unit() int64 {
+	switch k {
+	case KindMoney:
+		return 100
+	case KindRate:
+		return 10000
+	default:
+		return 1
+	}
+}
+
+// Value is an argument of a statement or a cell of a row. The zero Value is NULL.
+type Value struct {
+	Kind  Kind
+	N     int64
+	Bytes []byte
+}
+
+// Int is an integer.
+func Int[T int | int64](n T) Value { return Value{Kind: KindInt, N: int64(n)} }
+
+// Money is an amount given in cents.
+func Money[T int | int64](cents T) Value { return Value{Kind: KindMoney, N: int64(cents)} }
+
+// Rate is a fraction given in ten-thousandths.
+func Rate(n int) Value { return Value{Kind: KindRate, N: int64(n)} }
+
+// Text is a string. It refers to b, which must stay unchanged until the value has been sent.
+func Text(b []byte) Value { return Value{Kind: KindText, Bytes: b} }
+
+// Time is t cut to the second, which every engine stores alike.
+func Time(t time.Time) Value { return Value{Kind: KindTime, N: t.Unix()} }
+
+// AppendText appends the value as SQL prints it, without quotes. NULL appends nothing.
+func (v Value) AppendText(b []byte) []byte {
+	switch v.Kind {
+	case KindInt:
+		return strconv.AppendInt(b, v.N, 10)
+	case KindMoney, KindRate:
+		return appendDecimal(b, v.N, uint64(v.Kind.Unit()))
+	case KindText:
+		return append(b, v.Bytes...)
+	case KindTime:
+		return appendTime(b, v.N)
+	default:
+		return b
+	}
+}
+
+// String is the value as SQL prints it.
+func (v Value) String() string {
+	if v.Kind == KindNull {
+		return "NULL"
+	}
+	return string(v.AppendText(nil))
+}
+
+func appendDecimal(b []byte, n int64, unit uint64) []byte {
+	size := uint64(n)
+	if n < 0 {
+		b, size = append(b, '-'), -size
+	}
+	b = strconv.AppendUint(b, size/unit, 10)
+	// Adding the unit keeps the fraction's leading zeros; its own 1 then becomes the point.
+	point := len(b)
+	b = strconv.AppendUint(b, size%unit+unit, 10)
+	b[point] = '.'
+	return b
+}
+
+// appendTime is Time.AppendFormat for one layout, at a fifth of its cost: a load formats millions.
+func appendTime(b []byte, unix int64) []byte {
+	t := time.Unix(unix, 0).UTC()
+	year, month, day := t.Date()
+	hour, minute, second := t.Clock()
+	b = append(b, byte('0'+year/1000%10), byte('0'+year/100%10))
+	for i, n := range [...]int{year % 100, int(month), day, hour, minute, second} {
+		b = append(b, byte('0'+n/10), byte('0'+n%10), "-- :: "[i])
+	}
+	return b[:len(b)-1]
+}
+
+// Parse reads a value of the given kind from the text that a server sent. A text value refers to text.
+func Parse(kind Kind, text []byte) (Value, error) {
+	switch kind {
+	case KindText:
+		return Text(text), nil
+	case KindTime:
+		t, err := time.Parse(time.DateTime, string(text))
+		if err != nil {
+			return Value{}, fmt.Errorf("%q is not a time", text)
+		}
+		return Time(t), nil
+	default:
+		n, ok := parseScaled(text, kind.Scale())
+		if !ok {
+			return Value{}, fmt.Errorf("%q is not a number with at most %d decimal places", text, kind.Scale())
+		}
+		return Value{Kind: kind, N: n}, nil
+	}
+}
+
+// parseScaled returns text × 10^scale, unless that is not a whole number that fits.
+func parseScaled(text []byte, scale int) (int64, bool) {
+	sign := int64(1)
+	if len(text) > 0 && text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	var n int64
+	var afterPoint, anyDigit bool
+	for _, c := range text {
+		switch {
+		case c == '.' && !afterPoint:
+			afterPoint = true
+		case c < '0' || c > '9':
+			return 0, false
+		case afterPoint && scale == 0:
+			if c != '0' {
+				return 0, false
+			}
+		default:
+			digit := int64(c - '0')
+			if n > (math.MaxInt64-digit)/10 {
+				return 0, false
+			}
+			n, anyDigit = n*10+digit, true
+			if afterPoint {
+				scale--
+			}
+		}
+	}
+	for ; scale > 0; scale-- {
+		if n > math.MaxInt64/10 {
+			return 0, false
+		}
+		n *= 10
+	}
+	return sign * n, anyDigit
+}

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// Layout is the user's choices for how tables are stored.
+type Layout struct {
+	ForeignKeys bool `json:"foreign_keys,omitempty"`
+	FillFactor  int  `json:"fill_factor,omitempty"`
+	Partitions  int  `json:"partitions,omitempty"`
+	// Tablespaces goes from a table's name, or AllTables, to a tablespace.
+	Tablespaces map[string]string `json:"tablespaces,omitempty"`
+	// TableOptions is SQL that ends each CREATE TABLE.
+	TableOptions string `json:"table_options,omitempty"`
+}
+
+// AllTables is the key in Layout.Tablespaces for the tables that have no entry of their own.
+const AllTables = "*"
+
+// Flags is the layout as the command line gives it.
+func (l Layout) Flags() string {
+	var flags []string
+	if l.ForeignKeys {
+		flags = append(flags, "--foreign-keys")
+	}
+	if l.FillFactor != 0 {
+		flags = append(flags, fmt.Sprint("--fill-factor ", l.FillFactor))
+	}
+	if l.Partitions != 0 {
+		flags = append(flags, fmt.Sprint("--partitions ", l.Partitions))
+	}
+	for _, table := range slices.Sorted(maps.Keys(l.Tablespaces)) {
+		flags = append(flags, fmt.Sprintf("--tablespace %q", table+"="+l.Tablespaces[table]))
+	}
+	if l.TableOptions != "" {
+		flags = append(flags, fmt.Sprintf("--table-options %q", l.TableOptions))
+	}
+	return strings.Join(flags, " ")
+}
+
+func (l Layout) tablespace(table *db.Table) string {
+	if name, ok := l.Tablespaces[table.Name]; ok {
+		return name
+	}
+	return l.Tablespaces[AllTables]
+}
+
+func (l Layout) partitions(table *db.Table) int {
+	if table.PartitionBy == "" {
+		return 0
+	}
+	return l.Partitions
+}
+
+// key is the table's primary key, which on a partitioned table has to hold the partitioning column.
+func (l Layout) key(table *db.Table) string {
+	key := table.Key
+	if l.partitions(table) > 0 && !slices.Contains(key, table.PartitionBy) {
+		key = append(slices.Clone(key), table.PartitionBy)
+	}
+	return columnList(key)
+}
+
+// check finds what no engine would take.
+func (l Layout) check() error {
+	if strings.ContainsAny(l.TableOptions, ";\x00") {
+		return errors.New("--table-options is part of a CREATE TABLE statement, so it cannot hold a semicolon")
+	}
+	return nil
+}
+
+// Plan is the DDL of a load.
+type Plan struct {
+	// Create makes the empty tables.
+	Create []string
+	// Finish follows the rows. Its stages run in order, the jobs of a stage at the same time, and the steps
+	// of a job in order.
+	Finish [][]Job
+}
+
+// Job is steps that run in order on one connection.
+type Job []Step
+
+// Step is a statement that finishes a load. It is either safe to repeat, or has Done.
+type Step struct {
+	SQL string
+	// Done is a query that returns a row once the step has been made.
+	Done string
+}
+
+// finishEach makes one stage of a job for each table. Later tables are the larger, so they start first.
+func finishEach(tables []*db.Table, job func(*db.Table) Job) []Job {
+	var stage []Job
+	for _, table := range slices.Backward(tables) {
+		stage = append(stage, job(table))
+	}
+	return stage
+}
+
+// createTable is CREATE TABLE up to its closing bracket.
+func createTable(table *db.Table, typeOf func(db.Column) string, constraints ...string) string {
+	var lines []string
+	for _, column := range table.Columns {
+		line := column.Name + " " + typeOf(column)
+		if column.NotNull {
+			line += " NOT NULL"
+		}
+		lines = append(lines, line)
+	}
+	return "CREATE TABLE " + table.Name + " (\n  " + strings.Join(append(lines, constraints...), ",\n  ") + "\n)"
+}
+
+func standardType(column db.Column) string {
+	switch column.Type {
+	case db.Integer:
+		return "integer"
+	case db.BigInt:
+		return "bigint"
+	case db.Decimal:
+		return fmt.Sprintf("decimal(%d,%d)", column.Size, column.Scale)
+	case db.Char:
+		return fmt.Sprintf("char(%d)", column.Size)
+	case db.Varchar:
+		return fmt.Sprintf("varchar(%d)", column.Size)
+	default:
+		return "timestamp"
+	}
+}
+
+func createIndex(table *db.Table, index db.Index) string {
+	unique := ""
+	if index.Unique {
+		unique = "UNIQUE "
+	}
+	return "CREATE " + unique + "INDEX " + index.Name + " ON " + table.Name + " " + columnList(index.Columns)
+}
+
+func foreignKey(key db.ForeignKey) string {
+	return "CONSTRAINT " + key.Name + " FOREIGN KEY " + columnList(key.Columns) +
+		" REFERENCES " + key.Parent.Name + " " + columnList(key.Parent.Key)
+}
+
+func dropEach(tables []*db.Table) []string {
+	var statements []string
+	for _, table := range slices.Backward(tables) {
+		statements = append(statements, "DROP TABLE IF EXISTS "+table.Name)
+	}
+	return statements
+}
+
+func columnList(names []string) string { return "(" + strings.Join(names, ", ") + ")" }
+
+// nameList is the tables' names as a list for IN.
+func nameList(tables []*db.Table) string {
+	names := make([]string, len(tables))
+	for i, table := range tables {
+		names[i] = "'" + table.Name + "'"
+	}
+	return columnList(names)
+}
+
+// quoteName makes an identifier of any text.
+func quoteName(name, quote string) string {
+	return quote + strings.ReplaceAll(name, quote, quote+quote) + quote
+}

@@ -1,0 +1,230 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/mysql"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+func newMySQL(mariaDB bool) *Engine {
+	name := db.MySQL
+	if mariaDB {
+		name = db.MariaDB
+	}
+	return &Engine{
+		Name: string(name),
+		// Terminals have autocommit off, so they need no BEGIN.
+		Dialect: Dialect{ForUpdate: " FOR UPDATE", ForDelete: " FOR UPDATE", ConcatFormat: "CONCAT(%s, %s)", LockingReads: true},
+		Schema:  mysqlSchema{mariaDB},
+		Server:  mysqlServer{mariaDB},
+		classes: map[string]Class{
+			"1213": Conflict, "1205": Conflict, "1020": Conflict, "3101": Conflict,
+			"1062": Duplicate, "1290": Demoted, "1792": Demoted, "1836": Demoted,
+			"1045": Denied, "1698": Denied, "1040": Full, "1203": Full, "1226": Full,
+		},
+		newDialer: func(target db.Target, host db.Host) (dialer, error) { return mysql.NewDialer(target, host) },
+	}
+}
+
+type mysqlSchema struct{ mariaDB bool }
+
+// Plan declares the primary keys at once, since InnoDB stores the rows in them, and adds the rest later.
+func (s mysqlSchema) Plan(tables []*db.Table, layout Layout) (Plan, error) {
+	var plan Plan
+	// The rows meet the keys by construction. With checks on, each key would copy its whole table.
+	references := Job{{SQL: "SET foreign_key_checks = 0"}}
+	for _, table := range tables {
+		plan.Create = append(plan.Create, mysqlCreate(table, layout))
+		for _, key := range table.ForeignKeys {
+			references = append(references, Step{
+				"ALTER TABLE " + table.Name + " ADD " + foreignKey(key),
+				mysqlFind("table_constraints", table) + " AND constraint_name = '" + key.Name + "'",
+			})
+		}
+	}
+	plan.Finish = append(plan.Finish, finishEach(tables, func(table *db.Table) (job Job) {
+		for _, index := range table.Indexes {
+			job = append(job, Step{createIndex(table, index), mysqlFind("statistics", table) + " AND index_name = '" + index.Name + "'"})
+		}
+		return job
+	}))
+	if layout.ForeignKeys {
+		plan.Finish = append(plan.Finish, []Job{append(references, Step{SQL: "SET foreign_key_checks = 1"})})
+	}
+	plan.Finish = append(plan.Finish, finishEach(tables, func(table *db.Table) Job { return Job{{SQL: "ANALYZE TABLE " + table.Name}} }))
+	return plan, errors.Join(layout.check(), s.check(layout))
+}
+
+func (s mysqlSchema) check(layout Layout) error {
+	var errs []error
+	if layout.FillFactor != 0 {
+		errs = append(errs, errors.New("--fill-factor: InnoDB has none for a table; the nearest is the server's innodb_fill_factor"))
+	}
+	if layout.ForeignKeys && layout.Partitions > 0 {
+		errs = append(errs, errors.New("--foreign-keys with --partitions: InnoDB has no foreign keys on partitioned tables"))
+	}
+	switch {
+	case len(layout.Tablespaces) == 0:
+	case s.mariaDB:
+		errs = append(errs, errors.New(`--tablespace: MariaDB has no tablespaces; use --table-options "DATA DIRECTORY='/path'"`))
+	case layout.Partitions > 0:
+		errs = append(errs, errors.New("--tablespace with --partitions: MySQL keeps no partition in a general tablespace"))
+	}
+	return errors.Join(errs...)
+}
+
+func mysqlCreate(table *db.Table, layout Layout) string {
+	sql := createTable(table, func(column db.Column) string {
+		switch {
+		case column.Type == db.Timestamp:
+			return "datetime" // a timestamp ends in 2038, and on some versions updates itself
+		case table.Sequence != "" && column == table.Columns[0]:
+			return standardType(column) + " AUTO_INCREMENT"
+		default:
+			return standardType(column)
+		}
+	}, "PRIMARY KEY "+layout.key(table))
+	if name := layout.tablespace(table); name != "" {
+		sql += " TABLESPACE " + quoteName(name, "`")
+	}
+	if layout.TableOptions != "" {
+		sql += " " + layout.TableOptions
+	}
+	if partitions := layout.partitions(table); partitions > 0 {
+		sql += fmt.Sprintf(" PARTITION BY HASH (%s) PARTITIONS %d", table.PartitionBy, partitions)
+	}
+	return sql
+}
+
+func mysqlFind(view string, table *db.Table) string {
+	return "SELECT 1 FROM information_schema." + view + " WHERE table_schema = DATABASE() AND table_name = '" + table.Name + "'"
+}
+
+func (mysqlSchema) DropSQL(tables []*db.Table) []string { return dropEach(tables) }
+
+// Drop looks for references first, because DDL is not undone if a later statement fails.
+func (mysqlSchema) Drop(ctx context.Context, conn db.Conn, tables []*db.Table) error {
+	children, err := conn.Query(ctx, "SELECT DISTINCT CONCAT(constraint_schema, '.', table_name) FROM information_schema.referential_constraints"+
+		" WHERE unique_constraint_schema = DATABASE() AND referenced_table_name IN "+nameList(tables)+
+		" AND NOT (constraint_schema = DATABASE() AND table_name IN "+nameList(tables)+")")
+	if err != nil {
+		return err
+	}
+	if len(children) > 0 {
+		return fmt.Errorf("foreign keys of %s depend on them", joinRows(children))
+	}
+	return db.Exec(ctx, conn, dropEach(tables)...)
+}
+
+func (mysqlSchema) List(ctx context.Context, conn db.Conn) ([]db.Row, error) {
+	return conn.Query(ctx, "SHOW TABLES")
+}
+
+func (mysqlSchema) HasForeignKeys(ctx context.Context, conn db.Conn, tables []*db.Table) (bool, error) {
+	return Exists(ctx, conn, "SELECT 1 FROM information_schema.key_column_usage WHERE table_schema = DATABASE()"+
+		" AND referenced_table_name IS NOT NULL AND table_name IN "+nameList(tables))
+}
+
+// TryLock shortens the name to the 64 characters that a lock may have. Locks are the whole server's.
+func (mysqlSchema) TryLock(ctx context.Context, conn db.Conn, name string) (bool, error) {
+	got, err := queryText(ctx, conn, "SELECT GET_LOCK(CONCAT('"+name+".', CRC32(DATABASE())), 0)")
+	return got == "1", err
+}
+
+type mysqlServer struct{ mariaDB bool }
+
+func (s mysqlServer) Setup(session Session) []string {
+	const utc = "SET time_zone = '+00:00', "
+	switch {
+	case session.isTerminal():
+		// A deadlock ends the transaction in mid-batch. With autocommit on, the statements after it would commit.
+		return []string{utc + "autocommit = 0, completion_type = 0", "SET SESSION TRANSACTION ISOLATION LEVEL " + session.isolationSQL()}
+	case s.mariaDB:
+		return []string{utc + "autocommit = 1, completion_type = 0, lock_wait_timeout = 60, max_statement_time = 0"}
+	default:
+		return []string{utc + "autocommit = 1, completion_type = 0, lock_wait_timeout = 60, max_execution_time = 0"}
+	}
+}
+
+func (mysqlServer) Identify(ctx context.Context, conn db.Conn) (*Engine, string, error) {
+	version, err := queryText(ctx, conn, "SELECT VERSION()")
+	return newMySQL(strings.Contains(version, "MariaDB")), version, err
+}
+
+func (mysqlServer) ReadOnly(ctx context.Context, conn db.Conn) (bool, error) {
+	value, err := queryText(ctx, conn, "SELECT @@global.read_only")
+	return err == nil && value != "0" && value != "OFF", err
+}
+
+func (mysqlServer) Encrypted(ctx context.Context, conn db.Conn) (bool, error) {
+	cipher, err := queryText(ctx, conn, "SHOW SESSION STATUS LIKE 'Ssl_cipher'")
+	return cipher != "", err
+}
+
+func (mysqlServer) Limits(ctx context.Context, conn db.Conn) (Limits, error) {
+	var most, userMost, userUsed, statements int64
+	err := db.QueryInts(ctx, conn, "SELECT @@max_connections, @@max_user_connections, @@max_prepared_stmt_count, COUNT(*)"+
+		" FROM information_schema.processlist WHERE user = SUBSTRING_INDEX(CURRENT_USER(), '@', 1)", &most, &userMost, &statements, &userUsed)
+	if err != nil {
+		return Limits{}, err
+	}
+	status, err := db.QueryPairs(ctx, conn, "SHOW GLOBAL STATUS WHERE variable_name IN ('Threads_connected', 'Prepared_stmt_count')")
+	if err != nil {
+		return Limits{}, err
+	}
+	// A server without these counters counts as idle, and connecting then tells the rest.
+	used, _ := strconv.ParseInt(status["Threads_connected"], 10, 64)
+	prepared, _ := strconv.ParseInt(status["Prepared_stmt_count"], 10, 64)
+	limits := Limits{
+		Connections:        []Limit{{"max_connections", most, most - used}},
+		PreparedStatements: []Limit{{"max_prepared_stmt_count", statements, statements - prepared}},
+	}
+	if userMost > 0 {
+		limits.Connections = append(limits.Connections, Limit{"max_user_connections", userMost, userMost - userUsed})
+	}
+	return limits, nil
+}
+
+func (mysqlServer) Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error) {
+	settings, err := db.QueryPairs(ctx, conn, "SHOW VARIABLES WHERE variable_name IN ('innodb_flush_log_at_trx_commit',"+
+		" 'innodb_doublewrite', 'innodb_flush_method', 'log_bin', 'sql_log_bin', 'sync_binlog', 'debug_no_sync')")
+	if err != nil {
+		return result.Durability{}, err
+	}
+	redo, err := queryText(ctx, conn, "SHOW GLOBAL STATUS LIKE 'Innodb_redo_log_enabled'")
+	if err != nil {
+		return result.Durability{}, err
+	}
+	if redo != "" {
+		settings["Innodb_redo_log_enabled"] = redo
+	}
+	others, err := conn.Query(ctx, "SELECT DISTINCT engine FROM information_schema.tables WHERE table_schema = DATABASE()"+
+		" AND engine <> 'InnoDB' AND table_name IN "+nameList(tables))
+	if err != nil {
+		return result.Durability{}, err
+	}
+	judge := durabilityJudge{settings: settings}
+	judge.lossIf("innodb_flush_log_at_trx_commit", "0", "2")
+	judge.lossIf("Innodb_redo_log_enabled", "off")
+	judge.lossIf("innodb_flush_method", "nosync", "littlesync")
+	judge.lossIf("debug_no_sync", "on")
+	// Recovery rolls back what the binary log lacks, so the log has to be flushed too.
+	if judge.is("log_bin", "on") && !judge.is("sql_log_bin", "off") && !judge.is("sync_binlog", "1") {
+		judge.losses = append(judge.losses, "sync_binlog = "+settings["sync_binlog"]+" with the binary log on")
+	}
+	judge.doubtIf("innodb_doublewrite", "off", "detect_only")
+	for _, row := range others {
+		if strings.Contains(" MyISAM MEMORY Aria ", " "+row[0]+" ") {
+			judge.losses = append(judge.losses, "tables of the engine "+row[0]+", which has no transactions")
+		} else {
+			judge.doubts = append(judge.doubts, "tables of the engine "+row[0]+", whose settings dbdyno does not know")
+		}
+	}
+	return judge.verdict("innodb_flush_log_at_trx_commit"), nil
+}

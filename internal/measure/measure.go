@@ -1,0 +1,262 @@
+// Package measure makes one run: it checks that the run can work, drives it, compares it with the
+// database, and stores the result with its verdict.
+package measure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/runner"
+	"github.com/dbdyno/dbdyno/internal/verdict"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// Options is a run as the user asked for it.
+type Options struct {
+	runner.Config
+	Isolation db.Isolation
+	Seed      uint64
+	// Check is how much of the data to check after the run, with that many connections.
+	Check        workload.Depth
+	CheckWorkers int
+}
+
+// Settings is the options as a result stores them.
+func (o Options) Settings(target db.Target) result.Settings {
+	return result.Settings{
+		Database: target.String(), Mode: string(o.Mode), Isolation: string(o.Isolation), Seed: o.Seed, Terminals: o.Terminals,
+		WarmupSeconds: o.Warmup.Seconds(), DurationSeconds: o.Duration.Seconds(), Transactions: o.Transactions, Rate: o.Rate,
+		Check: string(o.Check),
+	}
+}
+
+// Observer follows a run.
+type Observer interface {
+	// Started is called when all terminals are connected.
+	Started(r *result.Result)
+	// Interval is called as each interval ends. It must not keep it.
+	Interval(interval *result.Interval)
+	// Checking is called before the data is checked.
+	Checking()
+}
+
+// saveEvery is how many intervals may pass before result.json is brought up to date.
+const saveEvery = 5
+
+// measurement is a run in progress.
+type measurement struct {
+	Options
+	database *engine.Database
+	workload workload.Workload
+	data     workload.Data
+	script   workload.Script
+	result   *result.Result
+
+	directory *result.Directory
+	summary   *result.Summary
+	storeErr  error // the first failure to write to the directory
+}
+
+// Run makes a run and stores it in the directory. If ctx ends, it stores what was measured until then.
+// It returns a result if the terminals started, even together with an error: then the result could not be stored.
+func Run(ctx context.Context, database *engine.Database, w workload.Workload, options Options,
+	directory *result.Directory, observer Observer,
+) (*result.Result, error) {
+	m := &measurement{Options: options, database: database, workload: w, directory: directory, summary: result.NewSummary()}
+	if err := m.survey(ctx); err != nil {
+		return nil, err
+	}
+	hosts, err := Preflight(ctx, database, w, options)
+	if err != nil {
+		return nil, err
+	}
+	r := m.result
+	r.Hosts = hosts
+	terminals, err := runner.Connect(ctx, options.Config, m.script, newServer(database, options.Isolation, hosts))
+	if err != nil {
+		return nil, err
+	}
+	if m.save(); m.storeErr != nil {
+		terminals.Close()
+		return nil, m.storeErr
+	}
+	observer.Started(r)
+	origin := time.Now()
+	r.Window.Start = origin.Add(options.Warmup).UTC()
+	ending := terminals.Run(ctx, origin, func(interval *result.Interval) {
+		m.summary.Add(interval)
+		m.noteStoring(directory.Append(interval))
+		if interval.Second%saveEvery == 0 {
+			m.save()
+		}
+		observer.Interval(interval)
+	})
+	terminals.Close()
+
+	r.WholeRun.Unanswered, r.WholeRun.GaveUp = ending.Unanswered, ending.GaveUp
+	answered := m.settle(context.WithoutCancel(ctx))
+	if r.Status = result.Finished; ending.Interrupted {
+		r.Status = result.Interrupted
+	}
+	if options.Check != workload.NoCheck && !ending.Interrupted {
+		m.check(ctx, answered, observer)
+	}
+	m.save()
+	return r, m.storeErr
+}
+
+// survey reads the data and the server before the run.
+func (m *measurement) survey(ctx context.Context) error {
+	database := m.database
+	conn, err := database.Connect(ctx, engine.Session{Writes: true})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
+	defer cancel()
+	if m.data, err = workload.Open(ctx, database, conn, m.workload); err != nil {
+		return err
+	}
+	m.script = m.data.Script(workload.Plan{Terminals: m.Terminals, Seed: m.Seed, Isolation: m.Isolation, Now: time.Now})
+	r := &result.Result{
+		Format: result.Format, Status: result.Running, Workload: m.workload.Name(),
+		Engine:   result.Engine{Name: database.Name, Version: database.Version, Embedded: database.Embedded},
+		Settings: m.Settings(database.Target), Data: m.data.Describe(), TransactionTypes: m.script.Types(),
+		Client: result.Client{CoresAvailable: runtime.GOMAXPROCS(0)},
+	}
+	m.result = r
+	m.workload.Describe(&r.Settings, m.data.Size())
+	if r.Settings.ForeignKeys, err = database.Schema.HasForeignKeys(ctx, conn, m.workload.Tables()); err != nil {
+		return fmt.Errorf("look for foreign keys: %w", err)
+	}
+	if r.Settings.TLS, err = database.Server.Encrypted(ctx, conn); err != nil {
+		return fmt.Errorf("ask whether the connection is encrypted: %w", err)
+	}
+	r.Durability = m.durability(ctx, conn)
+	if ledger, ok := m.script.(workload.Ledger); ok {
+		r.Ledger = &result.Ledger{}
+		if r.Ledger.Before, err = ledger.ReadLedger(ctx, conn); err != nil {
+			return fmt.Errorf("read the ledger: %w", err)
+		}
+	}
+	return nil
+}
+
+func (m *measurement) durability(ctx context.Context, conn db.Conn) result.Durability {
+	durability, err := m.database.Server.Durability(ctx, conn, m.workload.Tables())
+	if err != nil {
+		return result.Durability{Reasons: []string{"the settings could not be read: " + err.Error()}}
+	}
+	return durability
+}
+
+// settle reads the ledger again, and whether commits are still durable. It gives a server that is not there
+// a few seconds, and reports whether it answered.
+func (m *measurement) settle(ctx context.Context) bool {
+	patience := 5 * time.Second
+	if m.result.WholeRun.Unanswered == m.Terminals {
+		patience = 2 * time.Second
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var first error
+	for {
+		err := m.readAgain(ctx)
+		if err == nil {
+			return true
+		}
+		if first = cmp.Or(first, err); errors.Is(first, context.DeadlineExceeded) {
+			first = fmt.Errorf("the server did not answer within %v", patience)
+		}
+		select {
+		case <-time.After(200 * time.Millisecond):
+		case <-ctx.Done():
+			if m.result.Ledger != nil {
+				m.result.Ledger.Error = first.Error()
+			}
+			return false
+		}
+	}
+}
+
+func (m *measurement) readAgain(ctx context.Context) error {
+	r := m.result
+	conn, err := m.database.Connect(ctx, engine.Session{Writes: true})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if ledger, ok := m.script.(workload.Ledger); ok {
+		after, err := ledger.ReadLedger(ctx, conn)
+		if err != nil {
+			return err
+		}
+		r.Ledger.After = &after
+	}
+	// Someone may have changed a setting during the run. The weaker of the two readings stands.
+	if now, was := m.durability(ctx, conn), r.Durability.Durable; now.Settings != nil && len(now.Reasons) > 0 && (was == nil || *was) {
+		r.Durability = now
+	}
+	return nil
+}
+
+// check tests the data. The result is stored first, marked as unchecked, since a check can take long.
+func (m *measurement) check(ctx context.Context, answered bool, observer Observer) {
+	consistency := &result.Consistency{Error: "the check did not finish"}
+	if m.result.Consistency = consistency; !answered {
+		consistency.Error = "the server did not answer"
+		return
+	}
+	m.save()
+	observer.Checking()
+	conditions, err := workload.Check(ctx, m.database, m.data.Conditions(m.Check), m.CheckWorkers)
+	switch {
+	case err == nil:
+		*consistency = result.Consistency{Conditions: conditions}
+	case ctx.Err() == nil:
+		consistency.Error = err.Error()
+	}
+}
+
+// save brings the result up to date and stores it.
+func (m *measurement) save() {
+	m.summary.Fill(m.result)
+	m.result.Client.PeakRSS = runner.PeakRSS()
+	m.result.Verdict = verdict.Judge(m.result)
+	m.noteStoring(m.directory.Save(m.result))
+}
+
+func (m *measurement) noteStoring(err error) {
+	if err != nil && m.storeErr == nil {
+		m.storeErr = fmt.Errorf("store the result: %w", err)
+	}
+}
+
+// server implements runner.Server. Terminals take the usable hosts in turn.
+type server struct {
+	*engine.Database
+	session engine.Session
+	usable  []int
+}
+
+func newServer(database *engine.Database, isolation db.Isolation, hosts []result.Host) *server {
+	s := &server{Database: database, session: engine.Session{Isolation: isolation, Writes: true}}
+	for i, host := range hosts {
+		if host.Error == "" {
+			s.usable = append(s.usable, i)
+		}
+	}
+	return s
+}
+
+func (s *server) Connect(ctx context.Context, terminal int) (db.Conn, error) {
+	return s.ConnectFrom(ctx, s.session, s.usable[terminal%len(s.usable)])
+}

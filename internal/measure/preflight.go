@@ -1,0 +1,99 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/runner"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// Preflight compares a run with the limits of this process and of each host, and says what to change.
+// It needs no data, so it can come before a long load. It returns the hosts, with the terminals of each.
+func Preflight(ctx context.Context, database *engine.Database, w workload.Workload, options Options) ([]result.Host, error) {
+	addresses := database.Addresses()
+	hosts, limits := make([]result.Host, len(addresses)), make([]engine.Limits, len(addresses))
+	var usable []int
+	var unusable []error
+	for i, address := range addresses {
+		hosts[i].Address = address
+		var err error
+		if limits[i], err = readLimits(ctx, database, i); err != nil {
+			hosts[i].Error, unusable = err.Error(), append(unusable, err)
+		} else {
+			usable = append(usable, i)
+		}
+	}
+	if len(usable) == 0 {
+		return nil, errors.Join(unusable...)
+	}
+	problems := []error{checkOpenFiles(database, options.Config)}
+	statements := int64(len(w.Catalog(database.Dialect, options.Isolation).Statements))
+	for place, i := range usable {
+		hosts[i].Terminals = (options.Terminals + len(usable) - 1 - place) / len(usable)
+		problems = append(problems, checkLimits(hosts[i], limits[i], statements)...)
+	}
+	return hosts, errors.Join(problems...)
+}
+
+func readLimits(ctx context.Context, database *engine.Database, host int) (engine.Limits, error) {
+	conn, err := database.ConnectTo(ctx, engine.Session{Writes: true}, host)
+	if err != nil {
+		return engine.Limits{}, err
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
+	defer cancel()
+	limits, err := database.Server.Limits(ctx, conn)
+	if err != nil {
+		return limits, fmt.Errorf("read the limits of %s: %w", database.Addresses()[host], err)
+	}
+	return limits, nil
+}
+
+func checkLimits(host result.Host, limits engine.Limits, statements int64) (problems []error) {
+	terminals := int64(host.Terminals)
+	compare := func(limit engine.Limit, each int64, what string) {
+		free := max(limit.Free, 0)
+		if need := terminals * each; need > free {
+			fewer := ""
+			if free >= each {
+				fewer = fmt.Sprintf(", or give it at most %d with --terminals", free/each)
+			}
+			problems = append(problems, fmt.Errorf("%d terminals need %d %s on %s, but %s = %d leaves room for %d; raise it to %d or more%s",
+				terminals, need, what, host.Address, limit.Setting, limit.Value, free, limit.Value+need-limit.Free, fewer))
+		}
+	}
+	for _, limit := range limits.Connections {
+		compare(limit, 1, "connections")
+	}
+	for _, limit := range limits.PreparedStatements {
+		compare(limit, statements, "prepared statements")
+	}
+	return problems
+}
+
+func checkOpenFiles(database *engine.Database, config runner.Config) error {
+	const spare = 32
+	each := 1
+	if database.Embedded {
+		each = 2 // the database and its log
+	}
+	if config.Rate > 0 {
+		each += runner.FilesPerAlarm
+	}
+	// The Go runtime has already raised the soft limit as far as it goes.
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return fmt.Errorf("read the limit on open files: %w", err)
+	}
+	if need := uint64(config.Terminals*each + spare); need > limit.Cur {
+		return fmt.Errorf("%d terminals need %d open files, but this process may have %d; raise the limit with `ulimit -n %[2]d`, or use fewer terminals",
+			config.Terminals, need, limit.Cur)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// Console is a stream for progress. On a terminal it keeps a view at the bottom that is drawn again in place.
+type Console struct {
+	w        io.Writer
+	terminal int // its descriptor, or -1
+	drawn    int // lines of the view
+}
+
+// NewConsole returns a console on w. If plain is true, even a terminal gets no view.
+func NewConsole(w io.Writer, plain bool) *Console {
+	c := &Console{w: w, terminal: -1}
+	if file, ok := w.(*os.File); ok && !plain && term.IsTerminal(int(file.Fd())) {
+		c.terminal = int(file.Fd())
+	}
+	return c
+}
+
+// Live reports whether the console shows views.
+func (c *Console) Live() bool { return c.terminal >= 0 }
+
+// Width is the width to wrap sentences at.
+func (c *Console) Width() int {
+	if !c.Live() {
+		return Unwrapped
+	}
+	width, _ := c.size()
+	return min(width, 110)
+}
+
+func (c *Console) size() (width, height int) {
+	width, height, err := term.GetSize(c.terminal)
+	if err != nil || width < 2 || height < 2 {
+		return 80, 24
+	}
+	return width, height
+}
+
+// Printf removes the view and prints a line that stays. Progress is not worth failing for, so errors are dropped.
+func (c *Console) Printf(format string, args ...any) {
+	c.draw()
+	_, _ = fmt.Fprintln(c.w, Plain(fmt.Sprintf(format, args...)))
+}
+
+// draw replaces the view. Lines are cut so that none wraps or scrolls away, which would lose count of them.
+func (c *Console) draw(lines ...string) {
+	if !c.Live() || c.drawn+len(lines) == 0 {
+		return
+	}
+	var out strings.Builder
+	if c.drawn > 0 {
+		fmt.Fprintf(&out, "\r\x1b[%dA", c.drawn)
+	}
+	width, height := c.size()
+	lines = lines[:min(len(lines), height-1)]
+	for _, line := range lines {
+		runes := []rune(strings.ReplaceAll(Plain(line), "\n", " "))
+		out.WriteString("\x1b[K" + string(runes[:min(len(runes), width-1)]) + "\n")
+	}
+	c.drawn = len(lines)
+	_, _ = io.WriteString(c.w, out.String()+"\x1b[J")
+}
+
+func bar(done float64) string {
+	const width = 24
+	filled := int(min(max(done, 0), 1) * width)
+	return strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
+}

@@ -1,0 +1,80 @@
+// Package report shows results and progress as text.
+package report
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Plain makes text from a server or a file safe to print: nothing in it can move the cursor or change colours.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// Count is a number of things, as in "1 terminal" and "2,000 terminals".
+func Count[T int | int64](n T, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + thing
+}
+
+// figure shows three significant digits at least, and all those before the point.
+func figure(x float64) string {
+	switch {
+	case x >= 99.95 || x == 0:
+		return humanize.Comma(int64(math.Round(x)))
+	case x >= 9.995:
+		return fmt.Sprintf("%.1f", x)
+	case x >= 0.9995:
+		return fmt.Sprintf("%.2f", x)
+	default:
+		return fmt.Sprintf("%.3f", x)
+	}
+}
+
+func clock(d time.Duration) string { return d.Round(time.Second).String() }
+
+// table lays rows out with the first column to the left and the others to the right.
+func table(indent string, rows [][]string) []string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		lines[n] = fmt.Sprintf("%s%-*s", indent, widths[0], row[0])
+		for i, cell := range row[1:] {
+			lines[n] += fmt.Sprintf("  %*s", widths[i+1], cell)
+		}
+	}
+	return lines
+}
+
+// wrap breaks text at spaces. The first line begins with head, and the others with as many spaces.
+func wrap(head, text string, width int) []string {
+	var lines []string
+	line, empty := head, true
+	for word := range strings.FieldsSeq(text) {
+		if !empty && len(line)+1+len(word) > width {
+			lines, line, empty = append(lines, line), strings.Repeat(" ", len(head)), true
+		}
+		if !empty {
+			line += " "
+		}
+		line, empty = line+word, false
+	}
+	return append(lines, line)
+}

@@ -1,0 +1,56 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// WatchLoad shows a load's progress until the function that it returns is called.
+func (c *Console) WatchLoad(progress *workload.Progress) (stop func()) {
+	period := 2 * time.Second
+	if c.Live() {
+		period = 200 * time.Millisecond
+	}
+	start, ticker := time.Now(), time.NewTicker(period)
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for {
+			select {
+			case <-stopping:
+				c.draw()
+				return
+			case <-ticker.C:
+			}
+			if done, line := loadLine(progress, time.Since(start)); c.Live() {
+				c.draw(bar(done) + " " + line)
+			} else {
+				c.Printf("load: %s", line)
+			}
+		}
+	}()
+	return func() {
+		ticker.Stop()
+		close(stopping)
+		<-stopped
+	}
+}
+
+func loadLine(p *workload.Progress, elapsed time.Duration) (done float64, line string) {
+	rows, skipped, total := p.Rows.Load(), p.SkippedRows.Load(), p.TotalRows.Load()
+	if steps := p.TotalSteps.Load(); steps > 0 {
+		finished := p.Steps.Load()
+		return float64(finished) / float64(steps), fmt.Sprintf("indexes and statistics, %d of %d steps, %s so far", finished, steps, clock(elapsed))
+	}
+	if total == 0 || rows <= skipped {
+		return 0, "preparing the tables, " + clock(elapsed) + " so far"
+	}
+	done = float64(rows) / float64(total)
+	rate := float64(rows-skipped) / elapsed.Seconds()
+	left := time.Duration(min(float64(total-rows)/rate, 1e9) * float64(time.Second))
+	return done, fmt.Sprintf("%2d%% of %s rows, %s rows/s, %s left", int(100*done), humanize.Comma(total), figure(rate), clock(left))
+}

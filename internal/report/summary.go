@@ -1,0 +1,116 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// Unwrapped is the width that keeps each finding on one line, for a pipe.
+const Unwrapped = math.MaxInt
+
+const notice = "This workload is derived from the TPC-C benchmark and does not comply with its specification. Its results are not" +
+	" comparable to published TPC-C results."
+
+// Summary is a result as text, with sentences wrapped at the given width.
+func Summary(r *result.Result, width int) string {
+	lines := append(wrap("", Heading(r), width), "", "  "+headline(r), "")
+	lines = append(lines, transactions(r)...)
+	lines = append(lines, "", fmt.Sprintf("  Client: %s µs of CPU and %.1f round trips a transaction, %s of memory at most",
+		figure(r.Client.CPUPerTransaction), r.Client.RoundTrips, humanize.Bytes(uint64(r.Client.PeakRSS))), "")
+	if r.Verdict.Valid {
+		lines = append(lines, "Verdict: valid")
+	} else {
+		lines = append(lines, "Verdict: INVALID")
+	}
+	for _, finding := range r.Verdict.Findings {
+		lines = append(lines, wrap(fmt.Sprintf("  %-8s", finding.Severity), string(finding.ID)+": "+finding.Message, width)...)
+	}
+	if r.Throughput.NOPM != nil {
+		lines = append(append(lines, ""), wrap("", notice, width)...)
+	}
+	return Plain(strings.Join(lines, "\n") + "\n")
+}
+
+// Heading says what was run, and on what.
+func Heading(r *result.Result) string {
+	s := r.Settings
+	parts := []string{Count(s.Terminals, "terminal"), s.Mode, s.Isolation}
+	if s.Warehouses > 0 {
+		parts = append([]string{Count(s.Warehouses, "warehouse")}, append(parts, s.Home+" homes")...)
+	}
+	if s.ForeignKeys {
+		parts = append(parts, "foreign keys")
+	}
+	if s.TLS {
+		parts = append(parts, "TLS")
+	}
+	if s.Rate > 0 {
+		parts = append(parts, fmt.Sprintf("%g a second", s.Rate))
+	}
+	version, _, _ := strings.Cut(strings.Replace(r.Engine.Version, "-", " ", 1), " ")
+	return fmt.Sprintf("%s on %s: %s, seed %d", r.Workload, strings.TrimSpace(r.Engine.Name+" "+version), strings.Join(parts, ", "), s.Seed)
+}
+
+func headline(r *result.Result) string {
+	line := fmt.Sprintf("%s transactions a second (%s a minute) over %g s",
+		figure(r.Throughput.TPS), figure(r.Throughput.TPM), math.Round(100*r.Window.Seconds)/100)
+	if nopm := r.Throughput.NOPM; nopm != nil {
+		line = humanize.Comma(int64(*nopm)) + " NOPM    " + line // cut, not rounded (clause 5.4.4)
+	}
+	if !r.Verdict.Valid {
+		line += "    INVALID"
+	}
+	return line
+}
+
+func transactions(r *result.Result) []string {
+	rows := [][]string{{"", "completed", "retried", "failed", "unknown", "mean ms", "p50", "p90", "p99", "max"}}
+	for _, name := range r.TransactionTypes {
+		t := r.Transactions[name]
+		row := []string{name}
+		for _, count := range []int64{t.Completed, t.Retried, t.Failed, t.Unknown} {
+			row = append(row, humanize.Comma(count))
+		}
+		rows = append(rows, append(row, milliseconds(t.Completed, t.Latency.Mean, t.Latency.P50, t.Latency.P90, t.Latency.P99, t.Latency.Max)...))
+	}
+	return table("  ", rows)
+}
+
+// milliseconds shows response times, or dashes if there were none.
+func milliseconds(count int64, times ...float64) []string {
+	cells := make([]string, len(times))
+	for i, ms := range times {
+		if cells[i] = figure(ms); count == 0 {
+			cells[i] = "-"
+		}
+	}
+	return cells
+}
+
+// Conditions is the outcome of a check as text.
+func Conditions(conditions []result.Condition) string {
+	var text strings.Builder
+	failed := 0
+	for _, condition := range conditions {
+		state := "ok"
+		if !condition.Holds {
+			state = "FAILED"
+			failed++
+		}
+		fmt.Fprintf(&text, "condition %2d  %-6s  %s\n", condition.Number, state, condition.Rule)
+		for _, line := range condition.Listed() {
+			fmt.Fprintf(&text, "    %s\n", line)
+		}
+	}
+	if failed > 0 {
+		fmt.Fprintf(&text, "%d of %d conditions failed.\n", failed, len(conditions))
+	} else {
+		fmt.Fprintf(&text, "All %d conditions hold.\n", len(conditions))
+	}
+	return Plain(text.String())
+}

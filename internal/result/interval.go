@@ -1,0 +1,78 @@
+package result
+
+import "slices"
+
+// Phase is the part of a run that an interval belongs to.
+type Phase string
+
+// The phases.
+const (
+	Warmup   Phase = "warmup"
+	Measured Phase = "window"
+	// Stragglers is one last interval, of the transactions that crossed an edge of the window.
+	Stragglers Phase = "stragglers"
+)
+
+// Interval is a line of intervals.jsonl: the transactions that ended in one second of a run.
+// Intervals add up, within a run and between runs.
+type Interval struct {
+	Phase Phase `json:"phase"`
+	// Second counts from the start of the window, so it is negative during warm-up.
+	Second  int     `json:"second"`
+	Seconds float64 `json:"seconds"` // 1, except at the start of warm-up and the end of the window
+
+	Transactions map[string]*Tally `json:"transactions"`
+	Counters     map[string]int64  `json:"counters,omitempty"`
+	RoundTrips   int64             `json:"round_trips"`
+	CPUMicros    int64             `json:"client_cpu_us"`
+	// PauseMicros is how late the client was in closing the interval.
+	PauseMicros int64 `json:"client_pause_us,omitempty"`
+	// Waiting is the terminals that waited for the server from the interval's start to its end.
+	Waiting         int          `json:"waiting,omitempty"`
+	Backlog         int64        `json:"backlog,omitempty"`
+	ConnectionsLost int64        `json:"connections_lost,omitempty"`
+	Errors          []ErrorCount `json:"errors,omitempty"`
+}
+
+// Tally is the transactions of one type. Only those that completed have a response time.
+type Tally struct {
+	Counts
+	Latencies Latencies `json:"latency_ns"`
+}
+
+// Add adds other to t.
+func (t *Tally) Add(other *Tally) {
+	t.Counts.Add(other.Counts)
+	t.Latencies.Merge(&other.Latencies)
+}
+
+// Reset empties the tally and keeps its memory.
+func (t *Tally) Reset() {
+	t.Counts = Counts{}
+	t.Latencies.Reset()
+}
+
+// Total is the counts of all types together.
+func (i *Interval) Total() Counts {
+	var total Counts
+	for _, tally := range i.Transactions {
+		total.Add(tally.Counts)
+	}
+	return total
+}
+
+// maxErrorKinds bounds a list of errors, so that it does not grow with the number of transactions.
+const maxErrorKinds = 20
+
+// AddError adds to the entry of the same kind, or makes one.
+func AddError(list []ErrorCount, add ErrorCount) []ErrorCount {
+	find := func() int { return slices.IndexFunc(list, func(e ErrorCount) bool { return e.Kind == add.Kind }) }
+	if find() < 0 && len(list) >= maxErrorKinds {
+		add.Kind = "other"
+	}
+	if i := find(); i >= 0 {
+		list[i].Count += add.Count
+		return list
+	}
+	return append(list, add)
+}

@@ -1,0 +1,139 @@
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+// Two significant digits keep every value to within 0.8%, from a nanosecond to thirteen days.
+const (
+	significantDigits = 2
+	longestLatency    = 1 << 50
+)
+
+// Latencies is a set of response times that can be merged with another. The zero value is empty.
+// Sum, least and greatest are exact.
+type Latencies struct {
+	histogram *hdrhistogram.Histogram
+	sum       float64 // nanoseconds; days of backlog would overflow an integer
+	least     time.Duration
+	greatest  time.Duration
+}
+
+// Count is the number of response times.
+func (l *Latencies) Count() int64 {
+	if l.histogram == nil {
+		return 0
+	}
+	return l.histogram.TotalCount()
+}
+
+// Record adds a response time.
+func (l *Latencies) Record(latency time.Duration) {
+	latency = min(max(latency, 0), longestLatency)
+	l.widen(latency, latency)
+	l.sum += float64(latency)
+	_ = l.histogram.RecordValue(int64(latency)) // it fails only out of range
+}
+
+// Merge adds all of other.
+func (l *Latencies) Merge(other *Latencies) {
+	if other.Count() == 0 {
+		return
+	}
+	l.widen(other.least, other.greatest)
+	l.sum += other.sum
+	l.histogram.Merge(other.histogram)
+}
+
+func (l *Latencies) widen(least, greatest time.Duration) {
+	if l.histogram == nil {
+		l.histogram = hdrhistogram.New(1, longestLatency, significantDigits)
+	}
+	if l.histogram.TotalCount() == 0 {
+		l.least = least
+	}
+	l.least, l.greatest = min(l.least, least), max(l.greatest, greatest)
+}
+
+// Reset empties the set and keeps its memory.
+func (l *Latencies) Reset() {
+	if l.Count() > 0 {
+		l.histogram.Reset()
+	}
+	*l = Latencies{histogram: l.histogram}
+}
+
+// Percentile is the smallest response time that the given percentage of them do not exceed.
+func (l *Latencies) Percentile(percent float64) time.Duration {
+	count := float64(l.Count())
+	if count == 0 {
+		return 0
+	}
+	// The library rounds the rank to the nearest; the definition rounds it up.
+	rank := max(1, math.Ceil(percent/100*count-1e-7))
+	return min(max(time.Duration(l.histogram.ValueAtPercentile(100*rank/count)), l.least), l.greatest)
+}
+
+// Percentiles is a summary of response times, in milliseconds.
+type Percentiles struct {
+	Min  float64 `json:"min"`
+	Mean float64 `json:"mean"`
+	P50  float64 `json:"p50"`
+	P90  float64 `json:"p90"`
+	P95  float64 `json:"p95"`
+	P99  float64 `json:"p99"`
+	P999 float64 `json:"p999"`
+	Max  float64 `json:"max"`
+}
+
+// Percentiles sums the set up.
+func (l *Latencies) Percentiles() Percentiles {
+	if l.Count() == 0 {
+		return Percentiles{}
+	}
+	ms := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+	return Percentiles{
+		Min: ms(l.least), Mean: ms(time.Duration(l.sum / float64(l.Count()))),
+		P50: ms(l.Percentile(50)), P90: ms(l.Percentile(90)), P95: ms(l.Percentile(95)),
+		P99: ms(l.Percentile(99)), P999: ms(l.Percentile(99.9)), Max: ms(l.greatest),
+	}
+}
+
+type storedLatencies struct {
+	Sum float64       `json:"sum"`
+	Min time.Duration `json:"min"`
+	Max time.Duration `json:"max"`
+	// Histogram is in HdrHistogram's compressed V2 encoding, which its libraries for other languages read.
+	Histogram string `json:"hdr"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (l *Latencies) MarshalJSON() ([]byte, error) {
+	if l.Count() == 0 {
+		return []byte("null"), nil
+	}
+	encoded, err := l.histogram.EncodeV2()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(storedLatencies{l.sum, l.least, l.greatest, string(encoded)})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (l *Latencies) UnmarshalJSON(text []byte) error {
+	var stored *storedLatencies
+	if err := json.Unmarshal(text, &stored); err != nil || stored == nil {
+		return err
+	}
+	histogram, err := hdrhistogram.Decode([]byte(stored.Histogram))
+	if err != nil {
+		return fmt.Errorf("histogram: %w", err)
+	}
+	*l = Latencies{histogram, stored.Sum, stored.Min, stored.Max}
+	return nil
+}

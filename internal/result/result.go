@@ -1,0 +1,260 @@
+// Package result is the stored form of a run: result.json, and the intervals that it is computed from.
+// It is the only interface between measuring and everything else.
+package result
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Format is the version of a result directory.
+const Format = 1
+
+// Status says how far a run got.
+type Status string
+
+// The states of a run.
+const (
+	Running     Status = "running" // or killed
+	Finished    Status = "finished"
+	Interrupted Status = "interrupted"
+)
+
+// Result is result.json. Unless a field says otherwise, it covers the window only.
+type Result struct {
+	Format   int      `json:"format"`
+	Status   Status   `json:"status"`
+	Workload string   `json:"workload"`
+	Engine   Engine   `json:"engine"`
+	Settings Settings `json:"settings"`
+	Data     Data     `json:"data"`
+	Hosts    []Host   `json:"hosts"`
+
+	Window     Window     `json:"window"`
+	Throughput Throughput `json:"throughput"`
+	// TransactionTypes is the keys of Transactions, in the workload's order.
+	TransactionTypes []string               `json:"transaction_types"`
+	Transactions     map[string]Transaction `json:"transactions"`
+	// Counters is the workload's tally of what completed transactions were given and did.
+	Counters map[string]int64 `json:"counters"`
+	Pace     Pace             `json:"pace"`
+	WholeRun WholeRun         `json:"whole_run"`
+
+	Ledger      *Ledger      `json:"ledger,omitempty"`
+	Client      Client       `json:"client"`
+	Durability  Durability   `json:"durability"`
+	Consistency *Consistency `json:"consistency,omitempty"`
+	Verdict     Verdict      `json:"verdict"`
+}
+
+// Engine is the server, as it named itself.
+type Engine struct {
+	Name     string `json:"name"`
+	Version  string `json:"version"`
+	Embedded bool   `json:"embedded"`
+}
+
+// Settings is every effective setting of a run.
+type Settings struct {
+	Database        string    `json:"database"` // the URL, without its password
+	TLS             bool      `json:"tls"`
+	Mode            string    `json:"mode"`
+	Isolation       string    `json:"isolation"`
+	Seed            uint64    `json:"seed"`
+	Terminals       int       `json:"terminals"`
+	WarmupSeconds   float64   `json:"warmup_seconds"`
+	DurationSeconds float64   `json:"duration_seconds"` // 0 if the run ends at a count
+	Transactions    int64     `json:"transactions"`     // 0 if it ends at a time
+	Rate            float64   `json:"rate"`             // 0 for a closed loop
+	ForeignKeys     bool      `json:"foreign_keys"`
+	Warehouses      int       `json:"warehouses,omitempty"`
+	Home            string    `json:"home,omitempty"`
+	Mix             []float64 `json:"mix,omitempty"` // percentages, in the order of TransactionTypes
+	Check           string    `json:"check"`
+}
+
+// Loader is the tool that loaded the data.
+type Loader string
+
+// The loaders that can be told apart.
+const (
+	LoadedByDbdyno Loader = "dbdyno"
+	LoadedByOther  Loader = "other"
+)
+
+// Data is what the database held.
+type Data struct {
+	LoadedBy   Loader     `json:"loaded_by"`
+	Warehouses int        `json:"warehouses,omitempty"`
+	Seed       *uint64    `json:"seed,omitempty"`
+	LoadedAt   *time.Time `json:"loaded_at,omitempty"`
+	// Layout is a digest of the table options of the load; equal digests mean equal options.
+	Layout string `json:"layout,omitempty"`
+	// Findings is what the tables showed before the run. The verdict repeats it.
+	Findings Findings `json:"findings,omitempty"`
+}
+
+// Host is one host of the URL at the start of the run.
+type Host struct {
+	Address   string `json:"address"`
+	Terminals int    `json:"terminals"`
+	Error     string `json:"error,omitempty"` // why it was not used
+}
+
+// Window is the time measured. A transaction counts if it both began and ended within it.
+type Window struct {
+	Start   time.Time `json:"start"`
+	Seconds float64   `json:"seconds"`
+}
+
+// Throughput counts completed transactions.
+type Throughput struct {
+	TPS  float64  `json:"tps"`
+	TPM  float64  `json:"tpm"`
+	NOPM *float64 `json:"nopm,omitempty"`
+}
+
+// NewOrder is the transaction type that NOPM and the ledger count.
+const NewOrder = "new_order"
+
+// Counts is how the transactions of one type ended.
+type Counts struct {
+	Completed  int64 `json:"completed"`
+	RolledBack int64 `json:"rolled_back"` // on purpose; these are among the completed
+	Retried    int64 `json:"retried"`     // attempts that met a conflict and were made again
+	Failed     int64 `json:"failed"`
+	Unknown    int64 `json:"unknown"` // the outcome of the commit is not known
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Completed += other.Completed
+	c.RolledBack += other.RolledBack
+	c.Retried += other.Retried
+	c.Failed += other.Failed
+	c.Unknown += other.Unknown
+}
+
+// Ended is the number of transactions, however they ended.
+func (c Counts) Ended() int64 { return c.Completed + c.Failed + c.Unknown }
+
+// Transaction is the figures of one transaction type.
+type Transaction struct {
+	Counts
+	Latency Percentiles `json:"latency_ms"`
+}
+
+// Total is the counts of all types together.
+func (r *Result) Total() Counts {
+	var total Counts
+	for _, transaction := range r.Transactions {
+		total.Add(transaction.Counts)
+	}
+	return total
+}
+
+// Pace is how evenly the window went.
+type Pace struct {
+	// StalledSeconds is the time in which terminals were waiting and none completed anything.
+	StalledSeconds      float64 `json:"stalled_seconds"`
+	LongestStallSeconds float64 `json:"longest_stall_seconds"`
+	LongestStallAt      int     `json:"longest_stall_at"` // second of the window
+	// Drift is there for a window of nine seconds or more.
+	Drift *Drift `json:"drift,omitempty"`
+	// Backlog is the transactions of an open loop that were due but not begun.
+	BacklogPeak int64 `json:"backlog_peak"`
+	BacklogEnd  int64 `json:"backlog_end"`
+}
+
+// Drift compares the first and the last third of the window.
+type Drift struct {
+	FirstTPS float64 `json:"first_tps"`
+	LastTPS  float64 `json:"last_tps"`
+	// NoiseTPS is the standard error of their difference, from how the seconds vary within each.
+	NoiseTPS float64 `json:"noise_tps"`
+}
+
+// WholeRun covers warm-up and stragglers too.
+type WholeRun struct {
+	Transactions    map[string]Counts `json:"transactions"`
+	ConnectionsLost int64             `json:"connections_lost"`
+	// Unanswered is the terminals that were still waiting for the server when the run had to end.
+	Unanswered int `json:"unanswered"`
+	// GaveUp is true if a run for a count was ended because nothing completed any more.
+	GaveUp bool         `json:"gave_up"`
+	Errors []ErrorCount `json:"errors"`
+}
+
+// Total is the counts of all types together.
+func (w WholeRun) Total() Counts {
+	var total Counts
+	for _, counts := range w.Transactions {
+		total.Add(counts)
+	}
+	return total
+}
+
+// ErrorCount is a kind of error, by one example.
+type ErrorCount struct {
+	Kind    string `json:"kind"`
+	Example string `json:"example"`
+	Count   int64  `json:"count"`
+}
+
+// Ledger sets the client's count of New-Orders against the database's, over the whole run.
+type Ledger struct {
+	Committed int64  `json:"committed_new_orders"`
+	Unknown   int64  `json:"unknown_new_orders"`
+	Before    int64  `json:"next_order_ids_before"`
+	After     *int64 `json:"next_order_ids_after"` // null if it was not read
+	Error     string `json:"error,omitempty"`      // why not
+}
+
+// Client is what the load generator cost.
+type Client struct {
+	CPUPerTransaction float64 `json:"cpu_us_per_txn"`
+	CoresUsed         float64 `json:"cores_used"`
+	CoresAvailable    int     `json:"cores_available"`
+	PeakRSS           int64   `json:"peak_rss_bytes"`
+	RoundTrips        float64 `json:"round_trips_per_txn"`
+	// LongestPause is the longest that the client's own clock was kept from running.
+	LongestPause float64 `json:"longest_pause_seconds"`
+}
+
+// Durability says whether an acknowledged commit would survive a power cut, going by the settings.
+type Durability struct {
+	Durable  *bool             `json:"durable"` // null if the settings do not decide it
+	Settings map[string]string `json:"settings"`
+	Reasons  []string          `json:"reasons,omitempty"`
+}
+
+// Consistency is the outcome of a check of the data.
+type Consistency struct {
+	Conditions []Condition `json:"conditions"`
+	Error      string      `json:"error,omitempty"` // why the check did not finish
+}
+
+// Condition is one consistency condition.
+type Condition struct {
+	Number int    `json:"number"`
+	Rule   string `json:"rule"`
+	Holds  bool   `json:"holds"`
+	// Violations is how many rows break it. If Truncated is true there are more.
+	Violations int      `json:"violations"`
+	Truncated  bool     `json:"truncated,omitempty"`
+	Examples   []string `json:"examples,omitempty"`
+}
+
+// Listed is the examples, and after them how many more there are.
+func (c Condition) Listed() []string {
+	more := c.Violations - len(c.Examples)
+	switch {
+	case c.Truncated:
+		return append(slices.Clone(c.Examples), fmt.Sprintf("and over %d more", more))
+	case more > 0:
+		return append(slices.Clone(c.Examples), fmt.Sprintf("and %d more", more))
+	default:
+		return c.Examples
+	}
+}

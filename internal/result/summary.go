@@ -1,0 +1,138 @@
+package result
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Summary adds intervals up. A live run and the reader of a killed one get their figures from it alike.
+type Summary struct {
+	window     map[string]*Tally
+	counters   map[string]int64
+	wholeRun   map[string]Counts
+	errors     []ErrorCount
+	lost       int64
+	seconds    float64
+	roundTrips int64
+	cpuMicros  int64
+	pause      int64
+
+	perSecond []float32 // completed in each whole second of the window
+	pace      Pace
+	stall     float64 // the length of the stall that is going on
+}
+
+// NewSummary returns an empty summary.
+func NewSummary() *Summary {
+	return &Summary{window: map[string]*Tally{}, counters: map[string]int64{}, wholeRun: map[string]Counts{}}
+}
+
+// Add adds an interval, and keeps no reference to it.
+func (s *Summary) Add(interval *Interval) {
+	for name, tally := range interval.Transactions {
+		counts := s.wholeRun[name]
+		counts.Add(tally.Counts)
+		s.wholeRun[name] = counts
+	}
+	for _, e := range interval.Errors {
+		s.errors = AddError(s.errors, e)
+	}
+	s.lost += interval.ConnectionsLost
+	if interval.Phase != Measured {
+		return
+	}
+	for name, tally := range interval.Transactions {
+		if s.window[name] == nil {
+			s.window[name] = &Tally{}
+		}
+		s.window[name].Add(tally)
+	}
+	for name, count := range interval.Counters {
+		s.counters[name] += count
+	}
+	s.seconds += interval.Seconds
+	s.roundTrips += interval.RoundTrips
+	s.cpuMicros += interval.CPUMicros
+	s.pause = max(s.pause, interval.PauseMicros)
+	s.addPace(interval)
+}
+
+func (s *Summary) addPace(interval *Interval) {
+	s.pace.BacklogPeak, s.pace.BacklogEnd = max(s.pace.BacklogPeak, interval.Backlog), interval.Backlog
+	completed := interval.Total().Completed
+	if interval.Seconds == 1 {
+		s.perSecond = append(s.perSecond, float32(completed))
+	}
+	// A sliver at the end of the window may hold no completion by chance: it can only prolong a stall.
+	if completed > 0 || interval.Waiting == 0 || (interval.Seconds < 1 && s.stall == 0) {
+		s.stall = 0
+		return
+	}
+	s.stall += interval.Seconds
+	s.pace.StalledSeconds += interval.Seconds
+	if s.stall > s.pace.LongestStallSeconds {
+		s.pace.LongestStallSeconds, s.pace.LongestStallAt = s.stall, interval.Second+1-int(math.Ceil(s.stall))
+	}
+}
+
+// Fill sets every field of the result that comes from intervals.
+func (s *Summary) Fill(r *Result) {
+	r.Transactions = map[string]Transaction{}
+	for _, name := range r.TransactionTypes {
+		tally := cmp.Or(s.window[name], &Tally{})
+		r.Transactions[name] = Transaction{tally.Counts, tally.Latencies.Percentiles()}
+	}
+	completed := float64(r.Total().Completed)
+	r.Window.Seconds = s.seconds
+	r.Throughput = Throughput{TPS: ratio(completed, s.seconds), TPM: ratio(60*completed, s.seconds)}
+	if orders, ok := r.Transactions[NewOrder]; ok {
+		r.Throughput.NOPM = new(ratio(60*float64(orders.Completed), s.seconds))
+	}
+	r.Counters = maps.Clone(s.counters)
+	r.Pace = s.pace
+	r.Pace.Drift = drift(s.perSecond)
+
+	r.WholeRun.Transactions = maps.Clone(s.wholeRun)
+	r.WholeRun.ConnectionsLost = s.lost
+	r.WholeRun.Errors = append([]ErrorCount{}, s.errors...)
+	slices.SortStableFunc(r.WholeRun.Errors, func(a, b ErrorCount) int { return cmp.Compare(b.Count, a.Count) })
+	if r.Ledger != nil {
+		orders := s.wholeRun[NewOrder]
+		r.Ledger.Committed, r.Ledger.Unknown = orders.Completed-orders.RolledBack, orders.Unknown
+	}
+
+	r.Client.CPUPerTransaction = ratio(float64(s.cpuMicros), completed)
+	r.Client.CoresUsed = ratio(float64(s.cpuMicros)/1e6, s.seconds)
+	r.Client.RoundTrips = ratio(float64(s.roundTrips), completed)
+	r.Client.LongestPause = float64(s.pause) / 1e6
+}
+
+func ratio(a, b float64) float64 {
+	if b == 0 {
+		return 0
+	}
+	return a / b
+}
+
+func drift(perSecond []float32) *Drift {
+	third := len(perSecond) / 3
+	if third < 3 {
+		return nil
+	}
+	first, firstVariance := meanAndVariance(perSecond[:third])
+	last, lastVariance := meanAndVariance(perSecond[len(perSecond)-third:])
+	return &Drift{first, last, math.Sqrt((firstVariance + lastVariance) / float64(third))}
+}
+
+func meanAndVariance(values []float32) (mean, variance float64) {
+	for _, v := range values {
+		mean += float64(v)
+	}
+	mean /= float64(len(values))
+	for _, v := range values {
+		variance += (float64(v) - mean) * (float64(v) - mean)
+	}
+	return mean, variance / float64(len(values)-1)
+}

@@ -1,0 +1,76 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Severity is the weight of a finding.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"   // the number is wrong or incomplete
+	Warning Severity = "warning" // the number is true, and its reader should know this
+	Note    Severity = "note"
+)
+
+// Topic is the stable id of a finding. It names the subject; the severity tells how that turned out.
+type Topic string
+
+// The topics.
+const (
+	TopicIncomplete     Topic = "incomplete"
+	TopicInterrupted    Topic = "interrupted"
+	TopicWindow         Topic = "window"
+	TopicLedger         Topic = "ledger"
+	TopicConsistency    Topic = "consistency"
+	TopicMix            Topic = "mix"
+	TopicInputs         Topic = "inputs"
+	TopicDeliveries     Topic = "skipped_deliveries"
+	TopicWarehouses     Topic = "warehouses"
+	TopicSchema         Topic = "schema"
+	TopicFailures       Topic = "failures"
+	TopicRetries        Topic = "retries"
+	TopicUnknownCommits Topic = "unknown_commits"
+	TopicConnections    Topic = "connections"
+	TopicHosts          Topic = "hosts"
+	TopicServer         Topic = "server_unresponsive"
+	TopicStalls         Topic = "stalls"
+	TopicDrift          Topic = "drift"
+	TopicBacklog        Topic = "backlog"
+	TopicClient         Topic = "client"
+	TopicDurability     Topic = "durability"
+)
+
+// Finding is one thing that a run's reader should know.
+type Finding struct {
+	ID       Topic    `json:"id"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+}
+
+// Findings collects findings.
+type Findings []Finding
+
+// Addf adds a finding.
+func (f *Findings) Addf(id Topic, severity Severity, format string, args ...any) {
+	*f = append(*f, Finding{id, severity, fmt.Sprintf(format, args...)})
+}
+
+// Verdict is the findings of a run, the gravest first. It is valid unless one of them is an error.
+type Verdict struct {
+	Valid    bool      `json:"valid"`
+	Findings []Finding `json:"findings"`
+}
+
+// Verdict sums the findings up.
+func (f *Findings) Verdict() Verdict {
+	order := []Severity{Error, Warning, Note}
+	sorted := append([]Finding{}, *f...)
+	slices.SortStableFunc(sorted, func(a, b Finding) int {
+		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
+	})
+	return Verdict{Valid: len(sorted) == 0 || sorted[0].Severity != Error, Findings: sorted}
+}

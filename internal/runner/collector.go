@@ -1,0 +1,203 @@
+package runner
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+type fate uint8
+
+const (
+	completed fate = iota
+	failed
+	unknown
+	abandoned // it met a conflict after the window, and was not tried again
+)
+
+// sample is one transaction. Its response time is from due to ended.
+type sample struct {
+	due, begun, ended time.Duration
+	roundTrips        uint32
+	retries           uint8
+	kind              uint8
+	fate              fate
+	lostConnection    bool
+	outcome           workload.Outcome
+}
+
+// shard holds the samples of some terminals until the collector takes them, so that there is one set of
+// histograms however many terminals there are.
+type shard struct {
+	mutex   sync.Mutex
+	samples []sample
+	errors  []result.ErrorCount
+	_       [72]byte // keeps shards on cache lines of their own
+}
+
+// add reads the clock under the lock. So a collector that takes the samples after some moment has all that
+// ended before it.
+func (s *shard) add(r *Runner, sample *sample) {
+	s.mutex.Lock()
+	sample.ended = r.now()
+	s.samples = append(s.samples, *sample)
+	s.mutex.Unlock()
+}
+
+// addError counts an error under a kind that leaves out what varies, such as keys and ports.
+func (s *shard) addError(doing string, err error) {
+	kind := doing + ": " + err.Error()
+	if refusal, ok := errors.AsType[*db.ServerError](err); ok {
+		kind = doing + ": " + refusal.Code
+	} else if db.IsLost(err) || doing == "reconnect" {
+		kind = doing + ": connection"
+	}
+	s.mutex.Lock()
+	s.errors = result.AddError(s.errors, result.ErrorCount{Kind: kind, Example: doing + ": " + err.Error(), Count: 1})
+	s.mutex.Unlock()
+}
+
+// collector turns samples into intervals.
+type collector struct {
+	runner     *Runner
+	emit       func(*result.Interval)
+	current    accumulator
+	stragglers accumulator
+	pending    []sample // taken from the shards, but of a later interval
+	cpu        time.Duration
+}
+
+func newCollector(r *Runner, emit func(*result.Interval)) *collector {
+	types := len(r.script.Types())
+	return &collector{
+		runner: r, emit: emit, cpu: cpuTime(),
+		current: accumulator{tallies: make([]result.Tally, types)}, stragglers: accumulator{tallies: make([]result.Tally, types)},
+	}
+}
+
+// take moves the shards' samples to pending, and their errors to the current interval.
+func (c *collector) take() {
+	for i := range c.runner.shards {
+		shard := &c.runner.shards[i]
+		shard.mutex.Lock()
+		c.pending = append(c.pending, shard.samples...)
+		for _, e := range shard.errors {
+			c.current.errors = result.AddError(c.current.errors, e)
+		}
+		shard.samples, shard.errors = shard.samples[:0], nil
+		shard.mutex.Unlock()
+	}
+}
+
+// lastEnd is when the latest transaction ended, or 0 if that was in an interval already closed.
+func (c *collector) lastEnd() (last time.Duration) {
+	c.take()
+	for i := range c.pending {
+		last = max(last, c.pending[i].ended)
+	}
+	return last
+}
+
+// close emits the interval between two times that have passed. It reports whether the server stalled in it.
+func (c *collector) close(from, to time.Duration) (stalled bool) {
+	r := c.runner
+	cpu, late, waiting, backlog := cpuTime(), r.now()-to, r.waitingSince(from), r.backlog(to)
+	c.take()
+	anyEnded := false
+	c.pending = slices.DeleteFunc(c.pending, func(s sample) bool {
+		switch {
+		case s.ended >= to:
+			return false
+		case s.begun < r.Warmup && s.ended >= r.Warmup:
+			c.stragglers.add(&s) // its response time is not wholly in the window (clause 5.4.2)
+		default:
+			c.current.add(&s)
+		}
+		anyEnded = true
+		return true
+	})
+	interval := c.current.interval(r.script, result.Measured)
+	if from < r.Warmup {
+		interval.Phase = result.Warmup
+	}
+	interval.Second = int(math.Floor((from - r.Warmup).Seconds()))
+	interval.Seconds = (to - from).Seconds()
+	interval.CPUMicros, c.cpu = (cpu - c.cpu).Microseconds(), cpu
+	interval.PauseMicros, interval.Waiting, interval.Backlog = late.Microseconds(), waiting, backlog
+	c.emit(interval)
+	c.current.reset()
+	return !anyEnded && waiting > 0
+}
+
+// finish emits what crossed an edge of the window. All terminals have stopped.
+func (c *collector) finish() {
+	c.take()
+	for i := range c.pending {
+		c.stragglers.add(&c.pending[i])
+	}
+	c.stragglers.errors = c.current.errors
+	c.emit(c.stragglers.interval(c.runner.script, result.Stragglers))
+}
+
+// accumulator is an interval in the making.
+type accumulator struct {
+	tallies    []result.Tally
+	counters   [len(workload.Outcome{}.Counters)]int64
+	roundTrips int64
+	lost       int64
+	errors     []result.ErrorCount
+}
+
+func (a *accumulator) add(s *sample) {
+	tally := &a.tallies[s.kind]
+	tally.Retried += int64(s.retries)
+	a.roundTrips += int64(s.roundTrips)
+	if s.lostConnection {
+		a.lost++
+	}
+	switch s.fate {
+	case failed:
+		tally.Failed++
+	case unknown:
+		tally.Unknown++
+	case abandoned:
+	case completed:
+		tally.Completed++
+		if s.outcome.RolledBack {
+			tally.RolledBack++
+		}
+		tally.Latencies.Record(s.ended - s.due)
+		for i, n := range s.outcome.Counters {
+			a.counters[i] += int64(n)
+		}
+	}
+}
+
+func (a *accumulator) interval(script workload.Script, phase result.Phase) *result.Interval {
+	interval := &result.Interval{
+		Phase: phase, Transactions: map[string]*result.Tally{}, Counters: map[string]int64{},
+		RoundTrips: a.roundTrips, ConnectionsLost: a.lost, Errors: a.errors,
+	}
+	for i, name := range script.Types() {
+		if a.tallies[i].Counts != (result.Counts{}) {
+			interval.Transactions[name] = &a.tallies[i]
+		}
+	}
+	for i, name := range script.Counters() {
+		interval.Counters[name] = a.counters[i]
+	}
+	return interval
+}
+
+func (a *accumulator) reset() {
+	for i := range a.tallies {
+		a.tallies[i].Reset()
+	}
+	*a = accumulator{tallies: a.tallies}
+}

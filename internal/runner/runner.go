@@ -1,0 +1,215 @@
+// Package runner drives terminals against connections, and reports what they did second by second.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// Config is the shape of a run.
+type Config struct {
+	Terminals int
+	Mode      db.Mode
+	Warmup    time.Duration
+	// The window ends after Duration or after Transactions, whichever is not zero and comes first.
+	Duration     time.Duration
+	Transactions int64
+	// Rate, if not zero, is the transactions a second that fall due whether or not earlier ones have ended.
+	Rate float64
+}
+
+// Server is what a run needs of a database.
+type Server interface {
+	// Connect opens a connection for the terminal with the given number.
+	Connect(ctx context.Context, terminal int) (db.Conn, error)
+	Classify(err error) engine.Class
+}
+
+// Ending is how a run ended.
+type Ending struct {
+	Interrupted bool
+	// GaveUp is true if a run for a count was ended because no transaction ended any more.
+	GaveUp bool
+	// Unanswered is the terminals that were still waiting for the server when they had to stop.
+	Unanswered int
+}
+
+const (
+	// After the window, stragglers may go on while one of them ends every graceStep, up to graceLimit.
+	graceStep  = 2 * time.Second
+	graceLimit = 10 * time.Second
+	// A run for a count has no time to end at, so it ends after this long a stall.
+	patience = 30 * time.Second
+	never    = time.Duration(math.MaxInt64)
+)
+
+// Runner is a run with its terminals connected.
+type Runner struct {
+	Config
+	script    workload.Script
+	server    Server
+	terminals []*terminal
+	shards    []shard
+
+	origin  time.Time    // all other times are offsets from it
+	end     atomic.Int64 // of the window
+	tickets atomic.Int64 // transactions of an open loop that terminals have taken on
+	begun   atomic.Int64 // and those that they have begun
+	claimed atomic.Int64 // places taken in a window that ends at a count
+	filled  atomic.Int64 // and those whose transaction has ended
+	full    chan struct{}
+
+	// stopping ends when no transaction may begin, and aborting when none may go on.
+	stopping, aborting context.Context
+	stop, abort        context.CancelFunc
+}
+
+// Connect connects all terminals and prepares their statements. The caller must Close the runner.
+func Connect(ctx context.Context, config Config, script workload.Script, server Server) (*Runner, error) {
+	r := &Runner{Config: config, script: script, server: server, full: make(chan struct{})}
+	r.stopping, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	r.aborting, r.abort = context.WithCancel(context.WithoutCancel(ctx))
+	r.shards = make([]shard, min(config.Terminals, 4*runtime.GOMAXPROCS(0)))
+	group, connecting := errgroup.WithContext(ctx)
+	group.SetLimit(16) // a server's listen queue may be short
+	for number := 0; number < config.Terminals && connecting.Err() == nil; number++ {
+		t := &terminal{runner: r, number: number, work: script.Terminal(number), shard: &r.shards[number%len(r.shards)]}
+		r.terminals = append(r.terminals, t)
+		group.Go(func() error {
+			if err := t.open(connecting); err != nil {
+				return fmt.Errorf("terminal %d of %d: %w", number+1, config.Terminals, err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Close closes the connections.
+func (r *Runner) Close() {
+	for _, t := range r.terminals {
+		t.close()
+	}
+	r.stop()
+	r.abort()
+}
+
+func (r *Runner) now() time.Duration { return time.Since(r.origin) }
+
+// Run runs the terminals from the given moment, which is now, and hands each interval to emit as it ends.
+// The interval is valid during that call only. If ctx ends, the window ends there and then.
+func (r *Runner) Run(ctx context.Context, origin time.Time, emit func(*result.Interval)) Ending {
+	r.origin = origin
+	r.end.Store(int64(never))
+	if r.Duration > 0 {
+		r.end.Store(int64(r.Warmup + r.Duration))
+	}
+	c := newCollector(r, emit)
+	var running sync.WaitGroup
+	for _, t := range r.terminals {
+		running.Go(t.run)
+	}
+	done := make(chan struct{})
+	go func() {
+		running.Wait()
+		close(done)
+	}()
+
+	ending := r.measure(ctx, c)
+	r.stop()
+	ending.Unanswered = r.awaitStragglers(done)
+	c.finish()
+	return ending
+}
+
+// measure closes one interval after another until the window has ended.
+func (r *Runner) measure(ctx context.Context, c *collector) (ending Ending) {
+	var stalled time.Duration
+	for from, end := time.Duration(0), time.Duration(r.end.Load()); from < end; {
+		// Intervals are whole seconds before and after the start of the window.
+		to := min(from+time.Second-((from-r.Warmup)%time.Second+time.Second)%time.Second, end)
+		timer := time.NewTimer(to - r.now())
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+			ending.Interrupted = ending.Interrupted || r.now() < end
+			end = min(end, max(r.now(), from+1))
+		case <-r.full:
+			end = min(end, max(c.lastEnd(), from)+1)
+		}
+		timer.Stop()
+		to = min(to, end)
+		r.end.Store(int64(end))
+		if stalled += to - from; !c.close(from, to) {
+			stalled = 0
+		}
+		if from = to; r.Duration == 0 && stalled >= patience {
+			ending.GaveUp, end = true, to
+			r.end.Store(int64(end))
+		}
+	}
+	return ending
+}
+
+// awaitStragglers lets open transactions end, since the ledger needs their outcome. It cuts the connections
+// of those that do not, and returns their number.
+func (r *Runner) awaitStragglers(done <-chan struct{}) int {
+	waiting := r.waitingSince(never)
+	for deadline := r.now() + graceLimit; ; {
+		select {
+		case <-done:
+			return 0
+		case <-time.After(graceStep):
+		}
+		before := waiting
+		if waiting = r.waitingSince(never); waiting >= before || r.now() >= deadline {
+			r.abort()
+			<-done
+			return waiting
+		}
+	}
+}
+
+// waitingSince counts the terminals that have been waiting for the server since the given time, or longer.
+func (r *Runner) waitingSince(since time.Duration) int {
+	waiting := 0
+	for _, t := range r.terminals {
+		if from, busy := t.busy(); busy && from <= since {
+			waiting++
+		}
+	}
+	return waiting
+}
+
+// due is when a transaction of an open loop should begin.
+func (r *Runner) due(ticket int64) time.Duration {
+	return time.Duration(min(float64(ticket)/r.Rate*float64(time.Second), float64(never/2)))
+}
+
+// backlog is how many transactions of an open loop were due before the given time and have not begun.
+func (r *Runner) backlog(at time.Duration) int64 {
+	if r.Rate == 0 {
+		return 0
+	}
+	return max(0, int64(math.Ceil(at.Seconds()*r.Rate))-r.begun.Load())
+}

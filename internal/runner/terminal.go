@@ -1,0 +1,181 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// maxAttempts bounds the retries of one transaction. With their pauses they take about five seconds.
+const maxAttempts = 200
+
+// terminal is one client with its connection.
+type terminal struct {
+	runner *Runner
+	number int
+	work   workload.Terminal
+	shard  *shard
+	alarm  *alarm // in an open loop
+
+	conn    db.Conn // nil while the connection is lost
+	session *db.Session
+	unwatch func() bool
+
+	// waiting is 1 more than the time since which the terminal has been waiting for the server, or 0.
+	waiting atomic.Int64
+}
+
+func (t *terminal) setBusy(since time.Duration) { t.waiting.Store(int64(since) + 1) }
+
+func (t *terminal) busy() (since time.Duration, busy bool) {
+	waiting := t.waiting.Load()
+	return time.Duration(waiting - 1), waiting != 0
+}
+
+func (t *terminal) open(ctx context.Context) (err error) {
+	if t.runner.Rate > 0 {
+		if t.alarm, err = newAlarm(t.runner.stopping); err != nil {
+			return fmt.Errorf("make a timer: %w", err)
+		}
+	}
+	return t.connect(ctx)
+}
+
+func (t *terminal) close() {
+	t.disconnect()
+	if t.alarm != nil {
+		t.alarm.close()
+	}
+}
+
+func (t *terminal) connect(ctx context.Context) error {
+	r := t.runner
+	conn, err := r.server.Connect(ctx, t.number)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
+	defer cancel()
+	if err := conn.Prepare(ctx, r.script.Catalog()); err != nil {
+		conn.Close()
+		return fmt.Errorf("prepare a statement: %w", err)
+	}
+	t.conn, t.session = conn, db.NewSession(conn, r.script.Catalog(), r.Mode)
+	t.unwatch = context.AfterFunc(r.aborting, conn.Interrupt)
+	return nil
+}
+
+func (t *terminal) disconnect() {
+	if t.conn != nil {
+		t.unwatch()
+		t.conn.Close()
+		t.conn = nil
+	}
+}
+
+// reconnect tries until it succeeds or the run ends.
+func (t *terminal) reconnect() bool {
+	r := t.runner
+	t.setBusy(r.now())
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		err := t.connect(r.stopping)
+		if err == nil || r.stopping.Err() != nil {
+			t.waiting.Store(0)
+			return err == nil
+		}
+		t.shard.addError("reconnect", err)
+		t.pause(pause)
+	}
+}
+
+// pause sleeps for a random time up to the limit, so that terminals fall out of step.
+func (t *terminal) pause(limit time.Duration) { sleep(t.runner.stopping, rand.N(limit)) }
+
+// sleep returns false if the context ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+func (t *terminal) run() {
+	r := t.runner
+	for t.conn != nil || t.reconnect() {
+		s := sample{kind: uint8(t.work.Draw())}
+		if r.Rate > 0 {
+			s.due = r.due(r.tickets.Add(1) - 1)
+			if !t.alarm.sleep(s.due - r.now()) {
+				return
+			}
+		}
+		s.begun = r.now()
+		counted := r.Transactions > 0 && s.begun >= r.Warmup
+		if s.begun >= time.Duration(r.end.Load()) || (counted && r.claimed.Add(1) > r.Transactions) {
+			return
+		}
+		if r.Rate > 0 {
+			r.begun.Add(1)
+		} else {
+			s.due = s.begun
+		}
+		t.setBusy(s.begun)
+		t.execute(&s)
+		t.shard.add(r, &s)
+		t.waiting.Store(0)
+		if counted && r.filled.Add(1) == r.Transactions {
+			close(r.full)
+		}
+	}
+}
+
+// execute runs the transaction that was drawn, again and again while it meets conflicts.
+func (t *terminal) execute(s *sample) {
+	r := t.runner
+	for attempt := 1; ; attempt++ {
+		outcome, err := t.work.Execute(t.session)
+		if err == nil {
+			s.roundTrips += uint32(t.session.TakeRoundTrips())
+			s.fate, s.outcome = completed, outcome
+			return
+		}
+		class := r.server.Classify(err)
+		usable := !db.IsLost(err) && class != engine.Demoted && t.session.Rollback() == nil
+		s.roundTrips += uint32(t.session.TakeRoundTrips())
+		if !usable {
+			t.disconnect()
+			s.lostConnection = r.aborting.Err() == nil
+		}
+		// A conflict is the one answer to COMMIT that proves a rollback.
+		conflict := class == engine.Conflict && !db.IsLost(err)
+		switch _, inDoubt := errors.AsType[*db.CommitError](err); {
+		case inDoubt && !conflict:
+			s.fate = unknown
+		case !conflict || !usable || attempt == maxAttempts:
+			s.fate = failed
+		case r.stopping.Err() != nil:
+			s.fate = abandoned
+			return
+		default:
+			s.retries++
+			if attempt > 1 {
+				t.pause(min(100*time.Microsecond<<min(attempt, 10), 50*time.Millisecond))
+			}
+			continue
+		}
+		if r.aborting.Err() != nil {
+			err = errors.New("no answer by the end of the run")
+		}
+		t.shard.addError(r.script.Types()[s.kind], err)
+		return
+	}
+}

@@ -1,0 +1,209 @@
+// Package verdict decides from a result alone whether its number can be trusted.
+package verdict
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
+)
+
+// Judge returns the verdict on a result.
+func Judge(r *result.Result) result.Verdict {
+	findings := append(result.Findings{}, r.Data.Findings...)
+	for _, judge := range []func(*result.Findings, *result.Result){
+		judgeWindow, judgeLedger, judgeConsistency, judgeFailures, judgeConnections, judgeStalls,
+		judgeDrift, judgeBacklog, judgeClient, judgeDurability,
+	} {
+		judge(&findings, r)
+	}
+	if r.Workload == tpcc.Name {
+		findings = append(findings, tpcc.Audit(r)...)
+	}
+	return findings.Verdict()
+}
+
+const shortWindow = 60 // seconds
+
+func judgeWindow(f *result.Findings, r *result.Result) {
+	switch r.Status {
+	case result.Running:
+		f.Addf(result.TopicIncomplete, result.Error, "the run was killed or is still going; these are its first %s, unchecked", seconds(r.Window.Seconds))
+	case result.Interrupted:
+		f.Addf(result.TopicInterrupted, result.Warning, "the run was interrupted after %s of its window", seconds(r.Window.Seconds))
+	case result.Finished:
+	}
+	switch {
+	case r.Total().Completed == 0:
+		f.Addf(result.TopicWindow, result.Error, "no transaction completed within the window")
+	case r.Window.Seconds < shortWindow:
+		f.Addf(result.TopicWindow, result.Warning, "a window of %s is too short to show a steady state; for a figure to quote, measure for minutes with --duration",
+			seconds(r.Window.Seconds))
+	}
+}
+
+func judgeLedger(f *result.Findings, r *result.Result) {
+	ledger := r.Ledger
+	if ledger == nil || r.Status == result.Running {
+		return
+	}
+	if ledger.After == nil {
+		f.Addf(result.TopicLedger, result.Error, "the %d committed New-Orders could not be compared with the database: %s", ledger.Committed, ledger.Error)
+		return
+	}
+	growth, counted := *ledger.After-ledger.Before, fmt.Sprintf("%d New-Orders were committed", ledger.Committed)
+	if ledger.Unknown > 0 {
+		counted = fmt.Sprintf("%d to %d New-Orders were committed", ledger.Committed, ledger.Committed+ledger.Unknown)
+	}
+	switch {
+	case growth < ledger.Committed:
+		f.Addf(result.TopicLedger, result.Error, "%s, but sum(d_next_o_id) grew by only %d: the database lost commits, or the hosts do not share their data",
+			counted, growth)
+	case growth > ledger.Committed+ledger.Unknown:
+		f.Addf(result.TopicLedger, result.Error, "%s, but sum(d_next_o_id) grew by %d: another client wrote to the tables, or rollbacks were not undone",
+			counted, growth)
+	default:
+		f.Addf(result.TopicLedger, result.Note, "%s, and sum(d_next_o_id) grew by %d", counted, growth)
+	}
+}
+
+func judgeConsistency(f *result.Findings, r *result.Result) {
+	if r.Consistency != nil {
+		*f = append(*f, Consistency(r.Consistency)...)
+	}
+}
+
+// Consistency puts the outcome of a check into findings.
+func Consistency(check *result.Consistency) (f result.Findings) {
+	if check.Error != "" {
+		f.Addf(result.TopicConsistency, result.Error, "the data was not checked: %s", check.Error)
+	}
+	for _, condition := range check.Conditions {
+		if !condition.Holds {
+			f.Addf(result.TopicConsistency, result.Error, "condition %d (%s) fails: %s", condition.Number, condition.Rule, strings.Join(condition.Listed(), "; "))
+		}
+	}
+	if len(f) == 0 {
+		f.Addf(result.TopicConsistency, result.Note, "consistency conditions 1 to %d hold", len(check.Conditions))
+	}
+	return f
+}
+
+func judgeFailures(f *result.Findings, r *result.Result) {
+	window, whole := r.Total(), r.WholeRun.Total()
+	commonest := ""
+	if len(r.WholeRun.Errors) > 0 {
+		commonest = "; the commonest error was " + r.WholeRun.Errors[0].Example
+	}
+	if bad := window.Failed + window.Unknown; bad > 0 {
+		severity := result.Warning
+		if 100*bad > window.Ended() {
+			severity = result.Error
+		}
+		f.Addf(result.TopicFailures, severity, "%d of %d transactions (%.2f%%) did not complete, and are not counted%s",
+			bad, window.Ended(), 100*float64(bad)/float64(window.Ended()), commonest)
+	} else if whole.Failed > 0 {
+		f.Addf(result.TopicFailures, result.Warning, "%d transactions failed outside the window%s", whole.Failed, commonest)
+	}
+	if whole.Unknown > 0 {
+		f.Addf(result.TopicUnknownCommits, result.Warning, "the outcome of %d commits is unknown; they were neither retried nor counted", whole.Unknown)
+	}
+	if window.Retried > 0 {
+		f.Addf(result.TopicRetries, result.Note, "%d attempts met a deadlock, a serialization failure or a lock timeout and were made again, %.2f for each completed transaction",
+			window.Retried, float64(window.Retried)/float64(max(window.Completed, 1)))
+	}
+}
+
+func judgeConnections(f *result.Findings, r *result.Result) {
+	if lost := r.WholeRun.ConnectionsLost; lost > 0 {
+		f.Addf(result.TopicConnections, result.Warning, "%d connections were lost; their terminals connected again as soon as they could", lost)
+	}
+	for _, host := range r.Hosts {
+		if host.Error != "" {
+			f.Addf(result.TopicHosts, result.Warning, "the terminals of one host went to the others: %s", host.Error)
+		}
+	}
+}
+
+// outage is the length of a stall, in seconds, from which the server counts as having stopped.
+const outage = 10
+
+func judgeStalls(f *result.Findings, r *result.Result) {
+	pace, unanswered := r.Pace, r.WholeRun.Unanswered
+	stall := fmt.Sprintf("no transaction completed for %s, from second %d of the window", seconds(pace.LongestStallSeconds), pace.LongestStallAt)
+	switch {
+	case r.WholeRun.GaveUp:
+		f.Addf(result.TopicServer, result.Error, "the server stopped answering, so the run ended before its count was reached")
+	case unanswered == r.Settings.Terminals || (unanswered > 0 && r.Ledger != nil && r.Ledger.After == nil):
+		f.Addf(result.TopicServer, result.Error, "the server stopped answering: %d of %d terminals were still waiting when the run had to end",
+			unanswered, r.Settings.Terminals)
+	case pace.LongestStallSeconds >= outage || (pace.LongestStallSeconds > 0 && pace.LongestStallSeconds >= r.Window.Seconds/2):
+		f.Addf(result.TopicServer, result.Error, "the server stopped answering: %s", stall)
+	case unanswered > 0:
+		f.Addf(result.TopicServer, result.Warning, "%d of %d terminals were still waiting when the run had to end", unanswered, r.Settings.Terminals)
+	}
+	if pace.StalledSeconds > 0 {
+		f.Addf(result.TopicStalls, result.Warning, "%s; all stalls add up to %s", stall, seconds(pace.StalledSeconds))
+	}
+}
+
+func judgeDrift(f *result.Findings, r *result.Result) {
+	drift := r.Pace.Drift
+	if drift == nil {
+		return
+	}
+	// Counts are whole numbers, so a slow open loop differs by one a second without drifting.
+	if change := math.Abs(drift.LastTPS - drift.FirstTPS); change > max(0.1*max(drift.FirstTPS, drift.LastTPS), 3*drift.NoiseTPS, 1) {
+		f.Addf(result.TopicDrift, result.Warning, "throughput went from %.0f a second in the first third of the window to %.0f in the last;"+
+			" it is not steady, so warm up or measure for longer", drift.FirstTPS, drift.LastTPS)
+	}
+}
+
+func judgeBacklog(f *result.Findings, r *result.Result) {
+	rate, pace := r.Settings.Rate, r.Pace
+	// A moment's worth of transactions is always on its way to a terminal.
+	tolerated := int64(max(rate/10, float64(r.Settings.Terminals)))
+	switch {
+	case rate == 0:
+	case pace.BacklogEnd > tolerated:
+		f.Addf(result.TopicBacklog, result.Warning, "the rate of %g a second was not kept: %d transactions were overdue at the end, and response times"+
+			" include their wait; lower --rate, or add terminals if the server has room", rate, pace.BacklogEnd)
+	case pace.BacklogPeak > tolerated:
+		f.Addf(result.TopicBacklog, result.Warning, "up to %d transactions were overdue before the run caught up; response times include their wait", pace.BacklogPeak)
+	default:
+		f.Addf(result.TopicBacklog, result.Note, "the rate of %g a second was kept", rate)
+	}
+}
+
+func judgeClient(f *result.Findings, r *result.Result) {
+	client := r.Client
+	switch {
+	case r.Engine.Embedded:
+		f.Addf(result.TopicClient, result.Note, "the database runs inside dbdyno, so the client's CPU and memory include its own; its transactions are always serializable")
+	case client.CoresUsed >= 0.8*float64(client.CoresAvailable):
+		f.Addf(result.TopicClient, result.Warning, "the client was the limit: it used %.2f of its %d cores; give it more, or a machine of its own",
+			client.CoresUsed, client.CoresAvailable)
+	case client.CoresUsed >= 0.5*float64(r.Settings.Terminals):
+		f.Addf(result.TopicClient, result.Warning, "the client was the limit: terminals spent %.0f%% of their time in it; use more terminals",
+			100*client.CoresUsed/float64(r.Settings.Terminals))
+	}
+	if client.LongestPause >= 0.5 {
+		f.Addf(result.TopicClient, result.Warning, "the client itself was kept from running for %s, which shows as a stall or as response time",
+			seconds(client.LongestPause))
+	}
+}
+
+func judgeDurability(f *result.Findings, r *result.Result) {
+	switch durable, reasons := r.Durability.Durable, strings.Join(r.Durability.Reasons, "; "); {
+	case durable == nil:
+		f.Addf(result.TopicDurability, result.Warning, "commits may not be durable: %s", reasons)
+	case *durable:
+		f.Addf(result.TopicDurability, result.Note, "commits were durable, going by the database's settings")
+	default:
+		f.Addf(result.TopicDurability, result.Warning, "commits were not durable: %s", reasons)
+	}
+}
+
+func seconds(s float64) string { return fmt.Sprintf("%g s", math.Round(10*s)/10) }

@@ -1,0 +1,91 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// Depth is how much a check covers.
+type Depth string
+
+// The depths of a check.
+const (
+	NoCheck Depth = "none"
+	Quick   Depth = "quick"
+	Full    Depth = "full"
+)
+
+// Condition is something that is always true of a workload's data.
+type Condition struct {
+	Number int
+	Rule   string
+	// Queries return the rows that break the rule, each for a part of the data. Each is a single statement,
+	// so it sees one snapshot and is right even during a run.
+	Queries []string
+	// Explain puts such a row into words.
+	Explain func(db.Row) string
+}
+
+const (
+	maxViolations = 1000 // read from one query
+	maxExamples   = 5
+)
+
+// part is one query of a condition, and what it found.
+type part struct {
+	condition int
+	sql       string
+	count     int
+	examples  []db.Row
+}
+
+// Check tests conditions over several connections.
+func Check(ctx context.Context, database *engine.Database, conditions []Condition, workers int) ([]result.Condition, error) {
+	conn, err := database.Connect(ctx, engine.Session{})
+	if err != nil {
+		return nil, err
+	}
+	if !database.Embedded {
+		workers, err = workersFor(ctx, database, conn, workers)
+	}
+	if conn.Close(); err != nil {
+		return nil, err
+	}
+	var parts []*part
+	outcomes := make([]result.Condition, len(conditions))
+	for i, condition := range conditions {
+		outcomes[i] = result.Condition{Number: condition.Number, Rule: condition.Rule, Holds: true}
+		for _, sql := range condition.Queries {
+			parts = append(parts, &part{condition: i, sql: sql + " LIMIT " + strconv.Itoa(maxViolations+1)})
+		}
+	}
+	readers := newPool(database, engine.Session{}, workers)
+	defer readers.close()
+	err = each(ctx, readers, slices.Values(parts), func(ctx context.Context, conn db.Conn, p *part) error {
+		rows, err := conn.Query(ctx, p.sql)
+		if err != nil {
+			return fmt.Errorf("condition %d: %w", conditions[p.condition].Number, err)
+		}
+		p.count, p.examples = len(rows), slices.Clone(rows[:min(len(rows), maxExamples)])
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range parts {
+		outcome := &outcomes[p.condition]
+		outcome.Holds = outcome.Holds && p.count == 0
+		outcome.Violations += min(p.count, maxViolations)
+		outcome.Truncated = outcome.Truncated || p.count > maxViolations
+		for _, row := range p.examples[:min(len(p.examples), maxExamples-len(outcome.Examples))] {
+			outcome.Examples = append(outcome.Examples, conditions[p.condition].Explain(row))
+		}
+	}
+	return outcomes, nil
+}

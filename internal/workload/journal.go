@@ -1,0 +1,111 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// journalFormat is the version of the journal, and of the rows that a Spec stands for.
+const journalFormat = 1
+
+// journal is a table that exists from before a load's first table until after its last row. It holds the
+// Spec, and a row for each chunk that is committed together with the chunk.
+type journal struct{ table *db.Table }
+
+// The journal's own rows go under a name that no table of a workload has.
+const (
+	ownRows    = "-"
+	specRow    = 0
+	createdRow = 1 // all tables have been created
+)
+
+type storedSpec struct {
+	Format int `json:"format"`
+	Spec
+}
+
+type chunkKey struct {
+	table  string
+	number int
+}
+
+// progress is what a journal holds.
+type progress struct {
+	spec   *Spec // nil if the load got no further than making the journal
+	stored map[chunkKey]bool
+}
+
+func (p progress) created() bool { return p.stored[chunkKey{ownRows, createdRow}] }
+
+func journalOf(w Workload) journal { return journal{&db.Table{Name: "dbdyno_load_" + w.Name()}} }
+
+func (j journal) create(ctx context.Context, conn db.Conn, spec Spec) error {
+	text, err := json.Marshal(storedSpec{journalFormat, spec})
+	if err != nil {
+		return err
+	}
+	// Percent-encoding leaves nothing that any dialect or character set would read differently.
+	return db.Exec(ctx, conn,
+		"CREATE TABLE "+j.table.Name+" (table_name varchar(64) NOT NULL, chunk integer NOT NULL,"+
+			" row_count bigint NOT NULL, note text, PRIMARY KEY (table_name, chunk))",
+		j.insert(chunkKey{ownRows, specRow}, "'"+url.QueryEscape(string(text))+"'"))
+}
+
+func (j journal) insert(key chunkKey, note string) string {
+	return fmt.Sprintf("INSERT INTO %s VALUES ('%s', %d, 0, %s)", j.table.Name, key.table, key.number, note)
+}
+
+// claim fails with a duplicate key if the chunk is stored. If another session is just storing it, such as
+// the remains of a killed loader, it waits for the outcome.
+func (j journal) claim(key chunkKey) string { return j.insert(key, "NULL") }
+
+func (j journal) count(key chunkKey, rows int64) string {
+	return fmt.Sprintf("UPDATE %s SET row_count = %d WHERE table_name = '%s' AND chunk = %d", j.table.Name, rows, key.table, key.number)
+}
+
+func (j journal) read(ctx context.Context, conn db.Conn) (progress, error) {
+	rows, err := conn.Query(ctx, "SELECT table_name, chunk, note FROM "+j.table.Name)
+	if err != nil {
+		return progress{}, fmt.Errorf("read %s: %w", j.table.Name, err)
+	}
+	p := progress{stored: make(map[chunkKey]bool, len(rows))}
+	for _, row := range rows {
+		number, err := strconv.Atoi(row[1])
+		key := chunkKey{row[0], number}
+		if err == nil && key == (chunkKey{ownRows, specRow}) {
+			p.spec, err = decodeSpec(row[2])
+		}
+		if err != nil {
+			return progress{}, fmt.Errorf("read %s: %w; pass --replace to start again", j.table.Name, err)
+		}
+		p.stored[key] = true
+	}
+	return p, nil
+}
+
+func decodeSpec(note string) (*Spec, error) {
+	text, err := url.QueryUnescape(note)
+	if err != nil {
+		return nil, err
+	}
+	var stored storedSpec
+	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+		return nil, err
+	}
+	if stored.Format != journalFormat {
+		return nil, fmt.Errorf("the load was begun in format %d, which this dbdyno does not know", stored.Format)
+	}
+	return &stored.Spec, nil
+}
+
+// rowCounts returns, from one snapshot, how many rows a table has and how many the journal accounts for.
+func (j journal) rowCounts(ctx context.Context, conn db.Conn, table *db.Table) (actual, recorded int64, err error) {
+	err = db.QueryInts(ctx, conn, "SELECT (SELECT COUNT(*) FROM "+table.Name+"), COALESCE(SUM(row_count), 0) FROM "+
+		j.table.Name+" WHERE table_name = '"+table.Name+"'", &actual, &recorded)
+	return actual, recorded, err
+}

@@ -1,0 +1,222 @@
+package workload
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/usage"
+)
+
+// Request is a load as the user asked for it.
+type Request struct {
+	Spec Spec
+	// Given says which parts of Spec the user chose. An unfinished load keeps its own for the others.
+	Given   Given
+	Replace bool
+	// Workers is the most connections that store rows at once.
+	Workers int
+	// Progress, if set, is kept up to date.
+	Progress *Progress
+}
+
+// Given marks the parts of a Spec.
+type Given struct{ Size, Seed, Time, Layout bool }
+
+// Loaded is a finished load.
+type Loaded struct {
+	Spec    Spec
+	Resumed bool
+	Workers int
+	Rows    int64 // stored by this call
+	Elapsed time.Duration
+}
+
+// LayoutDigest is a short name for a layout, to store where the layout itself would not fit.
+func LayoutDigest(layout engine.Layout) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(layout.Flags())))
+}
+
+// Load creates and fills the workload's tables, or goes on with a load that was not finished.
+// It overwrites nothing unless the request says Replace.
+func Load(ctx context.Context, database *engine.Database, w Workload, request Request) (Loaded, error) {
+	start := time.Now()
+	if _, err := database.Schema.Plan(w.Tables(), request.Spec.Layout); err != nil {
+		return Loaded{}, usage.Mark(err)
+	}
+	conn, state, err := lock(ctx, database, w)
+	if err != nil {
+		return Loaded{}, err
+	}
+	defer conn.Close()
+
+	l := &loader{database: database, workload: w, journal: journalOf(w), spec: request.Spec, progress: request.Progress}
+	if l.progress == nil {
+		l.progress = &Progress{}
+	}
+	switch {
+	case request.Replace:
+	case state.Unfinished:
+		err = l.resume(ctx, conn, state, request.Given)
+	case !state.Empty():
+		err = usage.Mark(fmt.Errorf("the database already holds %s; pass --replace to overwrite them", brief(state.Present)))
+	}
+	if err != nil {
+		return Loaded{}, err
+	}
+	if l.plan, err = database.Schema.Plan(w.Tables(), l.spec.Layout); err != nil {
+		return Loaded{}, err
+	}
+	if l.workers, err = workersFor(ctx, database, conn, request.Workers); err != nil {
+		return Loaded{}, err
+	}
+	resumed := l.stored != nil
+	if !resumed {
+		if err := l.create(ctx, conn, state); err != nil {
+			return Loaded{}, err
+		}
+	}
+	if err := l.fill(ctx); err != nil {
+		return Loaded{}, fmt.Errorf("%w\nwhat was stored is kept; run the command again, without --replace, to resume", err)
+	}
+	return Loaded{l.spec, resumed, l.workers, l.rows.Load(), time.Since(start)}, nil
+}
+
+func brief(names []string) string {
+	if len(names) <= 3 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:2], ", "), len(names)-2)
+}
+
+// workersFor cuts the number of workers to what the server has room for.
+func workersFor(ctx context.Context, database *engine.Database, conn db.Conn, workers int) (int, error) {
+	if database.Embedded {
+		return 1, nil
+	}
+	limits, err := database.Server.Limits(ctx, conn)
+	if err != nil {
+		return 0, fmt.Errorf("read the server's limits: %w", err)
+	}
+	for _, limit := range limits.Connections {
+		workers = min(workers, int(limit.Free))
+	}
+	return max(workers, 1), nil
+}
+
+// resume takes over the journal's Spec and stored chunks, once it is sure that the tables are as the
+// journal left them. If the load had stored no row yet, it leaves the loader to start afresh.
+func (l *loader) resume(ctx context.Context, conn db.Conn, state State, given Given) error {
+	p, err := l.journal.read(ctx, conn)
+	if err != nil {
+		return err
+	}
+	whole := p.created() && len(state.Missing) == 0
+	if whole {
+		if err := l.spec.agrees(*p.spec, given); err != nil {
+			return usage.Mark(err)
+		}
+	}
+	for _, table := range l.workload.Tables() {
+		if slices.Contains(state.Missing, table.Name) {
+			continue
+		}
+		actual, recorded, err := l.journal.rowCounts(ctx, conn, table)
+		switch {
+		case err != nil:
+			return fmt.Errorf("count the rows of %s: %w", table.Name, err)
+		case actual != recorded:
+			return fmt.Errorf("cannot resume: %s holds %d rows where the unfinished load stored %d; pass --replace to start again",
+				table.Name, actual, recorded)
+		case actual > 0 && !whole:
+			return fmt.Errorf("cannot resume: the unfinished load has lost %s; pass --replace to start again", brief(state.Missing))
+		}
+	}
+	if whole {
+		l.spec, l.stored = *p.spec, p.stored
+	}
+	return nil
+}
+
+// agrees compares the parts that the user gave with those that a load was begun with.
+func (s Spec) agrees(begun Spec, given Given) error {
+	var flags string
+	switch {
+	case given.Size && s.Size != begun.Size:
+		flags = fmt.Sprint("--warehouses ", begun.Size.Warehouses)
+	case given.Seed && s.Seed != begun.Seed:
+		flags = fmt.Sprint("--seed ", begun.Seed)
+	case given.Time && !s.Time.Equal(begun.Time):
+		flags = "--load-time " + begun.Time.Format(time.RFC3339)
+	case given.Layout && s.Layout.Flags() != begun.Layout.Flags():
+		if flags = begun.Layout.Flags(); flags == "" {
+			flags = "no table options"
+		}
+	default:
+		return nil
+	}
+	return fmt.Errorf("an unfinished load was begun with %s; give the same to resume it, or --replace to start again", flags)
+}
+
+// create makes the journal and the empty tables. If the server refuses the DDL, nothing is left behind.
+func (l *loader) create(ctx context.Context, conn db.Conn, state State) error {
+	if !state.Empty() {
+		if err := l.rehearse(ctx, conn); err != nil {
+			return err
+		}
+		if err := drop(ctx, l.database, conn, l.workload); err != nil {
+			return err
+		}
+	}
+	if err := l.journal.create(ctx, conn, l.spec); err != nil {
+		return fmt.Errorf("create the table %s: %w", l.journal.table.Name, err)
+	}
+	for _, sql := range append(slices.Clone(l.plan.Create), l.journal.claim(chunkKey{ownRows, createdRow})) {
+		if err := db.Exec(ctx, conn, sql); err != nil {
+			// Should this fail too, the next load finds the journal and clears up.
+			_ = drop(ctx, l.database, conn, l.workload)
+			return fmt.Errorf("%s: %w", firstLine(sql), err)
+		}
+	}
+	return nil
+}
+
+// rehearse tries the layout on empty tables of other names, so that a misspelt option is found before the
+// old data is dropped.
+func (l *loader) rehearse(ctx context.Context, conn db.Conn) error {
+	layout := l.spec.Layout
+	if layout.TableOptions == "" && len(layout.Tablespaces) == 0 {
+		return nil
+	}
+	trial := []*db.Table{{Name: l.journal.table.Name + "_trial", Key: []string{"id"}, Columns: []db.Column{{Name: "id", NotNull: true}}}}
+	spaces := []string{""}
+	for _, name := range layout.Tablespaces {
+		spaces = append(spaces, name)
+	}
+	for _, name := range spaces {
+		if layout.Tablespaces = nil; name != "" {
+			layout.Tablespaces = map[string]string{engine.AllTables: name}
+		}
+		plan, err := l.database.Schema.Plan(trial, layout)
+		if err == nil {
+			err = l.database.Schema.Drop(ctx, conn, trial)
+		}
+		if err == nil {
+			err = db.Exec(ctx, conn, plan.Create...)
+		}
+		if err != nil {
+			return fmt.Errorf("try the table options: %w; the old tables are untouched", err)
+		}
+	}
+	return l.database.Schema.Drop(ctx, conn, trial)
+}
+
+func firstLine(sql string) string {
+	line, _, _ := strings.Cut(sql, " (\n")
+	return line
+}

@@ -1,0 +1,139 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+)
+
+// Progress is how far a load is. It may be read while the load runs.
+type Progress struct {
+	// Rows counts toward TotalRows, by the chunks' estimates. SkippedRows of them were stored earlier.
+	Rows, SkippedRows, TotalRows atomic.Int64
+	// Steps counts the statements that build indexes and statistics. TotalSteps is 0 until the rows are in.
+	Steps, TotalSteps atomic.Int64
+}
+
+// loader fills tables that exist.
+type loader struct {
+	database *engine.Database
+	workload Workload
+	journal  journal
+	spec     Spec
+	plan     engine.Plan
+	workers  int
+	stored   map[chunkKey]bool // by an earlier load
+	progress *Progress
+	rows     atomic.Int64
+}
+
+func keyOf(chunk Chunk) chunkKey { return chunkKey{chunk.Table.Name, chunk.Number} }
+
+func (l *loader) fill(ctx context.Context) error {
+	var total, skipped int64
+	for chunk := range l.workload.Chunks(l.spec) {
+		if total += chunk.Estimate; l.stored[keyOf(chunk)] {
+			skipped += chunk.Estimate
+		}
+	}
+	l.progress.Rows.Store(skipped)
+	l.progress.SkippedRows.Store(skipped)
+	l.progress.TotalRows.Store(total)
+
+	workers := newPool(l.database, engine.Session{Writes: true}, l.workers)
+	defer workers.close()
+	if err := each(ctx, workers, l.workload.Chunks(l.spec), l.store); err != nil {
+		return err
+	}
+	l.progress.TotalSteps.Store(int64(len(slices.Concat(slices.Concat(l.plan.Finish...)...))))
+	for _, stage := range l.plan.Finish {
+		if err := each(ctx, workers, slices.Values(stage), l.finish); err != nil {
+			return err
+		}
+	}
+	return each(ctx, workers, slices.Values([]Chunk{l.workload.Seal(l.spec)}), func(ctx context.Context, conn db.Conn, seal Chunk) error {
+		if err := l.store(ctx, conn, seal); err != nil {
+			return err
+		}
+		return l.database.Schema.Drop(ctx, conn, []*db.Table{l.journal.table})
+	})
+}
+
+// store commits a chunk together with its row in the journal, so that it is stored once or not at all.
+func (l *loader) store(ctx context.Context, conn db.Conn, chunk Chunk) (err error) {
+	key := keyOf(chunk)
+	if l.stored[key] {
+		return nil
+	}
+	var shown int64 // what this call has added to the progress
+	show := func(rows int64) {
+		l.progress.Rows.Add(rows - shown)
+		shown = rows
+	}
+	defer func() {
+		if err == nil {
+			show(chunk.Estimate)
+			return
+		}
+		show(0)
+		err = fmt.Errorf("fill %s: %w", chunk.Table.Name, err)
+	}()
+	if err := db.Exec(ctx, conn, "BEGIN", l.journal.claim(key)); err != nil {
+		if l.database.Classify(err) == engine.Duplicate {
+			return db.Exec(ctx, conn, "ROLLBACK")
+		}
+		return err
+	}
+	rows, err := conn.Copy(ctx, chunk.Table, func(yield func([]db.Value) bool) {
+		var sent int64
+		for row := range chunk.Rows {
+			if sent++; sent%4096 == 0 {
+				show(min(sent, chunk.Estimate))
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	})
+	if err == nil {
+		err = db.Exec(ctx, conn, l.journal.count(key, rows), "COMMIT")
+	}
+	if err == nil {
+		l.rows.Add(rows)
+	}
+	return err
+}
+
+// finish runs the steps that are not yet done.
+func (l *loader) finish(ctx context.Context, conn db.Conn, job engine.Job) error {
+	for i, step := range job {
+		if err := runStep(ctx, conn, step); err != nil {
+			l.progress.Steps.Add(int64(-i))
+			return fmt.Errorf("%s: %w", step.SQL, err)
+		}
+		l.progress.Steps.Add(1)
+	}
+	return nil
+}
+
+func runStep(ctx context.Context, conn db.Conn, step engine.Step) error {
+	done := func() bool {
+		if step.Done == "" {
+			return false
+		}
+		found, _ := engine.Exists(ctx, conn, step.Done) // if this fails, so does the step, with the better message
+		return found
+	}
+	if done() {
+		return nil
+	}
+	// A server goes on with the statement of a killed loader, and may finish it while this one waits.
+	if err := db.Exec(ctx, conn, step.SQL); err != nil && !done() {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package workload
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+)
+
+// pool is connections for work that is safe to repeat. Each is opened when it is first needed.
+type pool struct {
+	database *engine.Database
+	session  engine.Session
+	idle     chan db.Conn // nil stands for one that is not open
+}
+
+func newPool(database *engine.Database, session engine.Session, size int) *pool {
+	p := &pool{database, session, make(chan db.Conn, size)}
+	for range size {
+		p.idle <- nil
+	}
+	return p
+}
+
+func (p *pool) close() {
+	for range cap(p.idle) {
+		if conn := <-p.idle; conn != nil {
+			conn.Close()
+		}
+	}
+}
+
+// each does the work for all items, several at a time. The first failure cancels the rest.
+func each[T any](ctx context.Context, p *pool, items iter.Seq[T], work func(context.Context, db.Conn, T) error) error {
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(cap(p.idle))
+	for item := range items {
+		if working.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			return p.do(working, func(conn db.Conn) error { return work(working, conn, item) })
+		})
+	}
+	err := group.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// retryPauses is the waits before further attempts at work that lost its connection or met a conflict.
+var retryPauses = []time.Duration{100 * time.Millisecond, time.Second, 3 * time.Second}
+
+func (p *pool) do(ctx context.Context, work func(db.Conn) error) error {
+	conn := <-p.idle
+	defer func() { p.idle <- conn }()
+	for attempt := 0; ; attempt++ {
+		var err error
+		passing := true
+		if conn == nil {
+			conn, err = p.database.Connect(ctx, p.session)
+		}
+		if err == nil {
+			if err = work(conn); err == nil {
+				return nil
+			}
+			// Closing rolls back whatever the work left open.
+			conn.Close()
+			conn, passing = nil, db.IsLost(err) || p.database.Classify(err) == engine.Conflict
+		}
+		if !passing || attempt == len(retryPauses) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(retryPauses[attempt]):
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package workload
+
+import (
+	"hash/fnv"
+	"math/bits"
+	"math/rand/v2"
+)
+
+// Random is a seeded generator. It uses only PCG's own output, which is fixed, so that a load begun by one
+// version of dbdyno can be finished by another.
+type Random struct{ pcg rand.PCG }
+
+// NewRandom returns the generator for one use of a seed. Each name and number gives a separate stream.
+func NewRandom(seed uint64, name string, number int) *Random {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(name))
+	r := &Random{}
+	high := scramble(scramble(seed) ^ hash.Sum64())
+	r.pcg.Seed(high, scramble(high+uint64(number)))
+	return r
+}
+
+// scramble is SplitMix64, which sends neighbouring numbers far apart.
+func scramble(x uint64) uint64 {
+	x += 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// Between is uniform from low to high, both included.
+func (r *Random) Between(low, high int) int {
+	n, _ := bits.Mul64(r.pcg.Uint64(), uint64(high-low+1))
+	return low + int(n)
+}
+
+// Percent is true that many times in a hundred.
+func (r *Random) Percent(n int) bool { return r.Between(1, 100) <= n }
+
+// Fill fills text with characters of an alphabet of up to 64.
+func (r *Random) Fill(text []byte, alphabet string) {
+	// Eight characters use 48 of a word's 64 bits, which leaves no bias worth the name.
+	var word uint64
+	for i := range text {
+		if i%8 == 0 {
+			word = r.pcg.Uint64()
+		}
+		var index uint64
+		index, word = bits.Mul64(word, uint64(len(alphabet)))
+		text[i] = alphabet[index]
+	}
+}
+
+// Deck deals the indexes of its counts in random order, each that many times, and then starts again.
+// It keeps the counts that are left rather than the cards, so it is small whatever their number.
+type Deck struct {
+	full, left []int
+	cards      int // left
+}
+
+// NewDeck returns a deck. At least one count must be above zero.
+func NewDeck(counts ...int) *Deck {
+	return &Deck{full: counts, left: make([]int, len(counts))}
+}
+
+// Deal returns the next card.
+func (d *Deck) Deal(r *Random) int {
+	if d.cards == 0 {
+		for i, count := range d.full {
+			d.left[i] = count
+			d.cards += count
+		}
+	}
+	card, position := 0, r.Between(0, d.cards-1)
+	for ; position >= d.left[card]; card++ {
+		position -= d.left[card]
+	}
+	d.left[card]--
+	d.cards--
+	return card
+}

@@ -1,0 +1,74 @@
+package tpcc
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// The transaction types, in BenchmarkSQL's order.
+const (
+	typeNewOrder = iota
+	typePayment
+	typeOrderStatus
+	typeDelivery
+	typeStockLevel
+	typeCount
+)
+
+var typeNames = [typeCount]string{"new_order", "payment", "order_status", "delivery", "stock_level"}
+
+// Mix is how many cards of each transaction type a terminal's deck holds (clause 5.2.4.2).
+type Mix [typeCount]int
+
+// DefaultMix is 44.2, 43.2, 4.2, 4.2 and 4.2 percent. It stays clear of the minimums of clause 5.2.3, which
+// 45,43,4,4,4 misses in every other run, and commits more orders than it delivers, so no district runs dry.
+func DefaultMix() Mix { return Mix{221, 216, 21, 21, 21} }
+
+// ParseMix reads five weights, which need not add up to 100.
+func ParseMix(text string) (Mix, error) {
+	fields := strings.Split(text, ",")
+	if len(fields) != typeCount {
+		return Mix{}, errors.New("give five weights: New-Order, Payment, Order-Status, Delivery and Stock-Level, as in 45,43,4,4,4")
+	}
+	var mix Mix
+	divisor := 0
+	for i, field := range fields {
+		weight, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
+		thousandths := math.Round(weight * 1000)
+		if err != nil || !(weight >= 0 && weight <= 1e6) || math.Abs(weight*1000-thousandths) > 1e-6 {
+			return Mix{}, fmt.Errorf("the weight %q is not a number from 0 to a million with at most three decimal places", field)
+		}
+		mix[i] = int(thousandths)
+		divisor = gcd(divisor, mix[i])
+	}
+	if divisor == 0 {
+		return Mix{}, errors.New("at least one weight must be above 0")
+	}
+	for i := range mix {
+		mix[i] /= divisor
+	}
+	return mix, nil
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// Percentages is the share of each type.
+func (m Mix) Percentages() []float64 {
+	cards := 0
+	for _, count := range m {
+		cards += count
+	}
+	shares := make([]float64, len(m))
+	for i, count := range m {
+		shares[i] = 100 * float64(count) / float64(cards)
+	}
+	return shares
+}

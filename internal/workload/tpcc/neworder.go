@@ -1,0 +1,255 @@
+package tpcc
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// unusedItem is the number that makes an order roll back (clause 2.4.1.4).
+const unusedItem = items + 1
+
+// newOrderSQL reads and writes the lines of an order as sets. A list that is too long for an order is filled
+// up by repeating its last entry, which keeps the number of prepared statements small.
+type newOrderSQL struct {
+	takeOrderID, readHead, readItems, insertOrder, insertNewOrder *db.Statement
+
+	lockStock   [districtsPerWarehouse + 1]*db.Statement // by district
+	updateStock [maxLines + 1]sizedStatement             // by number of rows
+	insertLines [maxLines + 1]*db.Statement              // likewise
+}
+
+// sizedStatement is a statement with lists of the given size.
+type sizedStatement struct {
+	*db.Statement
+	size int
+}
+
+// The columns of readHead, readItems and lockStock.
+const (
+	headOrderID, headDistrictTax, headWarehouseTax, headDiscount = 0, 1, 2, 3
+	itemPrice, itemData                                          = 1, 3
+	stockQuantity, stockData, stockDistrictInfo                  = 1, 2, 3
+)
+
+func prepareNewOrder(c *db.Catalog, dialect engine.Dialect) newOrderSQL {
+	in := func(n int) string { return " IN (" + db.Repeat("?", ", ", n) + ")" }
+	sql := newOrderSQL{
+		takeOrderID: c.Write("take an order id", "UPDATE bmsql_district SET d_next_o_id = d_next_o_id + 1 WHERE d_w_id = ? AND d_id = ?"),
+		readHead: c.Read("read district, warehouse and customer",
+			"SELECT d_next_o_id - 1, d_tax, w_tax, c_discount, c_last, c_credit FROM bmsql_district, bmsql_warehouse, bmsql_customer"+
+				" WHERE d_w_id = ? AND d_id = ? AND w_id = d_w_id AND c_w_id = d_w_id AND c_d_id = d_id AND c_id = ?",
+			db.KindInt, db.KindRate, db.KindRate, db.KindRate, db.KindText, db.KindText),
+		readItems: c.Read("read items", "SELECT i_id, i_price, i_name, i_data FROM bmsql_item WHERE i_id"+in(maxLines),
+			db.KindInt, db.KindMoney, db.KindText, db.KindText),
+		insertOrder: c.Write("insert the order",
+			"INSERT INTO bmsql_oorder (o_w_id, o_d_id, o_id, o_c_id, o_ol_cnt, o_all_local, o_entry_d) VALUES (?, ?, ?, ?, ?, ?, ?)"),
+		insertNewOrder: c.Write("queue the order", "INSERT INTO bmsql_new_order (no_w_id, no_d_id, no_o_id) VALUES (?, ?, ?)"),
+	}
+	for district := 1; district <= districtsPerWarehouse; district++ {
+		sql.lockStock[district] = c.Read("lock stock", "SELECT s_i_id, s_quantity, s_data, "+districtInfo(district)+
+			" FROM bmsql_stock WHERE s_w_id = ? AND s_i_id"+in(maxLines)+" ORDER BY s_i_id"+dialect.ForUpdate,
+			db.KindInt, db.KindInt, db.KindText, db.KindText)
+	}
+	rows := 1
+	for _, size := range []int{1, 7, 11, maxLines} {
+		cases := "CASE s_i_id " + db.Repeat("WHEN ? THEN ?", " ", size) + " ELSE 0 END"
+		update := c.Write("update stock", "UPDATE bmsql_stock SET s_quantity = "+cases+", s_ytd = s_ytd + "+cases+
+			", s_order_cnt = s_order_cnt + 1, s_remote_cnt = s_remote_cnt + ? WHERE s_w_id = ? AND s_i_id"+in(size))
+		for ; rows <= size; rows++ {
+			sql.updateStock[rows] = sizedStatement{update, size}
+		}
+	}
+	for lines := minLines - 1; lines <= maxLines; lines++ { // one line may be the unused item
+		sql.insertLines[lines] = c.Write("insert order lines", "INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_number,"+
+			" ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, ol_dist_info) VALUES "+db.Repeat("(?, ?, ?, ?, ?, ?, ?, ?, ?)", ", ", lines))
+	}
+	return sql
+}
+
+// newOrder is clause 2.4.
+type newOrder struct {
+	warehouse, district, customer int
+	lines                         []orderLine
+
+	orderID int64
+	total   int64 // cents
+
+	sorted []*orderLine // by supplier and item
+	args   []db.Value
+}
+
+type orderLine struct {
+	item, supplier, quantity int
+
+	amount     int64 // cents
+	stockLeft  int64
+	isOriginal bool // displayed as B, or else G
+
+	stock        db.Result // the rows locked at the supplier
+	districtInfo db.Value
+}
+
+func (o *newOrder) draw(t *terminal) {
+	constants := t.script.constants
+	o.warehouse, o.district, o.customer = t.warehouse, t.drawDistrict(), constants.drawCustomer(t.Random)
+	o.lines = o.lines[:0]
+	for range t.Between(minLines, maxLines) {
+		o.lines = append(o.lines, orderLine{item: constants.drawItem(t.Random), supplier: t.drawWarehouse(1), quantity: t.Between(1, 10)})
+	}
+	if t.Percent(1) {
+		o.lines[len(o.lines)-1].item = unusedItem
+	}
+}
+
+func (o *newOrder) execute(s *db.Session, all *statements, now time.Time) (workload.Outcome, error) {
+	sql := &all.newOrder
+	warehouse, district := db.Int(o.warehouse), db.Int(o.district)
+	var outcome workload.Outcome
+	outcome.Counters[countLines] = uint8(len(o.lines))
+	o.sorted = o.sorted[:0]
+	for i := range o.lines {
+		o.sorted = append(o.sorted, &o.lines[i])
+		outcome.Counters[countRemoteLines] += count(o.lines[i].supplier != o.warehouse)
+	}
+	// All orders lock their stock in the same sequence, so they cannot deadlock on it.
+	slices.SortStableFunc(o.sorted, func(a, b *orderLine) int {
+		return cmp.Or(cmp.Compare(a.supplier, b.supplier), cmp.Compare(a.item, b.item))
+	})
+
+	s.Begin()
+	o.args = appendItems(o.args[:0], o.sorted, maxLines)
+	itemRows := s.Do(sql.readItems, o.args...)
+	s.Do(sql.takeOrderID, warehouse, district).Expect(1)
+	headRow := s.Do(sql.readHead, warehouse, district, db.Int(o.customer)).Expect(1)
+	o.lockStock(s, sql)
+	if err := s.Wait(); err != nil {
+		return outcome, err
+	}
+	head := headRow.Row(0)
+	o.orderID = head[headOrderID].N
+	valid, err := o.price(itemRows)
+	if err != nil {
+		return outcome, err
+	}
+
+	order, allLocal := db.Int(o.orderID), count(outcome.Counters[countRemoteLines] == 0)
+	s.Do(sql.insertOrder, warehouse, district, order, db.Int(o.customer), db.Int(len(o.lines)), db.Int(int(allLocal)), db.Time(now)).Expect(1)
+	s.Do(sql.insertNewOrder, warehouse, district, order).Expect(1)
+	o.updateStock(s, sql)
+	o.args = o.args[:0]
+	var sum int64
+	for i := range valid {
+		line := &valid[i]
+		sum += line.amount
+		o.args = append(o.args, warehouse, district, order, db.Int(i+1),
+			db.Int(line.item), db.Int(line.supplier), db.Int(line.quantity), db.Money(line.amount), line.districtInfo)
+	}
+	s.Do(sql.insertLines[len(valid)], o.args...).Expect(len(valid))
+
+	// An order with the unused item has now done all the work of its other lines (clause 2.4.2.3).
+	if outcome.RolledBack = len(valid) < len(o.lines); outcome.RolledBack {
+		return outcome, s.Rollback()
+	}
+	const one = 10000 // as a rate
+	o.total = (sum*(one-head[headDiscount].N)*(one+head[headWarehouseTax].N+head[headDistrictTax].N) + one*one/2) / (one * one)
+	return outcome, s.Commit()
+}
+
+// appendItems appends the lines' items, and the last again until there are size of them.
+func appendItems(args []db.Value, lines []*orderLine, size int) []db.Value {
+	for i := range size {
+		args = append(args, db.Int(lines[min(i, len(lines)-1)].item))
+	}
+	return args
+}
+
+// lockStock queues one read for each supplier.
+func (o *newOrder) lockStock(s *db.Session, sql *newOrderSQL) {
+	for rest := o.sorted; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].supplier == rest[0].supplier {
+			n++
+		}
+		o.args = appendItems(append(o.args[:0], db.Int(rest[0].supplier)), rest[:n], maxLines)
+		stock := s.Do(sql.lockStock[o.district], o.args...)
+		for _, line := range rest[:n] {
+			line.stock = stock
+		}
+		rest = rest[n:]
+	}
+}
+
+// price works out each line from its item and stock, and returns the lines whose item exists.
+// It leaves the unused item out of o.sorted.
+func (o *newOrder) price(itemRows db.Result) ([]orderLine, error) {
+	valid := o.lines
+	if last := &valid[len(valid)-1]; last.item == unusedItem {
+		if findItem(itemRows, unusedItem) != nil {
+			return nil, fmt.Errorf("bmsql_item holds more than %d items", items)
+		}
+		valid = valid[:len(valid)-1]
+		o.sorted = slices.DeleteFunc(o.sorted, func(line *orderLine) bool { return line == last })
+	}
+	for i, line := range o.sorted {
+		item, stock := findItem(itemRows, line.item), findItem(line.stock, line.item)
+		if item == nil || stock == nil {
+			return nil, errors.New("an item or its stock is missing")
+		}
+		left := stock[stockQuantity].N
+		if i > 0 && line.repeats(o.sorted[i-1]) {
+			left = o.sorted[i-1].stockLeft
+		}
+		if left -= int64(line.quantity); left < 10 {
+			left += 91
+		}
+		line.stockLeft, line.amount, line.districtInfo = left, int64(line.quantity)*item[itemPrice].N, stock[stockDistrictInfo]
+		line.isOriginal = bytes.Contains(item[itemData].Bytes, original) && bytes.Contains(stock[stockData].Bytes, original)
+	}
+	return valid, nil
+}
+
+func (l *orderLine) repeats(other *orderLine) bool {
+	return l.supplier == other.supplier && l.item == other.item
+}
+
+// findItem returns the row that begins with the item's number.
+func findItem(rows db.Result, item int) []db.Value {
+	for i := range rows.Rows() {
+		if row := rows.Row(i); row[0].N == int64(item) {
+			return row
+		}
+	}
+	return nil
+}
+
+// updateStock queues one write for each supplier. A statement changes a row once, so a repeated item begins another.
+func (o *newOrder) updateStock(s *db.Session, sql *newOrderSQL) {
+	for rest := o.sorted; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].supplier == rest[0].supplier && !rest[n].repeats(rest[n-1]) {
+			n++
+		}
+		update := sql.updateStock[n]
+		o.args = o.args[:0]
+		for i := range update.size {
+			line := rest[min(i, n-1)]
+			o.args = append(o.args, db.Int(line.item), db.Int(line.stockLeft))
+		}
+		for i := range update.size {
+			line := rest[min(i, n-1)]
+			o.args = append(o.args, db.Int(line.item), db.Int(line.quantity))
+		}
+		o.args = append(o.args, db.Int(int(count(rest[0].supplier != o.warehouse))), db.Int(rest[0].supplier))
+		o.args = appendItems(o.args, rest[:n], update.size)
+		s.Do(update.Statement, o.args...).Expect(n)
+		rest = rest[n:]
+	}
+}

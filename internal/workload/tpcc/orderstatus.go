@@ -1,0 +1,60 @@
+package tpcc
+
+import (
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+type orderStatusSQL struct{ readCustomer, readLastOrder, readLines *db.Statement }
+
+func prepareOrderStatus(c *db.Catalog) orderStatusSQL {
+	return orderStatusSQL{
+		readCustomer: c.Read("read the asking customer",
+			"SELECT c_balance, c_first, c_middle, c_last FROM bmsql_customer WHERE c_w_id = ? AND c_d_id = ? AND c_id = ?",
+			db.KindMoney, db.KindText, db.KindText, db.KindText),
+		readLastOrder: c.Read("read the last order",
+			"SELECT o_id, o_entry_d, o_carrier_id FROM bmsql_oorder WHERE o_w_id = ? AND o_d_id = ? AND o_c_id = ? ORDER BY o_id DESC LIMIT 1",
+			db.KindInt, db.KindTime, db.KindInt),
+		readLines: c.Read("read order lines",
+			"SELECT ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, ol_delivery_d FROM bmsql_order_line"+
+				" WHERE ol_w_id = ? AND ol_d_id = ? AND ol_o_id = ? ORDER BY ol_number",
+			db.KindInt, db.KindInt, db.KindInt, db.KindMoney, db.KindTime),
+	}
+}
+
+// orderStatus is clause 2.6.
+type orderStatus struct {
+	customer customerChoice
+
+	customerRow, orderRow, lineRows db.Result
+}
+
+func (o *orderStatus) draw(t *terminal) { o.customer = t.drawCustomer(t.warehouse, t.drawDistrict()) }
+
+func (o *orderStatus) execute(s *db.Session, all *statements, _ time.Time) (workload.Outcome, error) {
+	sql := &all.orderStatus
+	warehouse, district := db.Int(o.customer.warehouse), db.Int(o.customer.district)
+	var outcome workload.Outcome
+	outcome.Counters[countStatusesByName] = count(o.customer.byName())
+
+	s.BeginRead()
+	customer, err := o.customer.resolve(s, all)
+	if err != nil {
+		return outcome, err
+	}
+	o.customerRow = s.Do(sql.readCustomer, warehouse, district, customer).Expect(1)
+	o.orderRow = s.Do(sql.readLastOrder, warehouse, district, customer).Expect(1)
+	if err := s.Wait(); err != nil {
+		return outcome, err
+	}
+	o.lineRows = s.Do(sql.readLines, warehouse, district, o.orderRow.Row(0)[0])
+	if err := s.Commit(); err != nil {
+		return outcome, err
+	}
+	if o.lineRows.Rows() == 0 {
+		return outcome, errNoLines
+	}
+	return outcome, nil
+}

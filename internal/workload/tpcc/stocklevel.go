@@ -1,0 +1,48 @@
+package tpcc
+
+import (
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+type stockLevelSQL struct{ readNextOrder, countLow *db.Statement }
+
+func prepareStockLevel(c *db.Catalog) stockLevelSQL {
+	return stockLevelSQL{
+		readNextOrder: c.Read("read the next order id", "SELECT d_next_o_id FROM bmsql_district WHERE d_w_id = ? AND d_id = ?", db.KindInt),
+		countLow: c.Read("count low stock",
+			"SELECT COUNT(DISTINCT s_i_id) FROM bmsql_order_line, bmsql_stock WHERE ol_w_id = ? AND ol_d_id = ? AND ol_o_id >= ? AND ol_o_id < ?"+
+				" AND s_w_id = ol_w_id AND s_i_id = ol_i_id AND s_quantity < ?", db.KindInt),
+	}
+}
+
+// stockLevel is clause 2.8.
+type stockLevel struct {
+	warehouse, district, threshold int
+
+	lowStock int64
+}
+
+func (l *stockLevel) draw(t *terminal) {
+	l.warehouse, l.district, l.threshold = t.warehouse, t.district, t.Between(10, 20)
+}
+
+func (l *stockLevel) execute(s *db.Session, all *statements, _ time.Time) (workload.Outcome, error) {
+	sql := &all.stockLevel
+	warehouse, district := db.Int(l.warehouse), db.Int(l.district)
+
+	s.BeginRead()
+	nextRow := s.Do(sql.readNextOrder, warehouse, district).Expect(1)
+	if err := s.Wait(); err != nil {
+		return workload.Outcome{}, err
+	}
+	next := nextRow.Row(0)[0].N
+	low := s.Do(sql.countLow, warehouse, district, db.Int(next-20), db.Int(next), db.Int(l.threshold)).Expect(1)
+	if err := s.Commit(); err != nil {
+		return workload.Outcome{}, err
+	}
+	l.lowStock = low.Row(0)[0].N
+	return workload.Outcome{}, nil
+}

@@ -1,0 +1,189 @@
+// Package tpcc is the workload derived from TPC-C. Clause numbers are those of revision 5.11.
+package tpcc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/usage"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// Name is the workload's name.
+const Name = "tpcc"
+
+// Home says how a transaction's home warehouse is chosen.
+type Home string
+
+// The ways to choose a home warehouse.
+const (
+	RandomHome Home = "random" // for each transaction
+	FixedHome  Home = "fixed"  // for each terminal
+)
+
+// Options is the user's choices for a run.
+type Options struct {
+	// Warehouses is how many of those loaded to use; 0 means all.
+	Warehouses int
+	Home       Home
+	Mix        Mix
+}
+
+// Workload implements workload.Workload.
+type Workload struct {
+	options Options
+	schema  *schema
+}
+
+// New returns the workload.
+func New(options Options) *Workload { return &Workload{options, newSchema()} }
+
+// Name implements workload.Workload.
+func (w *Workload) Name() string { return Name }
+
+// Tables implements workload.Workload.
+func (w *Workload) Tables() []*db.Table { return w.schema.tables() }
+
+// Catalog implements workload.Workload.
+func (w *Workload) Catalog(dialect engine.Dialect, isolation db.Isolation) *db.Catalog {
+	return newStatements(dialect, isolation).catalog
+}
+
+// Describe implements workload.Workload.
+func (w *Workload) Describe(settings *result.Settings, loaded workload.Size) {
+	settings.Warehouses = cmp.Or(w.options.Warehouses, loaded.Warehouses)
+	settings.Home, settings.Mix = string(w.options.Home), w.options.Mix.Percentages()
+}
+
+// dataFormat is the version of the loaded tables.
+const dataFormat = 1
+
+// The rows of bmsql_config. The first four are BenchmarkSQL's, which ignores the others.
+const (
+	configWarehouses = "warehouses"
+	configName       = "nURandCLast"
+	configCustomer   = "nURandCC_ID"
+	configItem       = "nURandCI_ID"
+	configFormat     = "dbdyno.format"
+	configSeed       = "dbdyno.seed"
+	configTime       = "dbdyno.loaded_at"
+	configLayout     = "dbdyno.layout"
+)
+
+// Seal implements workload.Workload.
+func (w *Workload) Seal(spec workload.Spec) workload.Chunk {
+	constants := loadConstants(spec.Seed)
+	return workload.Chunk{Table: w.schema.config, Rows: func(yield func([]db.Value) bool) {
+		for _, row := range [][2]string{
+			{configWarehouses, strconv.Itoa(spec.Size.Warehouses)},
+			{configName, strconv.Itoa(constants.name)},
+			{configCustomer, strconv.Itoa(constants.customer)},
+			{configItem, strconv.Itoa(constants.item)},
+			{configFormat, strconv.Itoa(dataFormat)},
+			{configSeed, strconv.FormatUint(spec.Seed, 10)},
+			{configTime, spec.Time.UTC().Format(time.RFC3339)},
+			{configLayout, workload.LayoutDigest(spec.Layout)},
+		} {
+			if !yield([]db.Value{db.Text([]byte(row[0])), db.Text([]byte(row[1]))}) {
+				return
+			}
+		}
+	}}
+}
+
+// data implements workload.Data.
+type data struct {
+	options     Options // with the number of warehouses filled in
+	dialect     engine.Dialect
+	description result.Data
+	loadName    int // the load's constant for last names
+}
+
+func (d *data) Describe() result.Data { return d.description }
+func (d *data) Size() workload.Size   { return workload.Size{Warehouses: d.description.Warehouses} }
+func (d *data) isOwn() bool           { return d.description.LoadedBy == result.LoadedByDbdyno }
+
+// Open implements workload.Workload.
+func (w *Workload) Open(ctx context.Context, conn db.Conn, dialect engine.Dialect) (workload.Data, error) {
+	config, err := db.QueryPairs(ctx, conn, "SELECT cfg_name, cfg_value FROM bmsql_config")
+	if err != nil {
+		return nil, fmt.Errorf("read bmsql_config: %w", err)
+	}
+	d := &data{options: w.options, dialect: dialect}
+	if err := d.readConfig(config); err != nil {
+		return nil, err
+	}
+	loaded := d.description.Warehouses
+	if d.options.Warehouses == 0 {
+		d.options.Warehouses = loaded
+	}
+	if d.options.Warehouses > loaded {
+		return nil, usage.Mark(fmt.Errorf("the database holds %d warehouses but %d were asked for; load more with --replace, or pass --warehouses %[1]d",
+			loaded, d.options.Warehouses))
+	}
+	return d, d.survey(ctx, conn)
+}
+
+const reload = "; load again with `dbdyno load tpcc --replace`"
+
+func (d *data) readConfig(config map[string]string) error {
+	warehouses, err := strconv.Atoi(config[configWarehouses])
+	if err != nil || warehouses < 1 {
+		return errors.New("bmsql_config gives no number of warehouses, so its load was not finished" + reload)
+	}
+	if d.loadName, err = strconv.Atoi(config[configName]); err != nil || d.loadName < 0 || d.loadName > spreadOfName {
+		return fmt.Errorf("bmsql_config gives no %s from 0 to %d"+reload, configName, spreadOfName)
+	}
+	d.description = result.Data{LoadedBy: result.LoadedByOther, Warehouses: warehouses}
+	format, own := config[configFormat]
+	if !own {
+		return nil
+	}
+	if format != strconv.Itoa(dataFormat) {
+		return fmt.Errorf("the tables have format %q, and this dbdyno reads up to %d; use a newer one", format, dataFormat)
+	}
+	d.description.LoadedBy, d.description.Layout = result.LoadedByDbdyno, config[configLayout]
+	if seed, err := strconv.ParseUint(config[configSeed], 10, 64); err == nil {
+		d.description.Seed = &seed
+	}
+	if at, err := time.Parse(time.RFC3339, config[configTime]); err == nil {
+		d.description.LoadedAt = &at
+	}
+	return nil
+}
+
+// survey looks at the two small tables, for a load that is not whole and for columns about to overflow.
+// BenchmarkSQL writes its configuration first, and then each warehouse in a transaction of its own.
+func (d *data) survey(ctx context.Context, conn db.Conn) error {
+	var warehouses, districts, nearlyFull, lastOrder int64
+	// BenchmarkSQL's w_ytd ends below 10^10.
+	err := db.QueryInts(ctx, conn, "SELECT (SELECT COUNT(*) FROM bmsql_warehouse), COUNT(*),"+
+		" (SELECT COUNT(*) FROM bmsql_warehouse WHERE w_ytd > 5000000000), COALESCE(MAX(d_next_o_id), 0) FROM bmsql_district",
+		&warehouses, &districts, &nearlyFull, &lastOrder)
+	if err != nil {
+		return fmt.Errorf("count the warehouses: %w", err)
+	}
+	if want := int64(d.description.Warehouses); warehouses < want || districts < want*districtsPerWarehouse {
+		return fmt.Errorf("bmsql_config promises %d warehouses, but the tables hold %d, with %d districts"+reload, want, warehouses, districts)
+	}
+	if lastOrder > 2_000_000_000 {
+		d.description.Findings.Addf(result.TopicSchema, result.Warning, "order ids have reached %d and end at 2147483647; load again", lastOrder)
+	}
+	switch {
+	case d.isOwn():
+	case nearlyFull > 0:
+		d.description.Findings.Addf(result.TopicSchema, result.Warning, "w_ytd of %d warehouses is over half of what BenchmarkSQL's decimal(12,2) holds;"+
+			" Payments fail once it is full, so widen it or load again", nearlyFull)
+	default:
+		d.description.Findings.Addf(result.TopicSchema, result.Note, "the tables were not loaded by dbdyno; BenchmarkSQL's have other indexes,"+
+			" and a w_ytd that is full after about four million Payments a warehouse")
+	}
+	return nil
+}
