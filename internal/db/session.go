@@ -24,7 +24,7 @@ const (
 // Session runs one transaction at a time on a connection, without allocating once it is warm.
 //
 // Do queues a statement, and Wait or Commit makes the queued results readable. After a failure the rest
-// of the transaction is skipped, Wait and Commit return that failure, and the caller must call Rollback.
+// of the transaction is skipped, Wait, Commit and Rollback return that failure, and the caller must Abort.
 type Session struct {
 	conn    Conn
 	catalog *Catalog
@@ -92,14 +92,17 @@ func (s *Session) Commit() error {
 	return s.err
 }
 
-// Rollback ends the transaction. If it has not failed, what is queued is sent first, and a failure of
-// that is returned. If it has, an error means that the connection is of no further use.
+// Rollback sends what is queued and then undoes the transaction, as the workload intends.
 func (s *Session) Rollback() error {
-	if s.err != nil {
-		s.begin(nil)
-	}
 	s.Do(s.catalog.rollback)
 	return s.Wait()
+}
+
+// Abort undoes a transaction that has failed, and drops what is queued.
+// If this fails too, the connection is of no further use.
+func (s *Session) Abort() error {
+	s.begin(nil)
+	return s.Rollback()
 }
 
 // TakeRoundTrips returns the number of round trips since it was last called.

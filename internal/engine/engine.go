@@ -35,6 +35,9 @@ type Dialect struct {
 	Controls db.Controls
 	// ForUpdate ends a SELECT whose rows will be updated, and ForDelete one whose rows will be deleted.
 	ForUpdate, ForDelete string
+	// ByPrimaryKey follows a table's name, and JoinInOrder joins two tables with the first as the outer one.
+	// They are for planners that would otherwise guess.
+	ByPrimaryKey, JoinInOrder string
 	// ConcatFormat joins the two expressions that it is given.
 	ConcatFormat string
 	// LockingReads is true if a plain SELECT takes shared locks under serializable isolation.

@@ -20,9 +20,14 @@ func newMySQL(mariaDB bool) *Engine {
 	return &Engine{
 		Name: string(name),
 		// Terminals have autocommit off, so they need no BEGIN.
-		Dialect: Dialect{ForUpdate: " FOR UPDATE", ForDelete: " FOR UPDATE", ConcatFormat: "CONCAT(%s, %s)", LockingReads: true},
-		Schema:  mysqlSchema{mariaDB},
-		Server:  mysqlServer{mariaDB},
+		Dialect: Dialect{
+			ForUpdate: " FOR UPDATE", ForDelete: " FOR UPDATE", ConcatFormat: "CONCAT(%s, %s)", LockingReads: true,
+			// InnoDB samples twenty pages for its statistics, and can take ten warehouses for ten thousand.
+			// Reading all of a warehouse's stock then looks cheaper than looking up ten items.
+			ByPrimaryKey: " FORCE INDEX (PRIMARY)", JoinInOrder: " STRAIGHT_JOIN ",
+		},
+		Schema: mysqlSchema{mariaDB},
+		Server: mysqlServer{mariaDB},
 		classes: map[string]Class{
 			"1213": Conflict, "1205": Conflict, "1020": Conflict, "3101": Conflict,
 			"1062": Duplicate, "1290": Demoted, "1792": Demoted, "1836": Demoted,

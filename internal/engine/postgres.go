@@ -20,6 +20,7 @@ func newPostgres() *Engine {
 			// This is the lock that UPDATE takes; FOR UPDATE would also block foreign key checks.
 			ForUpdate:    " FOR NO KEY UPDATE",
 			ForDelete:    " FOR UPDATE",
+			JoinInOrder:  " JOIN ",
 			ConcatFormat: "%s || %s",
 		},
 		Schema: postgresSchema{},

@@ -18,6 +18,7 @@ func newSQLite() *Engine {
 		Dialect: Dialect{
 			// IMMEDIATE takes the one write lock at once, which stands in for row locks.
 			Controls:       db.Controls{Begin: "BEGIN IMMEDIATE", BeginRead: "BEGIN"},
+			JoinInOrder:    " CROSS JOIN ",
 			ConcatFormat:   "%s || %s",
 			ScaledIntegers: true,
 		},

@@ -28,6 +28,8 @@ type Config struct {
 	Transactions int64
 	// Rate, if not zero, is the transactions a second that fall due whether or not earlier ones have ended.
 	Rate float64
+
+	newAlarm func(context.Context) (alarm, error) // for tests on a virtual clock
 }
 
 // Server is what a run needs of a database.
@@ -78,6 +80,9 @@ type Runner struct {
 
 // Connect connects all terminals and prepares their statements. The caller must Close the runner.
 func Connect(ctx context.Context, config Config, script workload.Script, server Server) (*Runner, error) {
+	if config.newAlarm == nil {
+		config.newAlarm = newPreciseAlarm
+	}
 	r := &Runner{Config: config, script: script, server: server, full: make(chan struct{})}
 	r.stopping, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.aborting, r.abort = context.WithCancel(context.WithoutCancel(ctx))

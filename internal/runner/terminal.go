@@ -22,7 +22,7 @@ type terminal struct {
 	number int
 	work   workload.Terminal
 	shard  *shard
-	alarm  *alarm // in an open loop
+	alarm  alarm // in an open loop
 
 	conn    db.Conn // nil while the connection is lost
 	session *db.Session
@@ -41,7 +41,7 @@ func (t *terminal) busy() (since time.Duration, busy bool) {
 
 func (t *terminal) open(ctx context.Context) (err error) {
 	if t.runner.Rate > 0 {
-		if t.alarm, err = newAlarm(t.runner.stopping); err != nil {
+		if t.alarm, err = t.runner.newAlarm(t.runner.stopping); err != nil {
 			return fmt.Errorf("make a timer: %w", err)
 		}
 	}
@@ -96,17 +96,7 @@ func (t *terminal) reconnect() bool {
 }
 
 // pause sleeps for a random time up to the limit, so that terminals fall out of step.
-func (t *terminal) pause(limit time.Duration) { sleep(t.runner.stopping, rand.N(limit)) }
-
-// sleep returns false if the context ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
+func (t *terminal) pause(limit time.Duration) { timerAlarm{t.runner.stopping}.sleep(rand.N(limit)) }
 
 func (t *terminal) run() {
 	r := t.runner
@@ -149,7 +139,7 @@ func (t *terminal) execute(s *sample) {
 			return
 		}
 		class := r.server.Classify(err)
-		usable := !db.IsLost(err) && class != engine.Demoted && t.session.Rollback() == nil
+		usable := !db.IsLost(err) && class != engine.Demoted && t.session.Abort() == nil
 		s.roundTrips += uint32(t.session.TakeRoundTrips())
 		if !usable {
 			t.disconnect()

@@ -18,7 +18,8 @@ type Workload interface {
 	Tables() []*db.Table
 	// Chunks divides the rows of a load.
 	Chunks(spec Spec) iter.Seq[Chunk]
-	// Seal is the rows that describe a load. They are stored last, so that no tool takes a partial load for whole.
+	// Seal is the rows that describe a load. They are stored last, so that no tool takes a partial load for whole,
+	// and have no estimate.
 	Seal(spec Spec) Chunk
 	// Catalog is the statements that a run would prepare.
 	Catalog(dialect engine.Dialect, isolation db.Isolation) *db.Catalog

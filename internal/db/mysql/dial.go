@@ -20,6 +20,7 @@ import (
 	gomysql "github.com/go-sql-driver/mysql"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
 // Dialer connects to one host.
@@ -57,6 +58,7 @@ func NewDialer(target db.Target, host db.Host) (*Dialer, error) {
 	if config.TLS, config.AllowFallbackToPlaintext, err = options.tlsConfig(name, host.IsSocket()); err != nil {
 		return nil, err
 	}
+	config.DialFunc = socket.Dial
 	config.ClientFoundRows = true // an UPDATE reports the rows that it matched, as on other engines
 	config.MultiStatements = true
 	config.Logger = &gomysql.NopLogger{}

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
 const connectTimeout = 10 * time.Second
@@ -56,6 +57,7 @@ func NewDialer(target db.Target, host db.Host) (*Dialer, error) {
 		config.RuntimeParams["application_name"] = "dbdyno"
 	}
 	config.RuntimeParams["DateStyle"] = "ISO"
+	config.DialFunc = socket.Dial
 	return &Dialer{config}, nil
 }
 

@@ -2,6 +2,9 @@ package tpcc
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -11,24 +14,42 @@ import (
 
 var errNoLines = errors.New("an order has no lines")
 
-type deliverySQL struct{ lockOldest, dequeue, setCarrier, stampLines, readOrder, creditCustomer *db.Statement }
+// deliverySQL handles all ten districts in each statement. A district that is skipped gets the id 0, which
+// no order or customer has.
+type deliverySQL struct{ lockOldest, dequeue, setCarrier, stampLines, readOrders, creditCustomers *db.Statement }
+
+// The columns of readOrders.
+const orderDistrict, orderCustomer, orderAmount = 0, 1, 2
+
+// eachDistrict repeats an SQL fragment, with each district's number in it.
+func eachDistrict(format, separator string) string {
+	fragments := make([]string, districtsPerWarehouse)
+	for i := range fragments {
+		fragments[i] = fmt.Sprintf(format, i+1)
+	}
+	return strings.Join(fragments, separator)
+}
 
 func prepareDelivery(c *db.Catalog, dialect engine.Dialect) deliverySQL {
-	const order = " WHERE o_w_id = ? AND o_d_id = ? AND o_id = ?"
+	// Each alternative has the whole key, so that no planner is tempted to read all of a warehouse.
+	where := func(prefix, id string) string {
+		return " WHERE " + eachDistrict("("+prefix+"w_id = ? AND "+prefix+"d_id = %d AND "+prefix+id+" = ?)", " OR ")
+	}
+	byKey := dialect.ByPrimaryKey
 	return deliverySQL{
-		lockOldest: c.Read("lock the oldest new order",
-			"SELECT no_o_id FROM bmsql_new_order WHERE no_w_id = ? AND no_d_id = ? ORDER BY no_o_id LIMIT 1"+dialect.ForDelete, db.KindInt),
-		dequeue:    c.Write("delete the new order", "DELETE FROM bmsql_new_order WHERE no_w_id = ? AND no_d_id = ? AND no_o_id = ?"),
-		setCarrier: c.Write("set the carrier", "UPDATE bmsql_oorder SET o_carrier_id = ?"+order),
-		stampLines: c.Write("date the order lines",
-			"UPDATE bmsql_order_line SET ol_delivery_d = ? WHERE ol_w_id = ? AND ol_d_id = ? AND ol_o_id = ?"),
-		// The customer is joined to see that it exists, since COMMIT goes out together with its update.
-		readOrder: c.Read("sum the order",
-			"SELECT c_id, (SELECT SUM(ol_amount) FROM bmsql_order_line WHERE ol_w_id = o_w_id AND ol_d_id = o_d_id AND ol_o_id = o_id)"+
-				" FROM bmsql_oorder, bmsql_customer"+order+" AND c_w_id = o_w_id AND c_d_id = o_d_id AND c_id = o_c_id",
-			db.KindInt, db.KindMoney),
-		creditCustomer: c.Write("credit the customer",
-			"UPDATE bmsql_customer SET c_balance = c_balance + ?, c_delivery_cnt = c_delivery_cnt + 1 WHERE c_w_id = ? AND c_d_id = ? AND c_id = ?"),
+		lockOldest: c.Read("lock the oldest new orders", "SELECT "+eachDistrict(
+			"(SELECT no_o_id FROM bmsql_new_order WHERE no_w_id = ? AND no_d_id = %d ORDER BY no_o_id LIMIT 1"+dialect.ForDelete+")", ", "),
+			slices.Repeat([]db.Kind{db.KindInt}, districtsPerWarehouse)...),
+		dequeue:    c.Write("delete the new orders", "DELETE FROM bmsql_new_order"+where("no_", "o_id")),
+		setCarrier: c.Write("set the carrier", "UPDATE bmsql_oorder"+byKey+" SET o_carrier_id = ?"+where("o_", "id")),
+		stampLines: c.Write("date the order lines", "UPDATE bmsql_order_line"+byKey+" SET ol_delivery_d = ?"+where("ol_", "o_id")),
+		// The customers are joined to see that they exist, since COMMIT goes out together with their update.
+		readOrders: c.Read("sum the orders",
+			"SELECT o_d_id, c_id, (SELECT SUM(ol_amount) FROM bmsql_order_line WHERE ol_w_id = o_w_id AND ol_d_id = o_d_id AND ol_o_id = o_id)"+
+				" FROM bmsql_oorder"+byKey+dialect.JoinInOrder+"bmsql_customer ON c_w_id = o_w_id AND c_d_id = o_d_id AND c_id = o_c_id"+where("o_", "id"),
+			db.KindInt, db.KindInt, db.KindMoney),
+		creditCustomers: c.Write("credit the customers", "UPDATE bmsql_customer"+byKey+" SET c_delivery_cnt = c_delivery_cnt + 1,"+
+			" c_balance = CASE c_d_id "+eachDistrict("WHEN %d THEN c_balance + ?", " ")+" END"+where("c_", "id")),
 	}
 }
 
@@ -36,55 +57,62 @@ func prepareDelivery(c *db.Catalog, dialect engine.Dialect) deliverySQL {
 type delivery struct {
 	warehouse, carrier int
 
-	delivered []deliveredOrder
-}
-
-type deliveredOrder struct {
-	district, id            db.Value
-	dequeued, stamped, read db.Result
+	args []db.Value
 }
 
 func (d *delivery) draw(t *terminal) { d.warehouse, d.carrier = t.warehouse, t.Between(1, 10) }
 
+// withKeys is the given arguments, and then the warehouse and the id of each district.
+func (d *delivery) withKeys(ids *[districtsPerWarehouse]int64, first ...db.Value) []db.Value {
+	d.args = append(d.args[:0], first...)
+	for _, id := range ids {
+		d.args = append(d.args, db.Int(d.warehouse), db.Int(id))
+	}
+	return d.args
+}
+
 func (d *delivery) execute(s *db.Session, all *statements, now time.Time) (workload.Outcome, error) {
 	sql := &all.delivery
-	warehouse := db.Int(d.warehouse)
 	var outcome workload.Outcome
+	var perDistrict [districtsPerWarehouse]db.Value
+	for i := range perDistrict {
+		perDistrict[i] = db.Int(d.warehouse)
+	}
 
 	s.Begin()
-	var oldest [districtsPerWarehouse]db.Result
-	for i := range oldest {
-		oldest[i] = s.Do(sql.lockOldest, warehouse, db.Int(i+1))
-	}
+	oldest := s.Do(sql.lockOldest, perDistrict[:]...).Expect(1)
 	if err := s.Wait(); err != nil {
 		return outcome, err
 	}
-	d.delivered = d.delivered[:0]
-	for i, found := range oldest {
-		if found.Rows() == 0 {
-			continue // only this district is skipped (clause 2.7.4.2)
+	var orders, customers [districtsPerWarehouse]int64
+	found := 0
+	for i, id := range oldest.Row(0) {
+		if id.Kind != db.KindNull { // or else only this district is skipped (clause 2.7.4.2)
+			orders[i] = id.N
+			found++
 		}
-		order := deliveredOrder{district: db.Int(i + 1), id: found.Row(0)[0]}
-		order.dequeued = s.Do(sql.dequeue, warehouse, order.district, order.id)
-		s.Do(sql.setCarrier, db.Int(d.carrier), warehouse, order.district, order.id).Expect(1)
-		order.stamped = s.Do(sql.stampLines, db.Time(now), warehouse, order.district, order.id)
-		order.read = s.Do(sql.readOrder, warehouse, order.district, order.id).Expect(1)
-		d.delivered = append(d.delivered, order)
+		perDistrict[i] = db.Money(0)
 	}
+	dequeued := s.Do(sql.dequeue, d.withKeys(&orders)...)
+	s.Do(sql.setCarrier, d.withKeys(&orders, db.Int(d.carrier))...).Expect(found)
+	s.Do(sql.stampLines, d.withKeys(&orders, db.Time(now))...)
+	sums := s.Do(sql.readOrders, d.withKeys(&orders)...).Expect(found)
 	if err := s.Wait(); err != nil {
 		return outcome, err
 	}
-	for _, order := range d.delivered {
-		if order.dequeued.Rows() != 1 {
-			return outcome, db.ErrConflict // another Delivery took the same order
-		}
-		if order.stamped.Rows() == 0 {
+	if dequeued.Rows() != found {
+		return outcome, db.ErrConflict // another Delivery took one of the same orders
+	}
+	for i := range found {
+		row := sums.Row(i)
+		if row[orderAmount].Kind == db.KindNull {
 			return outcome, errNoLines
 		}
-		row := order.read.Row(0)
-		s.Do(sql.creditCustomer, row[1], warehouse, order.district, row[0]).Expect(1)
+		district := row[orderDistrict].N - 1
+		customers[district], perDistrict[district] = row[orderCustomer].N, row[orderAmount]
 	}
-	outcome.Counters[countOrdersDelivered] = uint8(len(d.delivered))
-	outcome.Counters[countSkippingDeliveries] = count(len(d.delivered) < districtsPerWarehouse)
+	s.Do(sql.creditCustomers, d.withKeys(&customers, perDistrict[:]...)...).Expect(found)
+	outcome.Counters[countOrdersDelivered] = uint8(found)
+	outcome.Counters[countSkippingDeliveries] = count(found < districtsPerWarehouse)
 	return outcome, s.Commit()
 }

@@ -55,13 +55,13 @@ func prepareNewOrder(c *db.Catalog, dialect engine.Dialect) newOrderSQL {
 	}
 	for district := 1; district <= districtsPerWarehouse; district++ {
 		sql.lockStock[district] = c.Read("lock stock", "SELECT s_i_id, s_quantity, s_data, "+districtInfo(district)+
-			" FROM bmsql_stock WHERE s_w_id = ? AND s_i_id"+in(maxLines)+" ORDER BY s_i_id"+dialect.ForUpdate,
+			" FROM bmsql_stock"+dialect.ByPrimaryKey+" WHERE s_w_id = ? AND s_i_id"+in(maxLines)+" ORDER BY s_i_id"+dialect.ForUpdate,
 			db.KindInt, db.KindInt, db.KindText, db.KindText)
 	}
 	rows := 1
 	for _, size := range []int{1, 7, 11, maxLines} {
 		cases := "CASE s_i_id " + db.Repeat("WHEN ? THEN ?", " ", size) + " ELSE 0 END"
-		update := c.Write("update stock", "UPDATE bmsql_stock SET s_quantity = "+cases+", s_ytd = s_ytd + "+cases+
+		update := c.Write("update stock", "UPDATE bmsql_stock"+dialect.ByPrimaryKey+" SET s_quantity = "+cases+", s_ytd = s_ytd + "+cases+
 			", s_order_cnt = s_order_cnt + 1, s_remote_cnt = s_remote_cnt + ? WHERE s_w_id = ? AND s_i_id"+in(size))
 		for ; rows <= size; rows++ {
 			sql.updateStock[rows] = sizedStatement{update, size}

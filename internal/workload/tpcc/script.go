@@ -43,7 +43,7 @@ func newStatements(dialect engine.Dialect, isolation db.Isolation) *statements {
 		payment:     preparePayment(c, dialect, isolation),
 		orderStatus: prepareOrderStatus(c),
 		delivery:    prepareDelivery(c, dialect),
-		stockLevel:  prepareStockLevel(c),
+		stockLevel:  prepareStockLevel(c, dialect),
 	}
 }
 

@@ -4,17 +4,18 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 type stockLevelSQL struct{ readNextOrder, countLow *db.Statement }
 
-func prepareStockLevel(c *db.Catalog) stockLevelSQL {
+func prepareStockLevel(c *db.Catalog, dialect engine.Dialect) stockLevelSQL {
 	return stockLevelSQL{
 		readNextOrder: c.Read("read the next order id", "SELECT d_next_o_id FROM bmsql_district WHERE d_w_id = ? AND d_id = ?", db.KindInt),
 		countLow: c.Read("count low stock",
-			"SELECT COUNT(DISTINCT s_i_id) FROM bmsql_order_line, bmsql_stock WHERE ol_w_id = ? AND ol_d_id = ? AND ol_o_id >= ? AND ol_o_id < ?"+
-				" AND s_w_id = ol_w_id AND s_i_id = ol_i_id AND s_quantity < ?", db.KindInt),
+			"SELECT COUNT(DISTINCT s_i_id) FROM bmsql_order_line"+dialect.ByPrimaryKey+dialect.JoinInOrder+"bmsql_stock"+dialect.ByPrimaryKey+
+				" ON s_w_id = ol_w_id AND s_i_id = ol_i_id WHERE ol_w_id = ? AND ol_d_id = ? AND ol_o_id >= ? AND ol_o_id < ? AND s_quantity < ?", db.KindInt),
 	}
 }
 

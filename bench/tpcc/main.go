@@ -1,0 +1,71 @@
+// Command tpcc measures dbdyno beside go-tpc and BenchmarkSQL, on a server that it starts itself.
+// It prints its figures as Markdown; docs/performance.md describes the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	engine                        string
+	dbdyno, goTPC, benchmarkSQL   string
+	rounds, warehouses, terminals int
+	crowd, largeLoad              int
+	warmup, window                time.Duration
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.engine, "engine", "postgres", "postgres or mariadb")
+	flag.StringVar(&o.dbdyno, "dbdyno", "", "dbdyno's `binary`")
+	flag.StringVar(&o.goTPC, "go-tpc", "", "go-tpc's `binary`")
+	flag.StringVar(&o.benchmarkSQL, "benchmarksql", "", "a built BenchmarkSQL's `directory`, with a JDBC driver for the server in lib/")
+	flag.IntVar(&o.rounds, "rounds", 3, "rounds of loads and runs")
+	flag.IntVar(&o.warehouses, "warehouses", 10, "warehouses")
+	flag.IntVar(&o.terminals, "terminals", 10, "terminals")
+	flag.DurationVar(&o.warmup, "warmup", 20*time.Second, "time before each window")
+	flag.DurationVar(&o.window, "window", 20*time.Second, "time measured in each run")
+	flag.IntVar(&o.crowd, "crowd", 300, "terminals at which to measure memory; 0 for no such run")
+	flag.IntVar(&o.largeLoad, "large-load", 0, "warehouses of one more load, to measure its memory")
+	flag.Parse()
+	if err := run(o); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(o options) error {
+	for _, path := range []*string{&o.dbdyno, &o.goTPC, &o.benchmarkSQL} {
+		if _, err := os.Stat(*path); err != nil {
+			return fmt.Errorf("give the paths of -dbdyno, -go-tpc and -benchmarksql: %w", err)
+		}
+		var err error
+		if *path, err = filepath.Abs(*path); err != nil {
+			return err
+		}
+	}
+	if o.rounds < 1 || o.window <= 0 {
+		return errors.New("-rounds and -window must be above 0")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	s, err := startServer(ctx, o.engine)
+	if err != nil {
+		return err
+	}
+	defer s.Remove()
+	b := &benchmark{options: o, server: s, figures: map[figure][]float64{}}
+	if err := b.run(ctx); err != nil {
+		return err
+	}
+	_, err = fmt.Print(b.table())
+	return err
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/testbed"
+)
+
+// tool is a load generator. All get the same mix, isolation and random homes, and four loading connections.
+type tool struct {
+	name string
+	// load is timed. finish, if any, completes the tables afterwards.
+	load, finish [][]string
+	run          func(terminals int) []string
+	directory    string
+	district     string // the table that counts its orders
+}
+
+const loadWorkers = "4"
+
+func (b *benchmark) dbdynoTool(warehouses int) tool {
+	command := func(verb string, args ...string) []string {
+		return append([]string{b.dbdyno, verb, "tpcc", "--db", b.server.database.Target.String()}, args...)
+	}
+	return tool{
+		name: "dbdyno", directory: b.server.Directory, district: "bmsql_district",
+		load: [][]string{command("load", "--warehouses", strconv.Itoa(warehouses), "--workers", loadWorkers)},
+		run: func(terminals int) []string {
+			return command("run", "--terminals", strconv.Itoa(terminals), "--mix", "45,43,4,4,4", "--warmup", "0s", "--duration", "24h")
+		},
+	}
+}
+
+// goTPCTool can only take the password as an argument. It is that of a throw-away server.
+func (b *benchmark) goTPCTool() tool {
+	target := b.server.database.Target
+	command := func(args ...string) []string {
+		common := []string{b.goTPC, "tpcc", "-H", "127.0.0.1", "-P", strconv.Itoa(b.server.Port), "-U", target.User, "-D", target.Database,
+			"--warehouses", strconv.Itoa(b.warehouses)}
+		if b.server.isPostgres() {
+			common = append(common, "-d", "postgres", "--conn-params", "sslmode=disable", "-p", db.Escape(testbed.Password))
+		} else {
+			common = append(common, "--conn-params", "tls=false", "-p", testbed.Password)
+		}
+		return append(common, args...)
+	}
+	return tool{
+		name: "go-tpc", directory: b.server.Directory, district: "district",
+		load: [][]string{command("prepare", "--no-check", "-T", loadWorkers)},
+		// Without --ignore-error, a deadlock would end one of its terminals.
+		run: func(terminals int) []string { return command("run", "--ignore-error", "-T", strconv.Itoa(terminals)) },
+	}
+}
+
+// benchmarkSQLTool times the load up to the statistics, and adds the foreign keys and new statistics after that.
+func (b *benchmark) benchmarkSQLTool() (tool, error) {
+	target := b.server.database.Target
+	address := fmt.Sprintf("127.0.0.1:%d/%s", b.server.Port, target.Database)
+	lines := []string{"db=mysql", "driver=com.mysql.jdbc.Driver", "conn=jdbc:mysql://" + address + "?useSSL=false&useServerPrepStmts=true" +
+		"&useConfigs=maxPerformance&rewriteBatchedStatements=true&cachePrepStmts=true&prepStmtCacheSize=1000&prepStmtCacheSqlLimit=2048"}
+	steps := []string{"buildFinish"}
+	if b.server.isPostgres() {
+		lines = []string{"db=postgres", "driver=org.postgresql.Driver", "conn=jdbc:postgresql://" + address + "?sslmode=disable"}
+		steps = []string{"indexCreates", "extraHistID", "buildFinish"}
+	}
+	lines = append(lines, "user="+target.User, "password="+testbed.Password, "loadWorkers="+loadWorkers,
+		fmt.Sprint("warehouses=", b.warehouses), fmt.Sprint("terminals=", b.terminals), "runTxnsPerTerminal=0", "runMins=1440",
+		"limitTxnsPerMin=0", "terminalWarehouseFixed=false", "newOrderWeight=45", "paymentWeight=43", "orderStatusWeight=4",
+		"deliveryWeight=4", "stockLevelWeight=4")
+	props := b.server.Path("props")
+	t := tool{
+		name: "BenchmarkSQL", directory: filepath.Join(b.benchmarkSQL, "run"), district: "bmsql_district",
+		load:   [][]string{{"./runSQL.sh", props, "tableCreates"}, {"./runLoader.sh", props}},
+		finish: [][]string{{"./runSQL.sh", props, "foreignKeys"}, {"./runSQL.sh", props, "buildFinish"}},
+		run:    func(int) []string { return []string{"./runBenchmark.sh", props} },
+	}
+	for _, step := range steps {
+		t.load = append(t.load, []string{"./runSQL.sh", props, step})
+	}
+	return t, os.WriteFile(props, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+}
+
+// command ends with its whole process group when ctx does.
+func (t tool) command(ctx context.Context, args []string) *exec.Cmd {
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command.Dir, command.Env = t.directory, append(os.Environ(), "DBDYNO_PASSWORD="+testbed.Password)
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	return command
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// These tests need no database. Those that do are in cmd/dbdyno.
+
+func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
+	t.Helper()
+	var out, errs strings.Builder
+	code = Run(t.Context(), Env{Args: args, Stdout: &out, Stderr: &errs, Getenv: func(string) string { return "" }})
+	return code, out.String(), errs.String()
+}
+
+func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for line, want := range map[string]string{
+		"bnech":                                "bench",
+		"run":                                  "name a workload",
+		"run tpch":                             `unknown workload "tpch"`,
+		"run tpcc":                             "--db",
+		"bench --mode fast":                    "pipelined or serial",
+		"bench --duration 10":                  "missing unit",
+		"bench --duration 0s":                  "--duration 0s",
+		"bench --warmup -1s":                   "--warmup",
+		"bench --rate NaN":                     "--rate",
+		"bench --seed -1":                      "--seed",
+		"bench --mix 1,2,3":                    "five weights",
+		"bench --warehouses 0":                 "--warehouses 0",
+		"bench --threads 0":                    "--terminals 0",
+		"bench --partitions 4":                 "SQLite has none",
+		"bench --engine postgres":              "--dry-run",
+		"bench --load-time yesterday":          "--load-time",
+		"bench --password-file missing":        "no such file",
+		"bench --db sqlite:x.db?a;b=1":         "pragmas",
+		"bench --db mysql://h":                 "name a database",
+		"bench --db mysql://h/d?tls=x":         "verify-ca",
+		"report nowhere":                       "no such file",
+		"bench --duration 1s --transactions 5": "not both",
+		"bench --db postgres://h/d?sslmode=x":  "sslmode",
+		"load tpcc --dry-run --engine postgres --fill-factor 5":     "from 10 to 100",
+		"load tpcc --dry-run --engine postgres --tablespace sock=a": "bmsql_stock",
+	} {
+		if code, stdout, stderr := run(t, strings.Fields(line)...); code != 2 || stdout != "" || !strings.Contains(stderr, want) {
+			t.Errorf("%s: exit %d, with %q and %q; want exit 2 and %q", line, code, stdout, stderr, want)
+		}
+	}
+	if left, _ := os.ReadDir("."); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
+
+func TestAllMistakesAreReportedAtOnce(t *testing.T) {
+	if _, _, stderr := run(t, "bench", "--db", "nonsense", "--terminals", "0", "--mix", "1", "--workers", "0"); strings.Count(stderr, "\n") != 4 {
+		t.Error(stderr)
+	}
+}
+
+func TestMisplacedPasswordsAreNotEchoed(t *testing.T) {
+	const url = `postgres://me:hu"nter2@127.0.0.1:1/d`
+	for _, args := range [][]string{
+		{url}, {"run", url}, {"run", "tpcc", url}, {"bench", "--mode", url}, {"bench", "-phunter2"}, {"bench", "--password=hunter2"}, {"report", url},
+		{"bench", "host=x password=hunter2"}, {"bench", "--db", "me:hunter2@tcp(h)/d"}, {"bench", "--db", "postgres://me:hunter2/d"},
+		{"bench", "--dry-run", "--json", "--db", url + "?sslpassword=hunter2"},
+	} {
+		if _, stdout, stderr := run(t, args...); strings.Contains(stdout+stderr, "nter2") || stdout+stderr == "" {
+			t.Errorf("%q printed %s%s", args, stdout, stderr)
+		}
+	}
+}
+
+func TestAMissingFileIsNotCreatedByLooking(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "absent.db")
+	for _, verb := range []string{"check", "drop"} {
+		code, _, stderr := run(t, verb, "tpcc", "--db", "sqlite:"+path)
+		if _, err := os.Stat(path); code != 1 || err == nil || !strings.Contains(stderr, "no such file") {
+			t.Errorf("%s: exit %d, %s", verb, code, stderr)
+		}
+	}
+}
+
+func TestDryRunPrintsTheDDL(t *testing.T) {
+	code, stdout, stderr := run(t, "load", "tpcc", "--db", "postgres://127.0.0.1:1/d", "--dry-run", "--replace", "--foreign-keys",
+		"--partitions", "2", "--fill-factor", "80", "--tablespace", "slow,stock=fast", "--table-options", "WITH (toast_tuple_target = 200)")
+	for _, want := range []string{
+		"DROP TABLE IF EXISTS bmsql_config, ", "w_ytd decimal(18,2)", ") PARTITION BY HASH (s_w_id);", "-- Load 10 warehouses with seed 1.",
+		`bmsql_stock_p1 PARTITION OF bmsql_stock FOR VALUES WITH (MODULUS 2, REMAINDER 1) WITH (fillfactor = 80, toast_tuple_target = 200) TABLESPACE "fast";`,
+		`PRIMARY KEY (hist_id, h_w_id) USING INDEX TABLESPACE "slow";`, "ON bmsql_oorder (o_w_id, o_d_id, o_c_id, o_id)", "ol_stock_fkey",
+	} {
+		if code != 0 || !strings.Contains(stdout, want) {
+			t.Errorf("exit %d and no %q in\n%s%s", code, want, stdout, stderr)
+		}
+	}
+	if _, stdout, _ = run(t, "load", "tpcc", "--engine", "mysql", "--dry-run"); strings.Contains(stdout, "FOREIGN") || !strings.Contains(stdout, "AUTO_INCREMENT") {
+		t.Error(stdout)
+	}
+}
+
+func TestDefaults(t *testing.T) {
+	seeds := map[uint64]bool{}
+	for engine, want := range map[string][4]float64{"sqlite": {2, 1, 10, 2}, "postgres": {10, 10, 60, 15}, "mariadb": {10, 10, 60, 15}} {
+		_, stdout, stderr := run(t, "bench", "--dry-run", "--json", "--engine", engine)
+		var plan dryRun
+		if err := json.Unmarshal([]byte(stdout), &plan); err != nil {
+			t.Fatal(err, stderr)
+		}
+		s := plan.Settings
+		if seeds[s.Seed] = true; [4]float64{float64(s.Warehouses), float64(s.Terminals), s.DurationSeconds, s.WarmupSeconds} != want ||
+			s.Mode != "pipelined" || s.Isolation != "read-committed" || s.Home != "random" || s.Check != "quick" || !strings.HasSuffix(plan.Rows, "seed 1") {
+			t.Errorf("%s: %+v", engine, s)
+		}
+	}
+	if len(seeds) == 1 {
+		t.Error("the inputs' seed is not fresh")
+	}
+}
+
+func TestPasswordFilesAsEditorsSaveThem(t *testing.T) {
+	for _, text := range []string{"p w", "p w\n", "p w\r\nmore\r\n", "\ufeffp w\n", "\xff\xfep\x00 \x00w\x00\r\x00\n\x00"} {
+		path := filepath.Join(t.TempDir(), "password")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := readPassword(path); err != nil || got != "p w" {
+			t.Errorf("%q gives %q, %v", text, string(got), err)
+		}
+	}
+}

@@ -1,0 +1,277 @@
+package db_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/testbed"
+)
+
+// These tests are what every connection must do, on real servers.
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+var sample = &db.Table{Name: "sample", Key: []string{"id"}, Columns: []db.Column{
+	{Name: "id", NotNull: true}, {Name: "big", Type: db.BigInt}, {Name: "money", Type: db.Decimal, Size: 18, Scale: 2},
+	{Name: "rate", Type: db.Decimal, Size: 4, Scale: 4}, {Name: "words", Type: db.Varchar, Size: 600}, {Name: "at", Type: db.Timestamp},
+}}
+
+func sampleRows() [][]db.Value {
+	text := func(s string) db.Value { return db.Text([]byte(s)) }
+	midnight := time.Date(2040, 2, 29, 0, 0, 0, 0, time.UTC)
+	return [][]db.Value{
+		{db.Int(math.MinInt32), db.Int(math.MinInt64 + 1), db.Money(-9999999999999999_99), db.Rate(0), text(`'); DROP TABLE sample; -- \`), db.Time(midnight)},
+		{db.Int(-1), db.Int(-1), db.Money(-1), db.Rate(1), text("tab\tline\nreturn\r\\N ? \"é\""), db.Time(midnight.Add(-time.Second))},
+		{db.Int(0), {}, {}, {}, {}, {}},
+		{db.Int(1), db.Int(0), db.Money(0), db.Rate(1000), text(""), db.Time(time.Unix(86400, 0))},
+		{db.Int(math.MaxInt32), db.Int(math.MaxInt64), db.Money(1_0000_0000_00), db.Rate(9999), text(strings.Repeat("x", 600)), db.Time(midnight)},
+	}
+}
+
+type fixture struct {
+	*db.Session
+	database             *engine.Database
+	admin, conn          db.Conn
+	insert, read, update *db.Statement
+}
+
+func newFixture(t *testing.T, bed testbed.Bed, mode db.Mode) *fixture {
+	t.Helper()
+	f := &fixture{database: bed.NewDatabase(t)}
+	f.admin = testbed.Connect(t, f.database, engine.Session{})
+	plan, err := f.database.Schema.Plan([]*db.Table{sample}, engine.Layout{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	testbed.Query(t, f.admin, plan.Create...)
+	for _, step := range slices.Concat(slices.Concat(plan.Finish...)...) {
+		testbed.Query(t, f.admin, step.SQL)
+	}
+	f.connect(t, mode)
+	return f
+}
+
+func (f *fixture) connect(t *testing.T, mode db.Mode) {
+	t.Helper()
+	catalog := db.NewCatalog(f.database.Dialect.Controls)
+	f.insert = catalog.Write("insert", "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?)")
+	f.update = catalog.Write("update", "UPDATE sample SET big = 5 WHERE id = ?")
+	f.read = catalog.Read("read", "SELECT * FROM sample ORDER BY id", db.KindInt, db.KindInt, db.KindMoney, db.KindRate, db.KindText, db.KindTime)
+	f.conn = testbed.Connect(t, f.database, engine.Session{Isolation: db.ReadCommitted})
+	if err := f.conn.Prepare(t.Context(), catalog); err != nil {
+		t.Fatal(err)
+	}
+	f.Session = db.NewSession(f.conn, catalog, mode)
+}
+
+func (f *fixture) add(id int) db.Result {
+	return f.Do(f.insert, append([]db.Value{db.Int(id)}, make([]db.Value, 5)...)...)
+}
+
+func (f *fixture) expectRows(t *testing.T, want [][]db.Value) {
+	t.Helper()
+	for range 2 { // the second time, MariaDB leaves out the column definitions
+		f.BeginRead()
+		rows := f.Do(f.read).Expect(len(want))
+		if err := f.Commit(); err != nil {
+			t.Fatal(err)
+		}
+		for i := range want {
+			if got := rows.Row(i); !slices.EqualFunc(got, want[i], func(a, b db.Value) bool { return a.Kind == b.Kind && a.String() == b.String() }) {
+				t.Errorf("row %d is %q, want %q", i, got, want[i])
+			}
+		}
+	}
+}
+
+func TestValuesSurviveStatements(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
+		f := newFixture(t, bed, db.Pipelined)
+		f.Begin()
+		for _, row := range sampleRows() {
+			f.Do(f.insert, row...).Expect(1)
+		}
+		if err := f.Commit(); err != nil {
+			t.Fatal(err)
+		}
+		f.expectRows(t, sampleRows())
+	})
+}
+
+// eachLoadPath runs a test with LOAD DATA LOCAL allowed and forbidden, where there is such a thing.
+func eachLoadPath(t *testing.T, test func(*testing.T, *fixture, testbed.Bed)) {
+	t.Helper()
+	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
+		if bed.Scheme != db.MySQL && bed.Scheme != db.MariaDB {
+			test(t, newFixture(t, bed, db.Pipelined), bed)
+			return
+		}
+		for allowed, inserts := range map[string]bool{"ON": false, "OFF": true} {
+			if err := bed.Server.Exec(t.Context(), "SET GLOBAL local_infile = "+allowed); err != nil {
+				t.Fatal(err)
+			}
+			f := newFixture(t, bed, db.Pipelined)
+			test(t, f, bed)
+			if count := testbed.Query(t, f.admin, "SHOW SESSION STATUS LIKE 'Com_insert'"); (count != "Com_insert|0") != inserts {
+				t.Errorf("local_infile = %s gave %s", allowed, count)
+			}
+		}
+	})
+}
+
+func TestValuesSurviveCopy(t *testing.T) {
+	eachLoadPath(t, func(t *testing.T, f *fixture, _ testbed.Bed) {
+		if count, err := f.admin.Copy(t.Context(), sample, slices.Values(sampleRows())); err != nil || count != 5 {
+			t.Fatal(count, err)
+		}
+		f.expectRows(t, sampleRows())
+	})
+}
+
+// This is more than 256 packets, so that MySQL's sequence number starts again.
+func TestCopyOfManyBlocks(t *testing.T) {
+	eachLoadPath(t, func(t *testing.T, f *fixture, _ testbed.Bed) {
+		row := sampleRows()[4]
+		testbed.Query(t, f.admin, "BEGIN")
+		_, err := f.admin.Copy(t.Context(), sample, func(yield func([]db.Value) bool) {
+			for row[0] = db.Int(1); row[0].N <= 30000 && yield(row); row[0].N++ {
+			}
+		})
+		if got := testbed.Query(t, f.admin, "COMMIT", "SELECT COUNT(*), SUM(id) FROM sample"); err != nil || got != "30000|450015000" {
+			t.Error(got, err)
+		}
+	})
+}
+
+func TestCopyReportsRowsThatWereNotStoredAsGiven(t *testing.T) {
+	eachLoadPath(t, func(t *testing.T, f *fixture, bed testbed.Bed) {
+		row := sampleRows()[3]
+		if _, err := f.admin.Copy(t.Context(), sample, slices.Values([][]db.Value{row, row})); err == nil || db.IsLost(err) {
+			t.Errorf("a duplicate gave %v", err)
+		}
+		row[0], row[4] = db.Int(2), db.Text([]byte(strings.Repeat("x", 601)))
+		if _, err := f.admin.Copy(t.Context(), sample, slices.Values([][]db.Value{row})); err == nil && bed.Scheme != db.SQLite {
+			t.Error("text that is too long gave no error")
+		}
+	})
+}
+
+func TestAnUpdateCountsTheRowsThatItMatches(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
+		f := newFixture(t, bed, db.Pipelined)
+		f.Begin()
+		f.add(1)
+		changed, unchanged, missed := f.Do(f.update, db.Int(1)), f.Do(f.update, db.Int(1)), f.Do(f.update, db.Int(2))
+		if err := f.Commit(); err != nil {
+			t.Fatal(err)
+		}
+		if got := []int{changed.Rows(), unchanged.Rows(), missed.Rows()}; !reflect.DeepEqual(got, []int{1, 1, 0}) {
+			t.Error(got)
+		}
+	})
+}
+
+func TestNothingCommitsAfterAnErrorInABatch(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
+		f := newFixture(t, bed, db.Pipelined)
+		f.Begin()
+		for _, id := range []int{1, 1, 2} {
+			f.add(id)
+		}
+		err := f.Commit()
+		if _, inDoubt := errors.AsType[*db.CommitError](err); f.database.Classify(err) != engine.Duplicate || inDoubt {
+			t.Errorf("got %v", err)
+		}
+		if err := f.Abort(); err != nil {
+			t.Fatal(err)
+		}
+		f.expectRows(t, nil)
+	})
+}
+
+// InnoDB ends the victim's transaction in mid-batch, and the statements after that run in a new one.
+func TestNothingCommitsAfterADeadlockInABatch(t *testing.T) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
+		a := newFixture(t, bed, db.Pipelined)
+		b := &fixture{database: a.database}
+		b.connect(t, db.Pipelined)
+		testbed.Query(t, a.admin, "INSERT INTO sample (id) VALUES (0), (1)")
+		sides, outcomes := []*fixture{a, b}, make(chan error)
+		for i, f := range sides {
+			f.Begin()
+			if f.Do(f.update, db.Int(i)); f.Wait() != nil {
+				t.Fatal(f.Wait())
+			}
+		}
+		for i, f := range sides {
+			go func() {
+				f.Do(f.update, db.Int(1-i))
+				f.add(10 + i)
+				err := f.Commit()
+				if err != nil {
+					err = errors.Join(err, f.Abort())
+				}
+				outcomes <- err
+			}()
+		}
+		if err := errors.Join(<-outcomes, <-outcomes); a.database.Classify(err) != engine.Conflict {
+			t.Errorf("got %v", err)
+		}
+		if got := testbed.Query(t, a.admin, "SELECT COUNT(*) FROM sample WHERE id >= 10"); got != "1" {
+			t.Errorf("%s of the two transactions left a row", got)
+		}
+	})
+}
+
+func TestAKilledConnectionIsLost(t *testing.T) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
+		f := newFixture(t, bed, db.Pipelined)
+		f.Begin()
+		if f.add(1); f.Wait() != nil {
+			t.Fatal(f.Wait())
+		}
+		bed.KillOthers(t, f.admin)
+		err := f.Commit()
+		if _, inDoubt := errors.AsType[*db.CommitError](err); !db.IsLost(err) || !inDoubt {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAFrozenServerCanBeWalkedAwayFrom(t *testing.T) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
+		f := newFixture(t, bed, db.Pipelined)
+		bed.Server.Freeze()
+		defer bed.Server.Thaw()
+		time.AfterFunc(100*time.Millisecond, f.conn.Interrupt)
+		f.Begin()
+		if f.add(1); !db.IsLost(f.Wait()) {
+			t.Errorf("an interrupted exchange gave %v", f.Wait())
+		}
+		f.conn.Close()
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		if _, err := f.admin.Query(ctx, "SELECT 1"); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("a query out of time gave %v", err)
+		}
+	})
+}
+
+func TestAStatementThatDoesNotPrepareIsNamed(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
+		f := newFixture(t, bed, db.Serial)
+		catalog := db.NewCatalog(db.Controls{})
+		catalog.Read("read the void", "SELECT nothing_here FROM sample", db.KindInt)
+		if err := f.admin.Prepare(t.Context(), catalog); err == nil || !strings.Contains(err.Error(), "read the void") || !strings.Contains(err.Error(), "nothing_here") {
+			t.Errorf("got %v", err)
+		}
+	})
+}

@@ -1,0 +1,257 @@
+package measure
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/runner"
+	"github.com/dbdyno/dbdyno/internal/testbed"
+	"github.com/dbdyno/dbdyno/internal/workload"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// site is one loaded warehouse on a real server, so terminals contend for it.
+type site struct {
+	testbed.Bed
+	database *engine.Database
+	mix      tpcc.Mix
+}
+
+// hook calls a function at the end of each second of the window.
+type hook func(interval *result.Interval)
+
+func (hook) Started(*result.Result) {}
+func (hook) Checking()              {}
+
+func (h hook) Interval(interval *result.Interval) {
+	if h != nil && interval.Phase == result.Measured {
+		h(interval)
+	}
+}
+
+func afterFirstSecond(action func()) hook {
+	return func(interval *result.Interval) {
+		if interval.Second == 0 {
+			action()
+		}
+	}
+}
+
+func options(terminals int, duration time.Duration) Options {
+	return Options{
+		Config:    runner.Config{Terminals: terminals, Mode: db.Pipelined, Duration: duration},
+		Isolation: db.ReadCommitted, Seed: uint64(time.Now().UnixNano()), Check: workload.NoCheck, CheckWorkers: 2,
+	}
+}
+
+func (s site) try(t *testing.T, o Options, observer hook) (*result.Result, error) {
+	t.Helper()
+	directory, err := result.Create(filepath.Join(t.TempDir(), "run"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer directory.Close()
+	return Run(t.Context(), s.database, tpcc.New(tpcc.Options{Home: tpcc.RandomHome, Mix: s.mix}), o, directory, observer)
+}
+
+func (s site) run(t *testing.T, o Options, observer hook) *result.Result {
+	t.Helper()
+	r, err := s.try(t, o, observer)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// expect looks for findings of the form "severity id".
+func expect(t *testing.T, r *result.Result, findings ...string) {
+	t.Helper()
+	for _, want := range findings {
+		if !slices.ContainsFunc(r.Verdict.Findings, func(f result.Finding) bool { return fmt.Sprint(f.Severity, " ", f.ID) == want }) {
+			t.Errorf("no %s among %+v", want, r.Verdict.Findings)
+		}
+	}
+}
+
+func (s site) admin(t *testing.T) db.Conn {
+	t.Helper()
+	return testbed.Connect(t, s.database, engine.Session{})
+}
+
+func TestOnRealServers(t *testing.T) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
+		s := site{bed, bed.NewDatabase(t), tpcc.DefaultMix()}
+		spec := workload.Spec{Size: workload.Size{Warehouses: 1}, Seed: 1, Time: time.Now(), Layout: engine.Layout{ForeignKeys: true}}
+		if _, err := workload.Load(t.Context(), s.database, tpcc.New(tpcc.Options{}), workload.Request{Spec: spec, Workers: 2}); err != nil {
+			t.Fatal(err)
+		}
+		t.Run("isolation", s.testIsolation)
+		t.Run("concurrent deliveries", s.testConcurrentDeliveries)
+		t.Run("several hosts", s.testSeveralHosts)
+		t.Run("preflight", s.testPreflight)
+		t.Run("killed connections", s.testKilledConnections)
+		t.Run("restarted server", s.testRestartedServer)
+		t.Run("frozen server", s.testFrozenServer)
+		t.Run("consistent after all that", func(t *testing.T) {
+			o := options(2, time.Second)
+			o.Check = workload.Full
+			r := s.run(t, o, nil)
+			expect(t, r, "note consistency")
+			if len(r.Consistency.Conditions) != 12 || !r.Settings.ForeignKeys || *r.Durability.Durable {
+				t.Errorf("%+v", r)
+			}
+		})
+		t.Run("failures", s.testFailures)
+		t.Run("another writer", s.testAnotherWriter)
+	})
+}
+
+func (s site) testIsolation(t *testing.T) {
+	for _, level := range []db.Isolation{db.ReadCommitted, db.RepeatableRead, db.Serializable} {
+		for _, mode := range []db.Mode{db.Pipelined, db.Serial} {
+			o := options(6, 0)
+			o.Isolation, o.Mode, o.Transactions = level, mode, 300
+			r := s.run(t, o, nil)
+			expect(t, r, "note ledger")
+			total := r.Total()
+			if !r.Verdict.Valid || total.Completed != 300 || (r.Client.RoundTrips > 7) != (mode == db.Serial) && total.Retried == 0 {
+				t.Errorf("%s, %s: %+v in %.1f round trips, %+v", level, mode, total, r.Client.RoundTrips, r.Verdict)
+			}
+			// Under snapshots, two Payments at once cannot both update the warehouse.
+			if mustRetry := s.Scheme == db.Postgres && level != db.ReadCommitted; (mustRetry && total.Retried == 0) || (level == db.ReadCommitted && total.Retried > 0) {
+				t.Errorf("%s, %s: %d retries", level, mode, total.Retried)
+			}
+		}
+	}
+}
+
+func (s site) testConcurrentDeliveries(t *testing.T) {
+	s.mix = tpcc.Mix{0, 0, 0, 1, 0}
+	o, conn := options(6, 0), s.admin(t)
+	o.Transactions = 60
+	var before, after int64
+	const count = "SELECT COUNT(*) FROM bmsql_new_order"
+	err := db.QueryInts(t.Context(), conn, count, &before)
+	r := s.run(t, o, nil)
+	if err != nil || db.QueryInts(t.Context(), conn, count, &after) != nil || before-after != 600 || r.Counters["orders_delivered"] != 600 {
+		t.Errorf("60 Deliveries took the new orders from %d to %d, and counted %v; %v", before, after, r.Counters, err)
+	}
+}
+
+func (s site) testSeveralHosts(t *testing.T) {
+	closed, err := testbed.FreePort(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	target := s.database.Target
+	target.Hosts = []db.Host{{Name: "127.0.0.1", Port: closed}, target.Hosts[0], {Name: s.Server.Socket(), Port: s.Server.Port}}
+	s.database = testbed.Open(t, target)
+	query := "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND host NOT LIKE '%:%'"
+	if s.Scheme == db.Postgres {
+		query = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND client_port = -1"
+	}
+	conn, onSocket := s.admin(t), ""
+	r := s.run(t, options(5, 1500*time.Millisecond), afterFirstSecond(func() { onSocket = testbed.Query(t, conn, query) }))
+	expect(t, r, "warning hosts", "note ledger")
+	if onSocket != "2" || r.Hosts[0].Terminals != 0 || r.Hosts[1].Terminals != 3 || r.Hosts[2].Terminals != 2 {
+		t.Errorf("%s terminals used the socket, and the result says %+v", onSocket, r.Hosts)
+	}
+}
+
+func (s site) testPreflight(t *testing.T) {
+	refused := func(terminals int, want string) {
+		t.Helper()
+		if r, err := s.try(t, options(terminals, time.Second), nil); r != nil || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%d terminals gave %v; want a message with %q", terminals, err, want)
+		}
+	}
+	conn := s.admin(t)
+	refused(200, "max_connections")
+	refused(1<<30, "ulimit -n")
+	if s.Scheme != db.Postgres {
+		testbed.Query(t, conn, "SET GLOBAL max_prepared_stmt_count = 100")
+		refused(5, "max_prepared_stmt_count = 100")
+		testbed.Query(t, conn, "SET GLOBAL max_prepared_stmt_count = DEFAULT")
+	}
+	testbed.Query(t, conn, "ALTER TABLE bmsql_customer RENAME COLUMN c_phone TO c_fax")
+	refused(2, "read the paying customer")
+	testbed.Query(t, conn, "ALTER TABLE bmsql_customer RENAME COLUMN c_fax TO c_phone")
+}
+
+// lastSecond returns a hook that also notes how many transactions completed in the latest second.
+func lastSecond(completed *int64, inner hook) hook {
+	return func(interval *result.Interval) {
+		*completed = interval.Total().Completed
+		inner(interval)
+	}
+}
+
+func (s site) testKilledConnections(t *testing.T) {
+	var completed int64
+	conn := s.admin(t)
+	r := s.run(t, options(4, 3*time.Second), lastSecond(&completed, afterFirstSecond(func() { s.KillOthers(t, conn) })))
+	expect(t, r, "note ledger", "warning connections")
+	if whole := r.WholeRun.Total(); r.WholeRun.ConnectionsLost < 4 || whole.Failed+whole.Unknown == 0 || completed == 0 {
+		t.Errorf("%+v, and %d completed in the last second", r.WholeRun, completed)
+	}
+}
+
+// The run is for a count, so that it outlasts the restart however long that takes.
+func (s site) testRestartedServer(t *testing.T) {
+	o := options(4, 0)
+	o.Rate, o.Transactions = 100, 400
+	r := s.run(t, o, afterFirstSecond(func() {
+		s.Server.Stop()
+		if err := s.Server.Resume(t.Context()); err != nil {
+			t.Error(err)
+		}
+	}))
+	expect(t, r, "note ledger", "warning connections")
+	if r.WholeRun.ConnectionsLost < 4 || r.Total().Completed < 390 {
+		t.Errorf("%+v, %+v", r.Total(), r.WholeRun)
+	}
+}
+
+// The server stays frozen until Run has returned, so this would hang if the run depended on an answer.
+func (s site) testFrozenServer(t *testing.T) {
+	defer s.Server.Thaw()
+	o := options(4, 3*time.Second)
+	o.Check = workload.Quick
+	r := s.run(t, o, afterFirstSecond(s.Server.Freeze))
+	expect(t, r, "error server_unresponsive", "error ledger", "warning stalls")
+	if r.Verdict.Valid || r.Window.Seconds != 3 || r.WholeRun.Unanswered != 4 || r.Total().Completed == 0 {
+		t.Errorf("%+v, %+v", r.Window, r.WholeRun)
+	}
+}
+
+func (s site) testFailures(t *testing.T) {
+	conn := s.admin(t)
+	testbed.Query(t, conn, "ALTER TABLE bmsql_new_order ADD CONSTRAINT closed CHECK (no_d_id <> 3 OR no_o_id <= "+
+		testbed.Query(t, conn, "SELECT d_next_o_id - 1 FROM bmsql_district WHERE d_id = 3")+")")
+	defer testbed.Query(t, conn, "ALTER TABLE bmsql_new_order DROP CONSTRAINT closed")
+	o := options(2, 0)
+	o.Transactions = 1000
+	r := s.run(t, o, nil)
+	expect(t, r, "error failures", "note ledger")
+	if total := r.Total(); total.Completed+total.Failed != 1000 || !strings.Contains(r.WholeRun.Errors[0].Example, "queue the order") {
+		t.Errorf("%+v, %+v", total, r.WholeRun.Errors)
+	}
+}
+
+func (s site) testAnotherWriter(t *testing.T) {
+	o, conn := options(2, 1500*time.Millisecond), s.admin(t)
+	o.Check = workload.Quick
+	r := s.run(t, o, afterFirstSecond(func() {
+		testbed.Query(t, conn, "UPDATE bmsql_district SET d_next_o_id = d_next_o_id + 1 WHERE d_id = 1")
+	}))
+	expect(t, r, "error ledger", "error consistency")
+}

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+func TestSummary(t *testing.T) {
+	r := &result.Result{
+		Workload: "tpcc", Engine: result.Engine{Name: "mariadb", Version: "10.11.19-MariaDB"},
+		Settings:         result.Settings{Warehouses: 1, Terminals: 2, Mode: "serial", Isolation: "serializable", Home: "fixed", Seed: 7},
+		Window:           result.Window{Seconds: 60},
+		Throughput:       result.Throughput{TPS: 20.5, TPM: 1230, NOPM: new(1229.9)},
+		TransactionTypes: []string{"new_order", "payment"},
+		Transactions: map[string]result.Transaction{
+			"new_order": {Counts: result.Counts{Completed: 1230, Retried: 4}, Latency: result.Percentiles{Mean: 0.5, P50: 1, P90: 9.999, P99: 123.4, Max: 1234.5}},
+			"payment":   {Counts: result.Counts{Failed: 50}},
+		},
+		Client:  result.Client{CPUPerTransaction: 88.25, RoundTrips: 9, PeakRSS: 21e6},
+		Verdict: result.Verdict{Findings: []result.Finding{{ID: "failures", Severity: "error", Message: "the server said \x1b[2Jsomething that is long enough to be wrapped"}}},
+	}
+	want := `tpcc on mariadb 10.11.19: 1 warehouse, 2 terminals, serial,
+serializable, fixed homes, seed 7
+
+  1,229 NOPM    20.5 transactions a second (1,230 a minute) over 60 s    INVALID
+
+             completed  retried  failed  unknown  mean ms   p50   p90  p99    max
+  new_order      1,230        4       0        0    0.500  1.00  10.0  123  1,235
+  payment            0        0      50        0        -     -     -    -      -
+
+  Client: 88.2 µs of CPU and 9.0 round trips a transaction, 21 MB of memory at most
+
+Verdict: INVALID
+  error   failures: the server said  [2Jsomething that is long
+          enough to be wrapped
+
+This workload is derived from the TPC-C benchmark`
+	if got := Summary(r, 64); !strings.HasPrefix(got, want) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestAPipeGetsPlainLines(t *testing.T) {
+	var out strings.Builder
+	view := NewRunView(NewConsole(&out, false), 2*time.Second)
+	view.Started(&result.Result{TransactionTypes: []string{result.NewOrder}, Settings: result.Settings{WarmupSeconds: 1, Rate: 5}})
+	out.Reset()
+	for second := -1; second < 2; second++ {
+		tally := &result.Tally{Counts: result.Counts{Completed: 1, Failed: 2}}
+		tally.Latencies.Record(1500 * time.Millisecond)
+		view.Interval(&result.Interval{
+			Phase: map[bool]result.Phase{true: result.Warmup, false: result.Measured}[second < 0], Second: second, Seconds: 1, Backlog: 9,
+			Transactions: map[string]*result.Tally{result.NewOrder: tally}, Errors: []result.ErrorCount{{Kind: "k", Example: "it broke"}},
+		})
+	}
+	want := "error: it broke\n" +
+		"warmup    1s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 2  unknown 0  backlog 9\n" +
+		"window    2s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 4  unknown 0  backlog 9\n"
+	if out.String() != want {
+		t.Errorf("got\n%s", out.String())
+	}
+}
+
+func TestAResumedLoadsRateLeavesOutWhatWasThere(t *testing.T) {
+	var p workload.Progress
+	p.TotalRows.Store(10000)
+	p.SkippedRows.Store(5000)
+	p.Rows.Store(6000)
+	if _, line := loadLine(&p, 10*time.Second); line != "60% of 10,000 rows, 100 rows/s, 40s left" {
+		t.Error(line)
+	}
+}

@@ -1,0 +1,158 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+)
+
+// RequireVariable, if set, turns a missing server from a skipped test into a failed one.
+const RequireVariable = "DBDYNO_TEST_REQUIRE_SERVERS"
+
+// shared is what the tests of one package have in common.
+var shared struct {
+	sync.Mutex
+	servers   map[string]*Server
+	directory string // for SQLite
+	files     int
+}
+
+// Main runs a package's tests, and then removes the servers that they started.
+func Main(m *testing.M) {
+	var err error
+	if shared.directory, err = os.MkdirTemp("", "dbdyno-sqlite-"); err != nil {
+		panic(err)
+	}
+	shared.servers = map[string]*Server{}
+	m.Run()
+	for _, server := range shared.servers {
+		server.Remove()
+	}
+	_ = os.RemoveAll(shared.directory)
+}
+
+// Bed is a place for databases: a server, or SQLite if Server is nil.
+type Bed struct {
+	Name   string
+	Scheme db.Scheme
+	Server *Server
+}
+
+// SQLite is the bed that needs no server.
+func SQLite() Bed { return Bed{Name: "sqlite", Scheme: db.SQLite} }
+
+// Need returns the package's server of a product, which it starts if need be.
+func Need(t *testing.T, product Product) Bed {
+	t.Helper()
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.servers[product.Name] == nil {
+		if _, err := product.Find(t.Context()); err != nil && os.Getenv(RequireVariable) == "" {
+			t.Skip(err)
+		}
+		// Commits are written but not flushed: they survive a restart, and tests do not wait for the disk.
+		settings := []string{"innodb_buffer_pool_size=1G", "innodb_flush_log_at_trx_commit=2", "skip-log-bin",
+			"local_infile=ON", "innodb_doublewrite=OFF", "performance_schema=OFF", "loose-innodb_redo_log_capacity=1G"}
+		if product.Scheme == db.Postgres {
+			settings = []string{"shared_buffers=256MB", "fsync=off", "full_page_writes=off"}
+		}
+		server, err := Start(t.Context(), product, settings...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		shared.servers[product.Name] = server
+	}
+	return Bed{product.Name, product.Scheme, shared.servers[product.Name]}
+}
+
+// EachServer runs a subtest on each server.
+func EachServer(t *testing.T, test func(*testing.T, Bed)) {
+	t.Helper()
+	for _, product := range Products() {
+		t.Run(product.Name, func(t *testing.T) { test(t, Need(t, product)) })
+	}
+}
+
+// Each runs a subtest on SQLite and on each server.
+func Each(t *testing.T, test func(*testing.T, Bed)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) { test(t, SQLite()) })
+	EachServer(t, test)
+}
+
+// NewDatabase returns an empty database, which lasts until the package's tests end.
+func (b Bed) NewDatabase(t *testing.T) *engine.Database {
+	t.Helper()
+	var target db.Target
+	if b.Server == nil {
+		shared.Lock()
+		shared.files++
+		target = db.Target{Scheme: db.SQLite, Database: filepath.Join(shared.directory, fmt.Sprint(shared.files, ".db")),
+			Params: map[string]string{"synchronous": "off"}}
+		shared.Unlock()
+	} else {
+		var err error
+		if target, err = b.Server.NewDatabase(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return Open(t, target)
+}
+
+// Open opens a database.
+func Open(t *testing.T, target db.Target) *engine.Database {
+	t.Helper()
+	database, err := engine.Create(t.Context(), target)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return database
+}
+
+// Connect returns a connection that is closed when the test ends.
+func Connect(t *testing.T, database *engine.Database, session engine.Session) db.Conn {
+	t.Helper()
+	conn, err := database.Connect(t.Context(), session)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+// Query runs statements that must succeed. It returns the rows of the last, a line each, with cells
+// separated by bars. It also works while a test is being cleaned up.
+func Query(t *testing.T, conn db.Conn, statements ...string) string {
+	t.Helper()
+	var rows []db.Row
+	for _, sql := range statements {
+		var err error
+		if rows, err = conn.Query(context.WithoutCancel(t.Context()), sql); err != nil {
+			t.Fatalf("%s: %v", sql, err)
+		}
+	}
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		lines[i] = strings.Join(row, "|")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// KillOthers ends all other connections to the database that conn is connected to.
+func (b Bed) KillOthers(t *testing.T, conn db.Conn) {
+	t.Helper()
+	if b.Scheme == db.Postgres {
+		Query(t, conn, "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()")
+		return
+	}
+	for id := range strings.FieldsSeq(Query(t, conn, "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()")) {
+		_ = db.Exec(t.Context(), conn, "KILL "+id) // it may have ended by itself
+	}
+}
