@@ -179,7 +179,7 @@ func TestStepByStep(t *testing.T) {
 		u.run("run tpcc", 1, "dbdyno load tpcc")
 		u.run("load tpcc --warehouses 1", 0, "Loaded 1 warehouse")
 		u.run("load tpcc --warehouses 1", 2, "--replace")
-		u.run("run tpcc --warehouses 100", 2, "holds 1 warehouses but 100 were asked for")
+		u.run("run tpcc --warehouses 100", 2, "holds 1 warehouse but 100 were asked for")
 		u.run("bench --foreign-keys", 2, "--replace")
 
 		p := u.run("bench --terminals 3 --transactions 500 --warmup 200ms --seed 5 --out first --json", 0)

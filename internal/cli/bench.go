@@ -56,7 +56,7 @@ func (a *app) benchCommand() *cobra.Command {
 				return fmt.Errorf("make a temporary database: %w", err)
 			}
 			defer func() { _ = os.RemoveAll(temporary) }()
-			chosen.Database = filepath.Join(temporary, w.Name()+".db")
+			chosen.Database, a.temporary = filepath.Join(temporary, w.Name()+".db"), true
 		}
 		database, err := engine.Create(ctx, chosen.Target)
 		if err != nil {

@@ -39,9 +39,11 @@ var errFault = errors.New("found a fault")
 // app is one invocation.
 type app struct {
 	Env
-	console *report.Console // on standard error
-	json    bool
-	started bool // the command line was understood
+	console   *report.Console // on standard error
+	json      bool
+	started   bool   // the command line was understood
+	temporary bool   // the database goes when the command ends
+	advice    string // follows the message that ends the command
 }
 
 // Run runs a command line and returns its exit code. When ctx ends, the command stops as for Ctrl-C.
@@ -61,7 +63,15 @@ func Run(ctx context.Context, env Env) int {
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)
 	command, err := root.ExecuteContextC(ctx)
+	code := a.conclude(ctx, command, err)
+	if a.advice != "" {
+		a.console.Printf("%s", a.advice)
+	}
+	return code
+}
 
+// conclude reports how a command ended, and returns its exit code.
+func (a *app) conclude(ctx context.Context, command *cobra.Command, err error) int {
 	switch {
 	case ctx.Err() != nil:
 		if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, errFault) {

@@ -41,7 +41,8 @@ func (d *dryRun) text() string {
 			length = report.Count(s.Transactions, "transaction")
 		}
 		heading := report.Heading(&result.Result{Workload: d.Workload, Engine: result.Engine{Name: d.Engine}, Settings: *s})
-		fmt.Fprintf(&text, "-- Run %s.\n-- Measure %s after %g s of warm-up, with the mix %g.\n", heading, length, s.WarmupSeconds, s.Mix)
+		fmt.Fprintf(&text, "-- Run %s.\n-- Measure %s after %g s of warm-up, with the mix %s.\n", heading, length, s.WarmupSeconds,
+			strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.4g", s.Mix), "[]")), ","))
 	}
 	return text.String()
 }

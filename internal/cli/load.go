@@ -170,17 +170,18 @@ func (a *app) load(ctx context.Context, database *engine.Database, w workload.Wo
 	request.Progress = &workload.Progress{}
 	stop := a.console.WatchLoad(request.Progress)
 	loaded, err := workload.Load(ctx, database, w, request)
-	if stop(); ctx.Err() != nil && err != nil && request.Progress.TotalRows.Load() > 0 {
-		a.console.Printf("What was stored is kept. Run the command again, without --replace, to resume.")
+	stop()
+	if err != nil && request.Progress.TotalRows.Load() > 0 && !a.temporary {
+		a.advice = "What was stored is kept. Run the command again, without --replace, to resume."
 	}
 	return loaded, err
 }
 
 func describeLoad(loaded workload.Loaded) string {
-	verb := "Loaded"
+	verb, row := "Loaded", "row"
 	if loaded.Resumed {
-		verb = "Resumed and finished the load of"
+		verb, row = "Resumed and finished the load of", "more row"
 	}
 	return fmt.Sprintf("%s %s: %s in %.1f s, with %s.", verb, report.Count(loaded.Spec.Size.Warehouses, "warehouse"),
-		report.Count(loaded.Rows, "row"), loaded.Elapsed.Seconds(), report.Count(loaded.Workers, "worker"))
+		report.Count(loaded.Rows, row), loaded.Elapsed.Seconds(), report.Count(loaded.Workers, "worker"))
 }

@@ -56,7 +56,10 @@ func (f *targetFlags) resolve(p *problems, env Env, optional bool) selection {
 	}
 	scheme := s.Scheme
 	if f.dryRun {
-		scheme = cmp.Or(f.assumed, scheme)
+		protocol := func(s db.Scheme) string { return strings.Replace(string(s), string(db.MariaDB), string(db.MySQL), 1) }
+		if scheme = cmp.Or(f.assumed, scheme); protocol(scheme) != protocol(s.Scheme) {
+			p.addf("--engine %s does not go with a %s URL", scheme, s.Scheme)
+		}
 	} else if f.assumed != "" && (f.assumed != db.SQLite || s.named) {
 		p.add(errors.New("--engine says what a --dry-run assumes; to use a server, name it with --db alone"))
 	}

@@ -142,7 +142,8 @@ func TestCopyOfManyBlocks(t *testing.T) {
 		row := sampleRows()[4]
 		testbed.Query(t, f.admin, "BEGIN")
 		_, err := f.admin.Copy(t.Context(), sample, func(yield func([]db.Value) bool) {
-			for row[0] = db.Int(1); row[0].N <= 30000 && yield(row); row[0].N++ {
+			for row[0] = db.Int(1); row[0].N <= 30000 && yield(row); {
+				row[0].N++
 			}
 		})
 		if got := testbed.Query(t, f.admin, "COMMIT", "SELECT COUNT(*), SUM(id) FROM sample"); err != nil || got != "30000|450015000" {

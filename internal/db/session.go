@@ -81,6 +81,9 @@ func (s *Session) Wait() error {
 // Commit sends what is queued, with COMMIT after it. A statement that matches no row is no error to a
 // server, so only writes to rows that the transaction has already found may still be queued.
 func (s *Session) Commit() error {
+	if s.wrote && s.catalog.commitAlone {
+		s.send()
+	}
 	s.verify()
 	s.Do(s.catalog.commit)
 	if s.send(); s.err != nil {

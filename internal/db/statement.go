@@ -21,10 +21,13 @@ type Statement struct {
 	Index   int    // its place in the catalog
 }
 
-// Controls is how an engine begins a transaction. An empty string means that the first statement does.
+// Controls is how an engine begins and ends a transaction.
 type Controls struct {
-	Begin     string
-	BeginRead string // for a transaction that only reads
+	// Begin and BeginRead are empty if the first statement begins a transaction.
+	Begin, BeginRead string
+	// CommitAlone is true of a server that goes on with a batch after an error. There, writes are
+	// committed in a round trip of its own, once they are known to have succeeded.
+	CommitAlone bool
 }
 
 // Catalog is all the statements of a run.
@@ -32,11 +35,12 @@ type Catalog struct {
 	Statements []*Statement
 
 	begin, beginRead, commit, rollback *Statement
+	commitAlone                        bool
 }
 
 // NewCatalog returns a catalog that holds only the statements that begin and end transactions.
 func NewCatalog(controls Controls) *Catalog {
-	c := &Catalog{}
+	c := &Catalog{commitAlone: controls.CommitAlone}
 	if controls.Begin != "" {
 		c.begin = c.add("begin", controls.Begin, RoleControl, nil)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -20,7 +22,8 @@ type Database struct {
 	Target  db.Target
 	Version string
 
-	dialers []dialer
+	dialers  []dialer
+	answered atomic.Int64 // the host that Connect reached last
 }
 
 // Open asks the target what it is. It keeps no connection.
@@ -41,7 +44,7 @@ func Open(ctx context.Context, target db.Target) (*Database, error) {
 		}
 		d.dialers = append(d.dialers, dialer)
 	}
-	conn, err := d.firstToAnswer(0, func(host int) (db.Conn, error) { return d.dialers[host].Dial(ctx) })
+	conn, err := d.sticking(func(host int) (db.Conn, error) { return d.dialers[host].Dial(ctx) })
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +79,20 @@ func (d *Database) Addresses() []string {
 	return addresses
 }
 
-// Connect connects to the first host that will do.
+// Connect connects to the first host that will do, and keeps to that host while it does.
 func (d *Database) Connect(ctx context.Context, session Session) (db.Conn, error) {
-	return d.ConnectFrom(ctx, session, 0)
+	return d.sticking(func(host int) (db.Conn, error) { return d.connect(ctx, session, host) })
+}
+
+// sticking begins with the host that answered last, so that a silent one costs its timeout only once.
+func (d *Database) sticking(connect func(host int) (db.Conn, error)) (db.Conn, error) {
+	return d.firstToAnswer(int(d.answered.Load()), func(host int) (db.Conn, error) {
+		conn, err := connect(host)
+		if err == nil {
+			d.answered.Store(int64(host))
+		}
+		return conn, err
+	})
 }
 
 // ConnectFrom tries each host in turn, beginning with the one whose index is first.
@@ -129,6 +143,9 @@ func (d *Database) connect(ctx context.Context, session Session, host int) (db.C
 }
 
 func (d *Database) explain(host int, err error) error {
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		err = failure.Err // without the address a second time
+	}
 	verb, advice := "connect to", ""
 	switch {
 	case d.Embedded:

@@ -40,6 +40,8 @@ type Dialect struct {
 	ByPrimaryKey, JoinInOrder string
 	// ConcatFormat joins the two expressions that it is given.
 	ConcatFormat string
+	// GrantCreate shows how a user gets the right to load.
+	GrantCreate string
 	// LockingReads is true if a plain SELECT takes shared locks under serializable isolation.
 	LockingReads bool
 	// ScaledIntegers is true if decimals are stored as integers, as db.Value holds them.
@@ -71,6 +73,9 @@ type Server interface {
 	ReadOnly(ctx context.Context, conn db.Conn) (bool, error)
 	Encrypted(ctx context.Context, conn db.Conn) (bool, error)
 	Limits(ctx context.Context, conn db.Conn) (Limits, error)
+	// Grants returns the statements that would give this user the rights to run a catalog on the tables,
+	// unless the server checks those when it prepares a statement.
+	Grants(ctx context.Context, conn db.Conn, tables []*db.Table, catalog *db.Catalog) ([]db.Row, error)
 	// Durability judges commits to the tables from the settings that this session has.
 	Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error)
 }
@@ -110,8 +115,10 @@ const (
 	Other     Class = iota
 	Conflict        // deadlock, serialization failure or lock timeout: try the transaction again
 	Duplicate       // a unique key was violated
+	Taken           // an object of that name exists
 	Demoted         // the server has become read-only: connect again
 	Denied          // wrong user or password
+	Forbidden       // the user lacks a right
 	Full            // no connection is free
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,9 +20,11 @@ func newMySQL(mariaDB bool) *Engine {
 	}
 	return &Engine{
 		Name: string(name),
-		// Terminals have autocommit off, so they need no BEGIN.
 		Dialect: Dialect{
+			// Terminals have autocommit off, so they need no BEGIN.
+			Controls:  db.Controls{CommitAlone: true},
 			ForUpdate: " FOR UPDATE", ForDelete: " FOR UPDATE", ConcatFormat: "CONCAT(%s, %s)", LockingReads: true,
+			GrantCreate: "GRANT ALL ON the_database.* TO the_user",
 			// InnoDB samples twenty pages for its statistics, and can take ten warehouses for ten thousand.
 			// Reading all of a warehouse's stock then looks cheaper than looking up ten items.
 			ByPrimaryKey: " FORCE INDEX (PRIMARY)", JoinInOrder: " STRAIGHT_JOIN ",
@@ -30,8 +33,8 @@ func newMySQL(mariaDB bool) *Engine {
 		Server: mysqlServer{mariaDB},
 		classes: map[string]Class{
 			"1213": Conflict, "1205": Conflict, "1020": Conflict, "3101": Conflict,
-			"1062": Duplicate, "1290": Demoted, "1792": Demoted, "1836": Demoted,
-			"1045": Denied, "1698": Denied, "1040": Full, "1203": Full, "1226": Full,
+			"1062": Duplicate, "1050": Taken, "1290": Demoted, "1792": Demoted, "1836": Demoted,
+			"1045": Denied, "1698": Denied, "1142": Forbidden, "1040": Full, "1203": Full, "1226": Full,
 		},
 		newDialer: func(target db.Target, host db.Host) (dialer, error) { return mysql.NewDialer(target, host) },
 	}
@@ -128,7 +131,8 @@ func (mysqlSchema) Drop(ctx context.Context, conn db.Conn, tables []*db.Table) e
 }
 
 func (mysqlSchema) List(ctx context.Context, conn db.Conn) ([]db.Row, error) {
-	return conn.Query(ctx, "SHOW TABLES")
+	return conn.Query(ctx, "SELECT IF(@@lower_case_table_names = 0, table_name, LOWER(table_name))"+
+		" FROM information_schema.tables WHERE table_schema = DATABASE()")
 }
 
 func (mysqlSchema) HasForeignKeys(ctx context.Context, conn db.Conn, tables []*db.Table) (bool, error) {
@@ -196,6 +200,10 @@ func (mysqlServer) Limits(ctx context.Context, conn db.Conn) (Limits, error) {
 	return limits, nil
 }
 
+func (mysqlServer) Grants(context.Context, db.Conn, []*db.Table, *db.Catalog) ([]db.Row, error) {
+	return nil, nil
+}
+
 func (mysqlServer) Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error) {
 	settings, err := db.QueryPairs(ctx, conn, "SHOW VARIABLES WHERE variable_name IN ('innodb_flush_log_at_trx_commit',"+
 		" 'innodb_doublewrite', 'innodb_flush_method', 'log_bin', 'sql_log_bin', 'sync_binlog', 'debug_no_sync')")
@@ -225,7 +233,7 @@ func (mysqlServer) Durability(ctx context.Context, conn db.Conn, tables []*db.Ta
 	}
 	judge.doubtIf("innodb_doublewrite", "off", "detect_only")
 	for _, row := range others {
-		if strings.Contains(" MyISAM MEMORY Aria ", " "+row[0]+" ") {
+		if slices.Contains([]string{"MyISAM", "MEMORY", "Aria"}, row[0]) {
 			judge.losses = append(judge.losses, "tables of the engine "+row[0]+", which has no transactions")
 		} else {
 			judge.doubts = append(judge.doubts, "tables of the engine "+row[0]+", whose settings dbdyno does not know")

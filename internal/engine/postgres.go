@@ -21,13 +21,14 @@ func newPostgres() *Engine {
 			ForUpdate:    " FOR NO KEY UPDATE",
 			ForDelete:    " FOR UPDATE",
 			JoinInOrder:  " JOIN ",
+			GrantCreate:  "GRANT CREATE ON SCHEMA public TO the_user",
 			ConcatFormat: "%s || %s",
 		},
 		Schema: postgresSchema{},
 		Server: postgresServer{},
 		classes: map[string]Class{
 			"40001": Conflict, "40P01": Conflict, "55P03": Conflict,
-			"23505": Duplicate, "25006": Demoted, "28P01": Denied, "53300": Full,
+			"23505": Duplicate, "42P07": Taken, "25006": Demoted, "28P01": Denied, "42501": Forbidden, "53300": Full,
 		},
 		newDialer: func(target db.Target, host db.Host) (dialer, error) { return postgres.NewDialer(target, host) },
 	}
@@ -211,6 +212,35 @@ func (postgresServer) Limits(ctx context.Context, conn db.Conn) (Limits, error) 
 		{"the database's CONNECTION LIMIT", databaseMost, databaseMost - databaseUsed},
 	}
 	return Limits{Connections: slices.DeleteFunc(limits, func(limit Limit) bool { return limit.Value < 0 })}, err
+}
+
+// tableUse finds the tables that a statement names, and the word before each.
+var tableUse = regexp.MustCompile(`(DELETE FROM|INSERT INTO|UPDATE|FROM|JOIN|,) (\w+)`)
+
+func (postgresServer) Grants(ctx context.Context, conn db.Conn, tables []*db.Table, catalog *db.Catalog) ([]db.Row, error) {
+	var queries []string
+	need := func(test, right, kind, name string) {
+		queries = append(queries, fmt.Sprintf("SELECT 'GRANT %s ON %s%s TO ' || quote_ident(current_user)"+
+			" WHERE NOT has_%s_privilege(to_regclass('%[3]s'), '%[1]s')", right, kind, name, test))
+	}
+	for _, statement := range catalog.Statements {
+		for _, use := range tableUse.FindAllStringSubmatch(statement.SQL, -1) {
+			i := slices.IndexFunc(tables, func(table *db.Table) bool { return table.Name == use[2] })
+			switch right, _, _ := strings.Cut(use[1], " "); {
+			case i < 0:
+			case right == "DELETE":
+				need("table", right, "", use[2])
+			case right == "INSERT" || right == "UPDATE":
+				if need("any_column", right, "", use[2]); right == "INSERT" && tables[i].Sequence != "" {
+					need("sequence", "USAGE", "SEQUENCE ", tables[i].Sequence)
+				}
+			default:
+				need("any_column", "SELECT", "", use[2])
+			}
+		}
+	}
+	slices.Sort(queries)
+	return conn.Query(ctx, strings.Join(slices.Compact(queries), " UNION ALL "))
 }
 
 func (postgresServer) Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error) {

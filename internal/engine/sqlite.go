@@ -127,6 +127,10 @@ func (sqliteServer) Encrypted(context.Context, db.Conn) (bool, error) { return f
 
 func (sqliteServer) Limits(context.Context, db.Conn) (Limits, error) { return Limits{}, nil }
 
+func (sqliteServer) Grants(context.Context, db.Conn, []*db.Table, *db.Catalog) ([]db.Row, error) {
+	return nil, nil
+}
+
 func (sqliteServer) Durability(ctx context.Context, conn db.Conn, _ []*db.Table) (result.Durability, error) {
 	settings, err := db.QueryPairs(ctx, conn, "SELECT 'journal_mode', journal_mode FROM pragma_journal_mode UNION ALL SELECT 'synchronous',"+
 		" CASE synchronous WHEN 0 THEN 'off' WHEN 1 THEN 'normal' WHEN 2 THEN 'full' ELSE 'extra' END FROM pragma_synchronous")

@@ -3,9 +3,7 @@
 package measure
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"time"
@@ -134,6 +132,9 @@ func (m *measurement) survey(ctx context.Context) error {
 	}
 	m.result = r
 	m.workload.Describe(&r.Settings, m.data.Size())
+	if err := checkRights(ctx, database, conn, m.workload, m.script.Catalog()); err != nil {
+		return err
+	}
 	if r.Settings.ForeignKeys, err = database.Schema.HasForeignKeys(ctx, conn, m.workload.Tables()); err != nil {
 		return fmt.Errorf("look for foreign keys: %w", err)
 	}
@@ -158,71 +159,21 @@ func (m *measurement) durability(ctx context.Context, conn db.Conn) result.Durab
 	return durability
 }
 
-// settle reads the ledger again, and whether commits are still durable. It gives a server that is not there
-// a few seconds, and reports whether it answered.
-func (m *measurement) settle(ctx context.Context) bool {
-	patience := 5 * time.Second
-	if m.result.WholeRun.Unanswered == m.Terminals {
-		patience = 2 * time.Second
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	var first error
-	for {
-		err := m.readAgain(ctx)
-		if err == nil {
-			return true
-		}
-		if first = cmp.Or(first, err); errors.Is(first, context.DeadlineExceeded) {
-			first = fmt.Errorf("the server did not answer within %v", patience)
-		}
-		select {
-		case <-time.After(200 * time.Millisecond):
-		case <-ctx.Done():
-			if m.result.Ledger != nil {
-				m.result.Ledger.Error = first.Error()
-			}
-			return false
-		}
-	}
-}
-
-func (m *measurement) readAgain(ctx context.Context) error {
-	r := m.result
-	conn, err := m.database.Connect(ctx, engine.Session{Writes: true})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if ledger, ok := m.script.(workload.Ledger); ok {
-		after, err := ledger.ReadLedger(ctx, conn)
-		if err != nil {
-			return err
-		}
-		r.Ledger.After = &after
-	}
-	// Someone may have changed a setting during the run. The weaker of the two readings stands.
-	if now, was := m.durability(ctx, conn), r.Durability.Durable; now.Settings != nil && len(now.Reasons) > 0 && (was == nil || *was) {
-		r.Durability = now
-	}
-	return nil
-}
-
 // check tests the data. The result is stored first, marked as unchecked, since a check can take long.
 func (m *measurement) check(ctx context.Context, answered bool, observer Observer) {
-	consistency := &result.Consistency{Error: "the check did not finish"}
-	if m.result.Consistency = consistency; !answered {
-		consistency.Error = "the server did not answer"
+	if !answered {
+		m.result.Consistency = &result.Consistency{Error: "the server did not answer"}
 		return
 	}
+	m.result.Consistency = &result.Consistency{Unfinished: true}
 	m.save()
 	observer.Checking()
 	conditions, err := workload.Check(ctx, m.database, m.data.Conditions(m.Check), m.CheckWorkers)
 	switch {
 	case err == nil:
-		*consistency = result.Consistency{Conditions: conditions}
+		m.result.Consistency = &result.Consistency{Conditions: conditions}
 	case ctx.Err() == nil:
-		consistency.Error = err.Error()
+		m.result.Consistency = &result.Consistency{Error: err.Error()}
 	}
 }
 

@@ -2,6 +2,8 @@ package measure
 
 import (
 	"fmt"
+	"net"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -97,6 +99,9 @@ func TestOnRealServers(t *testing.T) {
 		t.Run("isolation", s.testIsolation)
 		t.Run("concurrent deliveries", s.testConcurrentDeliveries)
 		t.Run("several hosts", s.testSeveralHosts)
+		if bed.Name == testbed.Postgres15().Name {
+			t.Run("a silent host", s.testSilentHost)
+		}
 		t.Run("preflight", s.testPreflight)
 		t.Run("killed connections", s.testKilledConnections)
 		t.Run("restarted server", s.testRestartedServer)
@@ -167,6 +172,20 @@ func (s site) testSeveralHosts(t *testing.T) {
 	}
 }
 
+// The first host takes connections and never answers. It may take longer to give up on than the ledger has.
+func (s site) testSilentHost(t *testing.T) {
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = silent.Close() }()
+	target := s.database.Target
+	target.Hosts = []db.Host{{Name: "127.0.0.1", Port: int(netip.MustParseAddrPort(silent.Addr().String()).Port())}, target.Hosts[0]}
+	target.Params = map[string]string{"connect_timeout": "6"}
+	s.database = testbed.Open(t, target)
+	expect(t, s.run(t, options(2, time.Second), nil), "warning hosts", "note ledger")
+}
+
 func (s site) testPreflight(t *testing.T) {
 	refused := func(terminals int, want string) {
 		t.Helper()
@@ -181,6 +200,16 @@ func (s site) testPreflight(t *testing.T) {
 		testbed.Query(t, conn, "SET GLOBAL max_prepared_stmt_count = 100")
 		refused(5, "max_prepared_stmt_count = 100")
 		testbed.Query(t, conn, "SET GLOBAL max_prepared_stmt_count = DEFAULT")
+	} else {
+		own, guest := s.database, s.database.Target
+		guest.User = "guest"
+		testbed.Query(t, conn, "CREATE ROLE guest LOGIN CONNECTION LIMIT 5 PASSWORD '"+testbed.Password+"'",
+			"GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO guest")
+		s.database = testbed.Open(t, guest)
+		refused(2, "with:\nGRANT DELETE ON bmsql_new_order TO guest;\nGRANT USAGE ON SEQUENCE bmsql_hist_id_seq TO guest;")
+		testbed.Query(t, conn, "GRANT DELETE ON bmsql_new_order TO guest", "GRANT USAGE ON bmsql_hist_id_seq TO guest")
+		refused(6, "the role's CONNECTION LIMIT = 5")
+		s.database = own
 	}
 	testbed.Query(t, conn, "ALTER TABLE bmsql_customer RENAME COLUMN c_phone TO c_fax")
 	refused(2, "read the paying customer")

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"syscall"
 
+	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/runner"
@@ -69,12 +72,23 @@ func checkLimits(host result.Host, limits engine.Limits, statements int64) (prob
 		}
 	}
 	for _, limit := range limits.Connections {
-		compare(limit, 1, "connections")
+		compare(limit, 1, "connections, and dbdyno one more,")
 	}
 	for _, limit := range limits.PreparedStatements {
 		compare(limit, statements, "prepared statements")
 	}
 	return problems
+}
+
+func checkRights(ctx context.Context, database *engine.Database, conn db.Conn, w workload.Workload, catalog *db.Catalog) error {
+	grants, err := database.Server.Grants(ctx, conn, w.Tables(), catalog)
+	if err != nil {
+		return fmt.Errorf("read the user's rights: %w", err)
+	}
+	if len(grants) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the user lacks rights that the transactions need; their owner can give them with:\n%s", strings.Join(slices.Concat(grants...), ";\n")+";")
 }
 
 func checkOpenFiles(database *engine.Database, config runner.Config) error {

@@ -12,8 +12,8 @@ import (
 // Console is a stream for progress. On a terminal it keeps a view at the bottom that is drawn again in place.
 type Console struct {
 	w        io.Writer
-	terminal int // its descriptor, or -1
-	drawn    int // lines of the view
+	terminal int   // its descriptor, or -1
+	drawn    []int // the lengths of the view's lines
 }
 
 // NewConsole returns a console on w. If plain is true, even a terminal gets no view.
@@ -53,25 +53,33 @@ func (c *Console) Printf(format string, args ...any) {
 
 // draw replaces the view. Lines are cut so that none wraps or scrolls away, which would lose count of them.
 func (c *Console) draw(lines ...string) {
-	if !c.Live() || c.drawn+len(lines) == 0 {
+	if !c.Live() || len(c.drawn)+len(lines) == 0 {
 		return
 	}
-	var out strings.Builder
-	if c.drawn > 0 {
-		fmt.Fprintf(&out, "\r\x1b[%dA", c.drawn)
-	}
 	width, height := c.size()
-	lines = lines[:min(len(lines), height-1)]
-	for _, line := range lines {
-		runes := []rune(strings.ReplaceAll(Plain(line), "\n", " "))
-		out.WriteString("\x1b[K" + string(runes[:min(len(runes), width-1)]) + "\n")
+	var out strings.Builder
+	for _, length := range c.drawn {
+		// A terminal that has become narrower has wrapped the line.
+		fmt.Fprintf(&out, "\r\x1b[%dA", max(length-1, 0)/width+1)
 	}
-	c.drawn = len(lines)
+	c.drawn = c.drawn[:0]
+	for _, line := range lines[:min(len(lines), height-1)] {
+		runes := []rune(strings.ReplaceAll(Plain(line), "\n", " "))
+		if len(runes) >= width {
+			runes = append(runes[:width-2], '…')
+		}
+		out.WriteString("\x1b[K" + string(runes) + "\n")
+		c.drawn = append(c.drawn, len(runes))
+	}
 	_, _ = io.WriteString(c.w, out.String()+"\x1b[J")
 }
 
-func bar(done float64) string {
-	const width = 24
-	filled := int(min(max(done, 0), 1) * width)
-	return strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
+// withBar puts a bar before the text, if there is room for both.
+func (c *Console) withBar(done float64, text string) string {
+	const length, usualText = 20, 58
+	if c.Width() <= length+usualText {
+		return text
+	}
+	filled := int(min(max(done, 0), 1) * length)
+	return strings.Repeat("█", filled) + strings.Repeat("░", length-filled) + " " + text
 }

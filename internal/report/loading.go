@@ -27,7 +27,7 @@ func (c *Console) WatchLoad(progress *workload.Progress) (stop func()) {
 			case <-ticker.C:
 			}
 			if done, line := loadLine(progress, time.Since(start)); c.Live() {
-				c.draw(bar(done) + " " + line)
+				c.draw(c.withBar(done, line))
 			} else {
 				c.Printf("load: %s", line)
 			}

@@ -26,13 +26,19 @@ func TestSummary(t *testing.T) {
 	want := `tpcc on mariadb 10.11.19: 1 warehouse, 2 terminals, serial,
 serializable, fixed homes, seed 7
 
-  1,229 NOPM    20.5 transactions a second (1,230 a minute) over 60 s    INVALID
+  INVALID: 1,229 NOPM, 20.5 transactions a second (1,230 a
+  minute) over 60 s
 
-             completed  retried  failed  unknown  mean ms   p50   p90  p99    max
-  new_order      1,230        4       0        0    0.500  1.00  10.0  123  1,235
-  payment            0        0      50        0        -     -     -    -      -
+             completed  retried  failed  unknown
+  new_order      1,230        4       0        0
+  payment            0        0      50        0
 
-  Client: 88.2 µs of CPU and 9.0 round trips a transaction, 21 MB of memory at most
+             mean ms   p50   p90  p99    max
+  new_order    0.500  1.00  10.0  123  1,235
+  payment          -     -     -    -      -
+
+  Client: 88.2 µs of CPU and 9.0 round trips a transaction, 21
+  MB of memory at most
 
 Verdict: INVALID
   error   failures: the server said  [2Jsomething that is long
@@ -49,7 +55,7 @@ func TestAPipeGetsPlainLines(t *testing.T) {
 	view := NewRunView(NewConsole(&out, false), 2*time.Second)
 	view.Started(&result.Result{TransactionTypes: []string{result.NewOrder}, Settings: result.Settings{WarmupSeconds: 1, Rate: 5}})
 	out.Reset()
-	for second := -1; second < 2; second++ {
+	for second := -1; second < 3; second++ {
 		tally := &result.Tally{Counts: result.Counts{Completed: 1, Failed: 2}}
 		tally.Latencies.Record(1500 * time.Millisecond)
 		view.Interval(&result.Interval{
@@ -57,9 +63,11 @@ func TestAPipeGetsPlainLines(t *testing.T) {
 			Transactions: map[string]*result.Tally{result.NewOrder: tally}, Errors: []result.ErrorCount{{Kind: "k", Example: "it broke"}},
 		})
 	}
+	view.Interval(&result.Interval{Phase: result.Stragglers})
 	want := "error: it broke\n" +
 		"warmup    1s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 2  unknown 0  backlog 9\n" +
-		"window    2s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 4  unknown 0  backlog 9\n"
+		"window    2s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 4  unknown 0  backlog 9\n" +
+		"window    3s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 2  unknown 0  backlog 9\n"
 	if out.String() != want {
 		t.Errorf("got\n%s", out.String())
 	}

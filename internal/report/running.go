@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,7 +19,8 @@ type RunView struct {
 	period  float64 // seconds; 0 shows no intervals
 	run     *result.Result
 
-	recent     span // since the last line or view
+	latest     result.Interval // without its transactions
+	recent     span            // since the last line or view
 	window     span
 	total      result.Counts // of the whole run
 	history    []float64     // recent throughput
@@ -91,9 +93,12 @@ func (v *RunView) Interval(interval *result.Interval) {
 		}
 	}
 	if interval.Phase == result.Stragglers || v.period == 0 {
-		v.console.draw()
+		if v.console.draw(); v.recent.seconds >= 0.1 && !v.console.Live() {
+			v.console.Printf("%s", v.line(&v.latest))
+		}
 		return
 	}
+	v.latest = result.Interval{Phase: interval.Phase, Second: interval.Second, Seconds: interval.Seconds, Backlog: interval.Backlog}
 	v.total.Add(interval.Total())
 	v.recent.add(interval, true)
 	if interval.Phase == result.Measured {
@@ -114,11 +119,11 @@ func (v *RunView) Interval(interval *result.Interval) {
 func (v *RunView) hasOrders() bool { return slices.Contains(v.run.TransactionTypes, result.NewOrder) }
 
 func (v *RunView) line(interval *result.Interval) string {
-	recent, at := &v.recent, float64(interval.Second+1)
+	recent, at := &v.recent, v.window.seconds
 	if interval.Phase == result.Warmup {
-		at += v.run.Settings.WarmupSeconds
+		at = v.run.Settings.WarmupSeconds + float64(interval.Second+1)
 	}
-	line := fmt.Sprintf("%-6s %4.0fs  tps %.0f", interval.Phase, at, recent.tps())
+	line := fmt.Sprintf("%-6s %4ss  tps %.0f", interval.Phase, strconv.FormatFloat(math.Round(10*at)/10, 'f', -1, 64), recent.tps())
 	if v.hasOrders() {
 		line += fmt.Sprintf("  nopm %.0f", recent.nopm())
 	}
@@ -133,7 +138,7 @@ func (v *RunView) line(interval *result.Interval) string {
 }
 
 func (v *RunView) view(interval *result.Interval) []string {
-	const historyLength = 60
+	historyLength := min(v.console.Width()-1, 60)
 	recent := &v.recent
 	v.history = append(v.history[max(0, len(v.history)-historyLength+1):], recent.tps())
 	throughput := figure(recent.tps()) + " transactions a second"
@@ -143,7 +148,6 @@ func (v *RunView) view(interval *result.Interval) []string {
 			throughput += "; " + figure(v.window.nopm()) + " NOPM so far"
 		}
 	}
-	lines := []string{v.position(interval), throughput, sparkline(v.history), ""}
 	rows := [][]string{{"", "a second", "p50 ms", "p99 ms", "max ms"}}
 	for _, name := range v.run.TransactionTypes {
 		if tally := recent.types[name]; tally != nil {
@@ -160,14 +164,14 @@ func (v *RunView) view(interval *result.Interval) []string {
 	if recent.all.Completed == 0 && interval.Waiting > 0 {
 		trouble += "   waiting for the server"
 	}
-	return append(append(lines, table("", rows)...), "", trouble)
+	return append([]string{v.position(interval), throughput, trouble, sparkline(v.history), ""}, table("", rows)...)
 }
 
 func (v *RunView) position(interval *result.Interval) string {
 	settings := v.run.Settings
 	timed := func(name string, done, length float64) string {
 		seconds := func(s float64) string { return clock(time.Duration(s * float64(time.Second))) }
-		return fmt.Sprintf("%s %s, %s of %s", bar(done/length), name, seconds(done), seconds(length))
+		return v.console.withBar(done/length, fmt.Sprintf("%s, %s of %s", name, seconds(done), seconds(length)))
 	}
 	switch ended := v.window.all.Ended(); {
 	case interval.Phase == result.Warmup:
@@ -175,8 +179,8 @@ func (v *RunView) position(interval *result.Interval) string {
 	case settings.DurationSeconds > 0:
 		return timed("measuring", v.window.seconds, settings.DurationSeconds)
 	default:
-		return fmt.Sprintf("%s measuring, %s of %s", bar(float64(ended)/float64(settings.Transactions)),
-			humanize.Comma(ended), Count(settings.Transactions, "transaction"))
+		return v.console.withBar(float64(ended)/float64(settings.Transactions),
+			"measuring, "+humanize.Comma(ended)+" of "+Count(settings.Transactions, "transaction"))
 	}
 }
 

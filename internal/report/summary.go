@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,15 +14,16 @@ import (
 // Unwrapped is the width that keeps each finding on one line, for a pipe.
 const Unwrapped = math.MaxInt
 
-const notice = "This workload is derived from the TPC-C benchmark and does not comply with its specification. Its results are not" +
-	" comparable to published TPC-C results."
+const notice = "This workload is derived from the TPC-C benchmark and as such is not comparable to published TPC-C results," +
+	" as its results do not comply with the TPC-C specification."
 
 // Summary is a result as text, with sentences wrapped at the given width.
 func Summary(r *result.Result, width int) string {
-	lines := append(wrap("", Heading(r), width), "", "  "+headline(r), "")
-	lines = append(lines, transactions(r)...)
-	lines = append(lines, "", fmt.Sprintf("  Client: %s µs of CPU and %.1f round trips a transaction, %s of memory at most",
-		figure(r.Client.CPUPerTransaction), r.Client.RoundTrips, humanize.Bytes(uint64(r.Client.PeakRSS))), "")
+	client := fmt.Sprintf("Client: %s µs of CPU and %.1f round trips a transaction, %s of memory at most",
+		figure(r.Client.CPUPerTransaction), r.Client.RoundTrips, humanize.Bytes(uint64(r.Client.PeakRSS)))
+	blank := []string{""}
+	lines := slices.Concat(wrap("", Heading(r), width), blank, wrap("  ", headline(r), width), blank,
+		transactions(r, width), blank, wrap("  ", client, width), blank)
 	if r.Verdict.Valid {
 		lines = append(lines, "Verdict: valid")
 	} else {
@@ -60,15 +62,16 @@ func headline(r *result.Result) string {
 	line := fmt.Sprintf("%s transactions a second (%s a minute) over %g s",
 		figure(r.Throughput.TPS), figure(r.Throughput.TPM), math.Round(100*r.Window.Seconds)/100)
 	if nopm := r.Throughput.NOPM; nopm != nil {
-		line = humanize.Comma(int64(*nopm)) + " NOPM    " + line // cut, not rounded (clause 5.4.4)
+		line = humanize.Comma(int64(*nopm)) + " NOPM, " + line // cut, not rounded (clause 5.4.4)
 	}
 	if !r.Verdict.Valid {
-		line += "    INVALID"
+		line = "INVALID: " + line
 	}
 	return line
 }
 
-func transactions(r *result.Result) []string {
+// transactions is one table, or two if that would be too wide.
+func transactions(r *result.Result, width int) []string {
 	rows := [][]string{{"", "completed", "retried", "failed", "unknown", "mean ms", "p50", "p90", "p99", "max"}}
 	for _, name := range r.TransactionTypes {
 		t := r.Transactions[name]
@@ -78,7 +81,14 @@ func transactions(r *result.Result) []string {
 		}
 		rows = append(rows, append(row, milliseconds(t.Completed, t.Latency.Mean, t.Latency.P50, t.Latency.P90, t.Latency.P99, t.Latency.Max)...))
 	}
-	return table("  ", rows)
+	if lines := table("  ", rows); len(lines[0]) <= width {
+		return lines
+	}
+	var counts, times [][]string
+	for _, row := range rows {
+		counts, times = append(counts, row[:5]), append(times, append([]string{row[0]}, row[5:]...))
+	}
+	return slices.Concat(table("  ", counts), []string{""}, table("  ", times))
 }
 
 // milliseconds shows response times, or dashes if there were none.

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // The files of a result directory.
@@ -42,8 +44,14 @@ func Create(path string) (*Directory, error) {
 		return nil, fs.ErrExist
 	}
 	var err error
-	if d.intervals, err = os.OpenFile(filepath.Join(path, IntervalsFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	if d.intervals, err = os.OpenFile(filepath.Join(path, IntervalsFile), os.O_WRONLY|os.O_CREATE, 0o666); err != nil {
 		return nil, err
+	}
+	// An empty file that no one holds is from a command that was killed before its run began.
+	held := errors.Is(syscall.Flock(int(d.intervals.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	if info, err := d.intervals.Stat(); held || err != nil || info.Size() > 0 {
+		_ = d.intervals.Close()
+		return nil, cmp.Or(err, fs.ErrExist)
 	}
 	return d, nil
 }

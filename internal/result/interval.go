@@ -27,12 +27,25 @@ type Interval struct {
 	CPUMicros    int64             `json:"client_cpu_us"`
 	// PauseMicros is how late the client was in closing the interval.
 	PauseMicros int64 `json:"client_pause_us,omitempty"`
+	// Stall is set if one ended in the interval, or was going on at its end.
+	Stall *Stall `json:"stall,omitempty"`
 	// Waiting is the terminals that waited for the server from the interval's start to its end.
-	Waiting         int          `json:"waiting,omitempty"`
+	Waiting int `json:"waiting,omitempty"`
+	// Disconnected is the terminals that had no connection at its end, and Backlog the overdue transactions.
+	Disconnected    int          `json:"disconnected,omitempty"`
 	Backlog         int64        `json:"backlog,omitempty"`
 	ConnectionsLost int64        `json:"connections_lost,omitempty"`
 	Errors          []ErrorCount `json:"errors,omitempty"`
 }
+
+// Stall is a second or more of the window in which a transaction was wanted and none completed.
+type Stall struct {
+	At      float64 `json:"at"` // seconds into the window
+	Seconds float64 `json:"seconds"`
+}
+
+// Reconnecting begins the kind of an error that a terminal met while it tried to connect again.
+const Reconnecting = "reconnect"
 
 // Tally is the transactions of one type. Only those that completed have a response time.
 type Tally struct {

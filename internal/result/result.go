@@ -156,15 +156,16 @@ func (r *Result) Total() Counts {
 
 // Pace is how evenly the window went.
 type Pace struct {
-	// StalledSeconds is the time in which terminals were waiting and none completed anything.
-	StalledSeconds      float64 `json:"stalled_seconds"`
-	LongestStallSeconds float64 `json:"longest_stall_seconds"`
-	LongestStallAt      int     `json:"longest_stall_at"` // second of the window
+	StalledSeconds float64 `json:"stalled_seconds"`
+	LongestStall   Stall   `json:"longest_stall"`
 	// Drift is there for a window of nine seconds or more.
 	Drift *Drift `json:"drift,omitempty"`
 	// Backlog is the transactions of an open loop that were due but not begun.
 	BacklogPeak int64 `json:"backlog_peak"`
 	BacklogEnd  int64 `json:"backlog_end"`
+	// DisconnectedSeconds adds up the time of all terminals that had no connection, as sampled each second.
+	DisconnectedSeconds float64 `json:"disconnected_seconds"`
+	DisconnectedEnd     int     `json:"disconnected_end"`
 }
 
 // Drift compares the first and the last third of the window.
@@ -232,7 +233,8 @@ type Durability struct {
 // Consistency is the outcome of a check of the data.
 type Consistency struct {
 	Conditions []Condition `json:"conditions"`
-	Error      string      `json:"error,omitempty"` // why the check did not finish
+	Unfinished bool        `json:"unfinished,omitempty"` // the user stopped the check
+	Error      string      `json:"error,omitempty"`      // why it could not be made
 }
 
 // Condition is one consistency condition.

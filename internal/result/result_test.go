@@ -106,6 +106,22 @@ func TestAResultIsNeverOverwritten(t *testing.T) {
 	}
 }
 
+func TestADirectoryIsClaimedOnlyWhileItsCommandLives(t *testing.T) {
+	first, err := Create(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Create(first.Path); !errors.Is(err, fs.ErrExist) {
+		t.Errorf("a second claim gave %v", err)
+	}
+	_ = first.intervals.Close() // as a kill would
+	second, err := Create(first.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	second.Close()
+}
+
 func TestAnUnusedDirectoryIsTakenBack(t *testing.T) {
 	parent := t.TempDir()
 	d, err := Create(filepath.Join(parent, "a", "b"))

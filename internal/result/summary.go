@@ -21,7 +21,7 @@ type Summary struct {
 
 	perSecond []float32 // completed in each whole second of the window
 	pace      Pace
-	stall     float64 // the length of the stall that is going on
+	stall     Stall // the latest
 }
 
 // NewSummary returns an empty summary.
@@ -61,19 +61,22 @@ func (s *Summary) Add(interval *Interval) {
 
 func (s *Summary) addPace(interval *Interval) {
 	s.pace.BacklogPeak, s.pace.BacklogEnd = max(s.pace.BacklogPeak, interval.Backlog), interval.Backlog
-	completed := interval.Total().Completed
+	s.pace.DisconnectedSeconds += float64(interval.Disconnected) * interval.Seconds
+	s.pace.DisconnectedEnd = interval.Disconnected
 	if interval.Seconds == 1 {
-		s.perSecond = append(s.perSecond, float32(completed))
+		s.perSecond = append(s.perSecond, float32(interval.Total().Completed))
 	}
-	// A sliver at the end of the window may hold no completion by chance: it can only prolong a stall.
-	if completed > 0 || interval.Waiting == 0 || (interval.Seconds < 1 && s.stall == 0) {
-		s.stall = 0
+	stall := interval.Stall
+	if stall == nil {
 		return
 	}
-	s.stall += interval.Seconds
-	s.pace.StalledSeconds += interval.Seconds
-	if s.stall > s.pace.LongestStallSeconds {
-		s.pace.LongestStallSeconds, s.pace.LongestStallAt = s.stall, interval.Second+1-int(math.Ceil(s.stall))
+	if stall.At == s.stall.At { // it has gone on
+		s.pace.StalledSeconds -= s.stall.Seconds
+	}
+	s.stall = *stall
+	s.pace.StalledSeconds += stall.Seconds
+	if stall.Seconds > s.pace.LongestStall.Seconds {
+		s.pace.LongestStall = *stall
 	}
 }
 

@@ -55,7 +55,7 @@ func (s *shard) addError(doing string, err error) {
 	kind := doing + ": " + err.Error()
 	if refusal, ok := errors.AsType[*db.ServerError](err); ok {
 		kind = doing + ": " + refusal.Code
-	} else if db.IsLost(err) || doing == "reconnect" {
+	} else if db.IsLost(err) || doing == result.Reconnecting {
 		kind = doing + ": connection"
 	}
 	s.mutex.Lock()
@@ -71,6 +71,7 @@ type collector struct {
 	stragglers accumulator
 	pending    []sample // taken from the shards, but of a later interval
 	cpu        time.Duration
+	completion time.Duration // the latest in a closed interval
 }
 
 func newCollector(r *Runner, emit func(*result.Interval)) *collector {
@@ -104,12 +105,12 @@ func (c *collector) lastEnd() (last time.Duration) {
 	return last
 }
 
-// close emits the interval between two times that have passed. It reports whether the server stalled in it.
-func (c *collector) close(from, to time.Duration) (stalled bool) {
+// close emits the interval between two times that have passed. It reports whether the server was silent in it.
+func (c *collector) close(from, to time.Duration) (silent bool) {
 	r := c.runner
 	cpu, late, waiting, backlog := cpuTime(), r.now()-to, r.waitingSince(from), r.backlog(to)
 	c.take()
-	anyEnded := false
+	anyEnded, quietSince, quietUntil := false, c.completion, to
 	c.pending = slices.DeleteFunc(c.pending, func(s sample) bool {
 		switch {
 		case s.ended >= to:
@@ -119,7 +120,9 @@ func (c *collector) close(from, to time.Duration) (stalled bool) {
 		default:
 			c.current.add(&s)
 		}
-		anyEnded = true
+		if anyEnded = true; s.fate == completed {
+			quietUntil, c.completion = min(quietUntil, s.ended), max(c.completion, s.ended)
+		}
 		return true
 	})
 	interval := c.current.interval(r.script, result.Measured)
@@ -130,6 +133,7 @@ func (c *collector) close(from, to time.Duration) (stalled bool) {
 	interval.Seconds = (to - from).Seconds()
 	interval.CPUMicros, c.cpu = (cpu - c.cpu).Microseconds(), cpu
 	interval.PauseMicros, interval.Waiting, interval.Backlog = late.Microseconds(), waiting, backlog
+	interval.Disconnected, interval.Stall = int(r.offline.Load()), r.stall(quietSince, quietUntil)
 	c.emit(interval)
 	c.current.reset()
 	return !anyEnded && waiting > 0

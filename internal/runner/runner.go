@@ -72,6 +72,7 @@ type Runner struct {
 	claimed atomic.Int64 // places taken in a window that ends at a count
 	filled  atomic.Int64 // and those whose transaction has ended
 	full    chan struct{}
+	offline atomic.Int64 // terminals that are connecting again
 
 	// stopping ends when no transaction may begin, and aborting when none may go on.
 	stopping, aborting context.Context
@@ -217,4 +218,15 @@ func (r *Runner) backlog(at time.Duration) int64 {
 		return 0
 	}
 	return max(0, int64(math.Ceil(at.Seconds()*r.Rate))-r.begun.Load())
+}
+
+// stall returns the stall, if any, in a time without completions.
+func (r *Runner) stall(since, until time.Duration) *result.Stall {
+	if r.Rate > 0 {
+		since += r.due(1) // an open loop may want nothing for that long
+	}
+	if since = max(since, r.Warmup); until-since < time.Second {
+		return nil
+	}
+	return &result.Stall{At: (since - r.Warmup).Seconds(), Seconds: (until - since).Seconds()}
 }

@@ -238,8 +238,22 @@ func TestTheRunGoesOnAfterAnOutage(t *testing.T) {
 		f := newFake(func(at time.Duration, _, _ int) (time.Duration, error) { return 10 * time.Millisecond, down(at) })
 		f.refuse = down
 		o := run(t.Context(), t, Config{Terminals: 3, Duration: 8 * time.Second}, f)
-		if o.WholeRun.ConnectionsLost != 3 || o.Pace.LongestStallSeconds != 3 || o.Pace.LongestStallAt != 2 || o.only.Completed < 3*(190+239) {
+		if o.WholeRun.ConnectionsLost != 3 || o.Pace.LongestStall.At != 1.9 || math.Abs(o.Pace.StalledSeconds-3.46) > 0.251 || o.only.Completed < 3*(190+239) ||
+			o.Pace.DisconnectedSeconds != 3*4 || o.Pace.DisconnectedEnd != 0 {
 			t.Errorf("%+v, %+v, %+v", o.only, o.Pace, o.WholeRun)
+		}
+	})
+}
+
+func TestAStallIsMeasuredWhereverItFalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// No whole second is empty.
+		slow := map[int]time.Duration{14: 1500 * time.Millisecond, 20: 900 * time.Millisecond, 23: 1250 * time.Millisecond}
+		o := run(t.Context(), t, Config{Terminals: 1, Duration: 7 * time.Second}, newFake(func(_ time.Duration, input, _ int) (time.Duration, error) {
+			return max(slow[input], 100*time.Millisecond), nil
+		}))
+		if o.Pace.LongestStall != (result.Stall{At: 1.3, Seconds: 1.5}) || o.Pace.StalledSeconds != 2.75 {
+			t.Errorf("%+v", o.Pace)
 		}
 	})
 }
@@ -256,7 +270,7 @@ func freezingAt(freeze time.Duration) *fake {
 func TestAFrozenServerDoesNotHoldTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := run(t.Context(), t, Config{Terminals: 4, Duration: 5 * time.Second}, freezingAt(1500*time.Millisecond))
-		if o.took != 5*time.Second+graceStep || o.Unanswered != 4 || o.WholeRun.Total().Unknown != 4 || o.Window.Seconds != 5 || o.Pace.StalledSeconds != 3 {
+		if o.took != 5*time.Second+graceStep || o.Unanswered != 4 || o.WholeRun.Total().Unknown != 4 || o.Window.Seconds != 5 || o.Pace.StalledSeconds != 3.5 {
 			t.Errorf("it took %v, with %+v, %+v, %+v", o.took, o.Ending, o.WholeRun, o.Pace)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
@@ -84,13 +85,15 @@ func (t *terminal) disconnect() {
 func (t *terminal) reconnect() bool {
 	r := t.runner
 	t.setBusy(r.now())
+	r.offline.Add(1)
+	defer r.offline.Add(-1)
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := t.connect(r.stopping)
 		if err == nil || r.stopping.Err() != nil {
 			t.waiting.Store(0)
 			return err == nil
 		}
-		t.shard.addError("reconnect", err)
+		t.shard.addError(result.Reconnecting, err)
 		t.pause(pause)
 	}
 }

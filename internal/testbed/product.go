@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 )
@@ -50,7 +51,7 @@ func MySQL() Product {
 
 // Find returns the path of the server's program, in the right version.
 func (p Product) Find(ctx context.Context) (string, error) {
-	directories := append(p.directories, filepath.SplitList(os.Getenv("PATH"))...)
+	directories := slices.Concat(p.directories, filepath.SplitList(os.Getenv("PATH")))
 	if given := os.Getenv(p.variable); given != "" {
 		directories = []string{given}
 	}

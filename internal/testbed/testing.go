@@ -13,8 +13,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
-// RequireVariable, if set, turns a missing server from a skipped test into a failed one.
-const RequireVariable = "DBDYNO_TEST_REQUIRE_SERVERS"
+// requireVariable, if set, turns a missing server from a skipped test into a failed one.
+const requireVariable = "DBDYNO_TEST_REQUIRE_SERVERS"
 
 // shared is what the tests of one package have in common.
 var shared struct {
@@ -54,7 +54,7 @@ func Need(t *testing.T, product Product) Bed {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.servers[product.Name] == nil {
-		if _, err := product.Find(t.Context()); err != nil && os.Getenv(RequireVariable) == "" {
+		if _, err := product.Find(t.Context()); err != nil && os.Getenv(requireVariable) == "" {
 			t.Skip(err)
 		}
 		// Commits are written but not flushed: they survive a restart, and tests do not wait for the disk.

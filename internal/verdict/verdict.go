@@ -4,6 +4,7 @@ package verdict
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -36,6 +37,8 @@ func judgeWindow(f *result.Findings, r *result.Result) {
 	case result.Finished:
 	}
 	switch {
+	case r.Window.Seconds == 0:
+		f.Addf(result.TopicWindow, result.Error, "the run got no further than its warm-up, so nothing was measured")
 	case r.Total().Completed == 0:
 		f.Addf(result.TopicWindow, result.Error, "no transaction completed within the window")
 	case r.Window.Seconds < shortWindow:
@@ -77,6 +80,9 @@ func judgeConsistency(f *result.Findings, r *result.Result) {
 
 // Consistency puts the outcome of a check into findings.
 func Consistency(check *result.Consistency) (f result.Findings) {
+	if check.Unfinished {
+		f.Addf(result.TopicConsistency, result.Warning, "the check of the data was interrupted; `dbdyno check` makes it again")
+	}
 	if check.Error != "" {
 		f.Addf(result.TopicConsistency, result.Error, "the data was not checked: %s", check.Error)
 	}
@@ -94,8 +100,9 @@ func Consistency(check *result.Consistency) (f result.Findings) {
 func judgeFailures(f *result.Findings, r *result.Result) {
 	window, whole := r.Total(), r.WholeRun.Total()
 	commonest := ""
-	if len(r.WholeRun.Errors) > 0 {
-		commonest = "; the commonest error was " + r.WholeRun.Errors[0].Example
+	ofTransaction := func(e result.ErrorCount) bool { return !strings.HasPrefix(e.Kind, result.Reconnecting) }
+	if i := slices.IndexFunc(r.WholeRun.Errors, ofTransaction); i >= 0 {
+		commonest = "; the commonest error was " + r.WholeRun.Errors[i].Example
 	}
 	if bad := window.Failed + window.Unknown; bad > 0 {
 		severity := result.Warning
@@ -111,14 +118,22 @@ func judgeFailures(f *result.Findings, r *result.Result) {
 		f.Addf(result.TopicUnknownCommits, result.Warning, "the outcome of %d commits is unknown; they were neither retried nor counted", whole.Unknown)
 	}
 	if window.Retried > 0 {
-		f.Addf(result.TopicRetries, result.Note, "%d attempts met a deadlock, a serialization failure or a lock timeout and were made again, %.2f for each completed transaction",
-			window.Retried, float64(window.Retried)/float64(max(window.Completed, 1)))
+		f.Addf(result.TopicRetries, result.Note, "retries after a deadlock, a serialization failure or a lock timeout: %d, for %d completed transactions",
+			window.Retried, window.Completed)
 	}
 }
 
 func judgeConnections(f *result.Findings, r *result.Result) {
-	if lost := r.WholeRun.ConnectionsLost; lost > 0 {
-		f.Addf(result.TopicConnections, result.Warning, "%d connections were lost; their terminals connected again as soon as they could", lost)
+	lost, pace := r.WholeRun.ConnectionsLost, r.Pace
+	if pace.DisconnectedEnd > 0 {
+		severity, share := result.Warning, pace.DisconnectedSeconds/(float64(r.Settings.Terminals)*r.Window.Seconds)
+		if share > 0.1 {
+			severity = result.Error
+		}
+		f.Addf(result.TopicConnections, severity, "%d of %d terminals had lost their connection and not got it back by the end; about %.0f%% of the"+
+			" terminals' time was spent without one", pace.DisconnectedEnd, r.Settings.Terminals, 100*min(share, 1))
+	} else if lost > 0 {
+		f.Addf(result.TopicConnections, result.Warning, "%d connections were lost, and their terminals connected again", lost)
 	}
 	for _, host := range r.Hosts {
 		if host.Error != "" {
@@ -131,16 +146,16 @@ func judgeConnections(f *result.Findings, r *result.Result) {
 const outage = 10
 
 func judgeStalls(f *result.Findings, r *result.Result) {
-	pace, unanswered := r.Pace, r.WholeRun.Unanswered
-	stall := fmt.Sprintf("no transaction completed for %s, from second %d of the window", seconds(pace.LongestStallSeconds), pace.LongestStallAt)
+	pace, longest, unanswered := r.Pace, r.Pace.LongestStall.Seconds, r.WholeRun.Unanswered
+	stall := fmt.Sprintf("no transaction completed for %s, from %s into the window", seconds(longest), seconds(pace.LongestStall.At))
 	switch {
 	case r.WholeRun.GaveUp:
 		f.Addf(result.TopicServer, result.Error, "the server stopped answering, so the run ended before its count was reached")
 	case unanswered == r.Settings.Terminals || (unanswered > 0 && r.Ledger != nil && r.Ledger.After == nil):
 		f.Addf(result.TopicServer, result.Error, "the server stopped answering: %d of %d terminals were still waiting when the run had to end",
 			unanswered, r.Settings.Terminals)
-	case pace.LongestStallSeconds >= outage || (pace.LongestStallSeconds > 0 && pace.LongestStallSeconds >= r.Window.Seconds/2):
-		f.Addf(result.TopicServer, result.Error, "the server stopped answering: %s", stall)
+	case longest >= outage || (longest > 0 && longest >= r.Window.Seconds/2):
+		f.Addf(result.TopicServer, result.Error, "the server stopped answering, or refused all work: %s", stall)
 	case unanswered > 0:
 		f.Addf(result.TopicServer, result.Warning, "%d of %d terminals were still waiting when the run had to end", unanswered, r.Settings.Terminals)
 	}
@@ -164,12 +179,16 @@ func judgeDrift(f *result.Findings, r *result.Result) {
 func judgeBacklog(f *result.Findings, r *result.Result) {
 	rate, pace := r.Settings.Rate, r.Pace
 	// A moment's worth of transactions is always on its way to a terminal.
-	tolerated := int64(max(rate/10, float64(r.Settings.Terminals)))
-	switch {
-	case rate == 0:
+	tolerated := int64(max(rate/10, 1))
+	switch ended := float64(r.Total().Ended()); {
+	case rate == 0 || r.Window.Seconds == 0:
 	case pace.BacklogEnd > tolerated:
 		f.Addf(result.TopicBacklog, result.Warning, "the rate of %g a second was not kept: %d transactions were overdue at the end, and response times"+
 			" include their wait; lower --rate, or add terminals if the server has room", rate, pace.BacklogEnd)
+	case ended < 0.97*rate*r.Window.Seconds-2:
+		// With many terminals, what is late is under way rather than in the backlog.
+		f.Addf(result.TopicBacklog, result.Warning, "the rate of %g a second was not kept: only %.1f a second ended within the window",
+			rate, ended/r.Window.Seconds)
 	case pace.BacklogPeak > tolerated:
 		f.Addf(result.TopicBacklog, result.Warning, "up to %d transactions were overdue before the run caught up; response times include their wait", pace.BacklogPeak)
 	default:

@@ -2,9 +2,11 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -51,11 +53,14 @@ func Check(ctx context.Context, database *engine.Database, conditions []Conditio
 	if err != nil {
 		return nil, err
 	}
+	defer conn.Close()
 	if !database.Embedded {
-		workers, err = workersFor(ctx, database, conn, workers)
-	}
-	if conn.Close(); err != nil {
-		return nil, err
+		if workers, err = workersFor(ctx, database, conn, workers); err != nil {
+			return nil, err
+		}
+		var stop func()
+		ctx, stop = watch(ctx, conn)
+		defer stop()
 	}
 	var parts []*part
 	outcomes := make([]result.Condition, len(conditions))
@@ -88,4 +93,32 @@ func Check(ctx context.Context, database *engine.Database, conditions []Conditio
 		}
 	}
 	return outcomes, nil
+}
+
+var errSilent = errors.New("the server stopped answering")
+
+// watch returns a context that ends if the server stops answering on a connection that does nothing else.
+// A check's own queries may rightly take hours, so they cannot have a deadline.
+func watch(ctx context.Context, conn db.Conn) (watched context.Context, stop func()) {
+	watched, cancel := context.WithCancelCause(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for err := error(nil); err == nil; {
+			select {
+			case <-watched.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			asking, release := context.WithTimeout(watched, engine.AnswerTimeout)
+			if err = db.Exec(asking, conn, "SELECT 1"); errors.Is(asking.Err(), context.DeadlineExceeded) {
+				cancel(errSilent)
+			}
+			release()
+		}
+	}()
+	return watched, func() {
+		cancel(nil)
+		<-done
+	}
 }

@@ -82,7 +82,7 @@ func Load(ctx context.Context, database *engine.Database, w Workload, request Re
 		}
 	}
 	if err := l.fill(ctx); err != nil {
-		return Loaded{}, fmt.Errorf("%w\nwhat was stored is kept; run the command again, without --replace, to resume", err)
+		return Loaded{}, err
 	}
 	return Loaded{l.spec, resumed, l.workers, l.rows.Load(), time.Since(start)}, nil
 }
@@ -99,6 +99,8 @@ func workersFor(ctx context.Context, database *engine.Database, conn db.Conn, wo
 	if database.Embedded {
 		return 1, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
+	defer cancel()
 	limits, err := database.Server.Limits(ctx, conn)
 	if err != nil {
 		return 0, fmt.Errorf("read the server's limits: %w", err)
@@ -174,16 +176,27 @@ func (l *loader) create(ctx context.Context, conn db.Conn, state State) error {
 		}
 	}
 	if err := l.journal.create(ctx, conn, l.spec); err != nil {
-		return fmt.Errorf("create the table %s: %w", l.journal.table.Name, err)
+		if l.database.Classify(err) == engine.Forbidden {
+			err = fmt.Errorf("%w; the user needs the right to create tables, as from %s", err, l.database.Dialect.GrantCreate)
+		}
+		return fmt.Errorf("create the load's journal: %w", err)
 	}
-	for _, sql := range append(slices.Clone(l.plan.Create), l.journal.claim(chunkKey{ownRows, createdRow})) {
-		if err := db.Exec(ctx, conn, sql); err != nil {
+	made := []*db.Table{l.journal.table}
+	for _, table := range l.workload.Tables() {
+		plan, err := l.database.Schema.Plan([]*db.Table{table}, l.spec.Layout)
+		if err == nil {
+			err = db.Exec(ctx, conn, plan.Create...)
+		}
+		if l.database.Classify(err) != engine.Taken { // or else it is someone else's
+			made = append(made, table)
+		}
+		if err != nil {
 			// Should this fail too, the next load finds the journal and clears up.
-			_ = drop(ctx, l.database, conn, l.workload)
-			return fmt.Errorf("%s: %w", firstLine(sql), err)
+			_ = l.database.Schema.Drop(ctx, conn, made)
+			return fmt.Errorf("create the table %s: %w", table.Name, err)
 		}
 	}
-	return nil
+	return db.Exec(ctx, conn, l.journal.claim(chunkKey{ownRows, createdRow}))
 }
 
 // rehearse tries the layout on empty tables of other names, so that a misspelt option is found before the
@@ -214,9 +227,4 @@ func (l *loader) rehearse(ctx context.Context, conn db.Conn) error {
 		}
 	}
 	return l.database.Schema.Drop(ctx, conn, trial)
-}
-
-func firstLine(sql string) string {
-	line, _, _ := strings.Cut(sql, " (\n")
-	return line
 }

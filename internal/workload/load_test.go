@@ -301,7 +301,7 @@ func TestRefusedDDLLeavesNothingBehind(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
 		s, r := newSite(t, bed), request(1)
 		r.Spec.Layout.TableOptions = "no such option"
-		_ = s.expectFailure(&toy{}, r, "CREATE TABLE toy_parent")
+		_ = s.expectFailure(&toy{}, r, "create the table toy_parent")
 		if left, err := s.Tables(t.Context(), s.conn); err != nil || len(left) > 0 {
 			t.Errorf("it left %v, %v", left, err)
 		}
@@ -350,6 +350,29 @@ func TestLayoutsReachTheServer(t *testing.T) {
 			s.query("CREATE TABLESPACE `" + strings.ReplaceAll(odd, "`", "``") + "`")
 			expect(engine.Layout{Tablespaces: spaces}, "SELECT name FROM information_schema.innodb_tables WHERE space_type = 'General' AND name LIKE 'db%'",
 				s.Target.Database+"/toy_child")
+		}
+	})
+}
+
+// racing is a workload of which someone else creates a table after the load has found none.
+type racing struct {
+	toy
+	site site
+}
+
+func (w *racing) Tables() []*db.Table {
+	if names, _ := w.site.Tables(w.site.t.Context(), w.site.conn); names["dbdyno_load_toy"] && !names["toy_seal"] {
+		w.site.query("CREATE TABLE toy_seal (mine integer)")
+	}
+	return w.toy.Tables()
+}
+
+func TestClearingUpSparesATableThatAnotherMade(t *testing.T) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
+		s := newSite(t, bed)
+		_, err := workload.Load(t.Context(), s.Database, &racing{site: s}, request(1))
+		if left, _ := s.Tables(t.Context(), s.conn); err == nil || fmt.Sprint(left) != "map[toy_seal:true]" {
+			t.Errorf("the load gave %v and left %v", err, left)
 		}
 	})
 }

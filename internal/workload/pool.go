@@ -48,7 +48,7 @@ func each[T any](ctx context.Context, p *pool, items iter.Seq[T], work func(cont
 	}
 	err := group.Wait()
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	return err
 }

@@ -116,22 +116,9 @@ func (c *conn) prepare(sql string) (prepared, error) {
 }
 
 // Exchange writes the executions of prepared statements back to back. The server goes on after one has
-// failed, so COMMIT follows in a round trip of its own, once all the others are known to have succeeded.
-// What runs after a failure does no harm: autocommit is off, and the caller rolls back.
+// failed, which does no harm as long as autocommit is off and no write shares a batch with COMMIT.
 func (c *conn) Exchange(batch *db.Batch) (int, error) {
 	calls := batch.Calls
-	last := len(calls) - 1
-	if last == 0 || calls[last].Statement.Role != db.RoleCommit {
-		return c.execute(batch, calls)
-	}
-	if done, err := c.execute(batch, calls[:last]); err != nil {
-		return done, err
-	}
-	done, err := c.execute(batch, calls[last:])
-	return last + done, err
-}
-
-func (c *conn) execute(batch *db.Batch, calls []db.Call) (int, error) {
 	for i := range calls {
 		c.begin(0)
 		c.out = appendExecute(c.out, c.prepared[calls[i].Statement.Index].id, calls[i].Args)

@@ -60,7 +60,6 @@ func NewDialer(target db.Target, host db.Host) (*Dialer, error) {
 	}
 	config.DialFunc = socket.Dial
 	config.ClientFoundRows = true // an UPDATE reports the rows that it matched, as on other engines
-	config.MultiStatements = true
 	config.Logger = &gomysql.NopLogger{}
 	config.ConnectionAttributes = "program_name:dbdyno"
 	connector, err := gomysql.NewConnector(config)

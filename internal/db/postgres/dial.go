@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -84,6 +85,15 @@ func (d *Dialer) Dial(ctx context.Context) (db.Conn, error) {
 	}
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return nil, serverError(refusal)
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return nil, failure
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, context.DeadlineExceeded
+	}
+	if strings.Contains(err.Error(), "unexpected message") {
+		return nil, errors.New("it does not answer as a PostgreSQL server; check the port and the URL's scheme")
 	}
 	// pgconn reports each address and TLS fallback on a line of its own; the last tells enough.
 	lines := strings.Split(errors.Unwrap(err).Error(), "\n")

@@ -11,7 +11,7 @@ import (
 // light makes its system calls without telling the Go scheduler, which is safe since they never block.
 //
 // An ordinary call wakes the runtime's monitor thread if the process was idle, and that thread then polls
-// every 20 µs. A client that is idle between answers spends a third of its CPU time on this.
+// every 20 µs. For a client that is idle between answers, that thread alone was a fifth of the CPU time.
 // Waiting, deadlines and Close are still the runtime's.
 type light struct {
 	net.Conn

@@ -141,7 +141,8 @@ func (g *generator) stock() {
 
 // eachDistrict counts from 1, and ends early once no more rows are wanted.
 func (g *generator) eachDistrict(yield func(int) bool) {
-	for district := 1; district <= districtsPerWarehouse && !g.stopped && yield(district); district++ {
+	for district := 1; district <= districtsPerWarehouse && !g.stopped && yield(district); {
+		district++
 	}
 }
 

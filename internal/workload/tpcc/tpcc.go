@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -125,8 +127,8 @@ func (w *Workload) Open(ctx context.Context, conn db.Conn, dialect engine.Dialec
 		d.options.Warehouses = loaded
 	}
 	if d.options.Warehouses > loaded {
-		return nil, usage.Mark(fmt.Errorf("the database holds %d warehouses but %d were asked for; load more with --replace, or pass --warehouses %[1]d",
-			loaded, d.options.Warehouses))
+		return nil, usage.Mark(fmt.Errorf("the database holds %s but %d were asked for; load more with --replace, or pass --warehouses %d",
+			english.Plural(loaded, "warehouse", ""), d.options.Warehouses, loaded))
 	}
 	return d, d.survey(ctx, conn)
 }

@@ -94,6 +94,12 @@ func TestWholeWarehouses(t *testing.T) {
 				t.Errorf("the history has %s rows", got)
 			}
 		})
+		if bed.Scheme == db.MariaDB {
+			t.Run("bad statistics do not lead to scans", func(t *testing.T) {
+				serial.t = t
+				testBadStatistics(t, serial)
+			})
+		}
 		t.Run("each condition fails on data broken for it", func(t *testing.T) {
 			pipelined.t = t
 			testBrokenData(t, pipelined)
@@ -185,5 +191,20 @@ func testForeignData(t *testing.T, s site) {
 	s.query("INSERT INTO bmsql_config VALUES ('dbdyno.format', '2')")
 	if _, err := workload.Open(t.Context(), s.Database, s.admin, New(Options{})); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("a later format gave %v", err)
+	}
+}
+
+// testBadStatistics gives stock the index that its foreign key would, and statistics as InnoDB has sampled them.
+func testBadStatistics(t *testing.T, s site) {
+	t.Helper()
+	s.query("CREATE INDEX s_item_fkey ON bmsql_stock (s_i_id)", "ANALYZE TABLE bmsql_stock",
+		"UPDATE mysql.innodb_index_stats SET stat_value = 50000 WHERE database_name = DATABASE() AND table_name = 'bmsql_stock'"+
+			" AND index_name = 'PRIMARY' AND stat_name = 'n_diff_pfx01'", "FLUSH TABLES bmsql_stock")
+	const count = "SELECT SUM(variable_value) FROM information_schema.global_status WHERE variable_name LIKE 'HANDLER_READ%'"
+	var before, after int64
+	err := db.QueryInts(t.Context(), s.admin, count, &before)
+	s.runTerminal(db.Pipelined, 1000)
+	if err != nil || db.QueryInts(t.Context(), s.admin, count, &after) != nil || after-before > 200*1000 {
+		t.Errorf("1,000 transactions read %d rows; %v", after-before, err)
 	}
 }
