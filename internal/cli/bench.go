@@ -36,7 +36,7 @@ func (a *app) benchCommand() *cobra.Command {
 		data.check(&p, command.Flags())
 		w, options := run.resolve(&p, command.Flags(), data, chosen.engine)
 		request := load.resolve(&p, command.Flags(), data, chosen.engine, w)
-		plan := planLoad(&p, chosen, target.dryRun, w, request)
+		plan := planLoad(&p, chosen.engine, w, request)
 		if err := errors.Join(p...); err != nil {
 			return usage.Mark(err)
 		}

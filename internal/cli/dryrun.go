@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -47,14 +47,10 @@ func (d *dryRun) text() string {
 	return text.String()
 }
 
-// planLoad works out the DDL, which also shows whether the engine has the layout. A MySQL URL may lead to
-// MariaDB or the other way round, so there only the server can settle it.
-func planLoad(p *problems, chosen selection, isDryRun bool, w workload.Workload, request workload.Request) *dryRun {
-	e := chosen.engine
+// planLoad works out the DDL, which also shows whether the engine has the layout.
+func planLoad(p *problems, e *engine.Engine, w workload.Workload, request workload.Request) *dryRun {
 	plan, err := e.Schema.Plan(w.Tables(), request.Spec.Layout)
-	if isDryRun || chosen.Scheme != db.MariaDB {
-		p.add(err)
-	}
+	p.add(err)
 	d := &dryRun{
 		Workload: w.Name(), Engine: e.Name, Before: plan.Create,
 		Rows: fmt.Sprintf("%s with seed %d", report.Count(request.Spec.Size.Warehouses, "warehouse"), request.Spec.Seed),

@@ -133,7 +133,7 @@ func (a *app) loadCommand() *cobra.Command {
 		w, chosen := plainWorkload(), target.resolve(&p, a.Env, false)
 		data.check(&p, command.Flags())
 		request := load.resolve(&p, command.Flags(), data, chosen.engine, w)
-		plan := planLoad(&p, chosen, target.dryRun, w, request)
+		plan := planLoad(&p, chosen.engine, w, request)
 		if err := errors.Join(p...); err != nil {
 			return usage.Mark(err)
 		}

@@ -26,7 +26,7 @@ type Controls struct {
 	// Begin and BeginRead are empty if the first statement begins a transaction.
 	Begin, BeginRead string
 	// CommitAlone is true of a server that goes on with a batch after an error. There, writes are
-	// committed in a round trip of its own, once they are known to have succeeded.
+	// committed in a further round trip, once they are known to have succeeded.
 	CommitAlone bool
 }
 

@@ -81,6 +81,7 @@ func Run(ctx context.Context, database *engine.Database, w workload.Workload, op
 	if err != nil {
 		return nil, err
 	}
+	r.Window.Start = time.Now().Add(options.Warmup).UTC() // near enough, should the run be killed at once
 	if m.save(); m.storeErr != nil {
 		terminals.Close()
 		return nil, m.storeErr

@@ -21,10 +21,11 @@ type Interval struct {
 	Second  int     `json:"second"`
 	Seconds float64 `json:"seconds"` // 1, except at the start of warm-up and the end of the window
 
-	Transactions map[string]*Tally `json:"transactions"`
-	Counters     map[string]int64  `json:"counters,omitempty"`
-	RoundTrips   int64             `json:"round_trips"`
-	CPUMicros    int64             `json:"client_cpu_us"`
+	Transactions  map[string]*Tally `json:"transactions"`
+	Counters      map[string]int64  `json:"counters,omitempty"`
+	RoundTrips    int64             `json:"round_trips"`
+	CPUMicros     int64             `json:"client_cpu_us"`
+	CPUWaitMicros int64             `json:"client_cpu_wait_us"`
 	// PauseMicros is how late the client was in closing the interval.
 	PauseMicros int64 `json:"client_pause_us,omitempty"`
 	// Stall is set if one ended in the interval, or was going on at its end.

@@ -216,9 +216,11 @@ type Ledger struct {
 type Client struct {
 	CPUPerTransaction float64 `json:"cpu_us_per_txn"`
 	CoresUsed         float64 `json:"cores_used"`
-	CoresAvailable    int     `json:"cores_available"`
-	PeakRSS           int64   `json:"peak_rss_bytes"`
-	RoundTrips        float64 `json:"round_trips_per_txn"`
+	// CoresAwaited is the mean number of its threads that were ready to run and not given a CPU.
+	CoresAwaited   float64 `json:"cores_awaited"`
+	CoresAvailable int     `json:"cores_available"`
+	PeakRSS        int64   `json:"peak_rss_bytes"`
+	RoundTrips     float64 `json:"round_trips_per_txn"`
 	// LongestPause is the longest that the client's own clock was kept from running.
 	LongestPause float64 `json:"longest_pause_seconds"`
 }

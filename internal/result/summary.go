@@ -17,6 +17,7 @@ type Summary struct {
 	seconds    float64
 	roundTrips int64
 	cpuMicros  int64
+	waitMicros int64
 	pause      int64
 
 	perSecond []float32 // completed in each whole second of the window
@@ -55,6 +56,7 @@ func (s *Summary) Add(interval *Interval) {
 	s.seconds += interval.Seconds
 	s.roundTrips += interval.RoundTrips
 	s.cpuMicros += interval.CPUMicros
+	s.waitMicros += interval.CPUWaitMicros
 	s.pause = max(s.pause, interval.PauseMicros)
 	s.addPace(interval)
 }
@@ -108,6 +110,7 @@ func (s *Summary) Fill(r *Result) {
 
 	r.Client.CPUPerTransaction = ratio(float64(s.cpuMicros), completed)
 	r.Client.CoresUsed = ratio(float64(s.cpuMicros)/1e6, s.seconds)
+	r.Client.CoresAwaited = ratio(float64(s.waitMicros)/1e6, s.seconds)
 	r.Client.RoundTrips = ratio(float64(s.roundTrips), completed)
 	r.Client.LongestPause = float64(s.pause) / 1e6
 }

@@ -70,14 +70,14 @@ type collector struct {
 	current    accumulator
 	stragglers accumulator
 	pending    []sample // taken from the shards, but of a later interval
-	cpu        time.Duration
+	cpu, wait  time.Duration
 	completion time.Duration // the latest in a closed interval
 }
 
 func newCollector(r *Runner, emit func(*result.Interval)) *collector {
 	types := len(r.script.Types())
 	return &collector{
-		runner: r, emit: emit, cpu: cpuTime(),
+		runner: r, emit: emit, cpu: cpuTime(), wait: cpuWait(),
 		current: accumulator{tallies: make([]result.Tally, types)}, stragglers: accumulator{tallies: make([]result.Tally, types)},
 	}
 }
@@ -132,6 +132,8 @@ func (c *collector) close(from, to time.Duration) (silent bool) {
 	interval.Second = int(math.Floor((from - r.Warmup).Seconds()))
 	interval.Seconds = (to - from).Seconds()
 	interval.CPUMicros, c.cpu = (cpu - c.cpu).Microseconds(), cpu
+	wait := cpuWait()
+	interval.CPUWaitMicros, c.wait = max(wait-c.wait, 0).Microseconds(), wait
 	interval.PauseMicros, interval.Waiting, interval.Backlog = late.Microseconds(), waiting, backlog
 	interval.Disconnected, interval.Stall = int(r.offline.Load()), r.stall(quietSince, quietUntil)
 	c.emit(interval)

@@ -20,6 +20,20 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
+// cpuWait is how long this process's threads have been ready to run and were not given a CPU, whether for
+// other processes or for a quota. It is 0 on a system that does not tell.
+func cpuWait() (total time.Duration) {
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		var running, waiting time.Duration
+		text, _ := os.ReadFile("/proc/self/task/" + thread.Name() + "/schedstat")
+		if _, err := fmt.Sscan(string(text), &running, &waiting); err == nil {
+			total += waiting
+		}
+	}
+	return total
+}
+
 // PeakRSS is the most memory that this process has had, in bytes.
 func PeakRSS() int64 {
 	// On Linux, getrusage also counts what the parent had when it started this process.

@@ -142,8 +142,8 @@ func judgeConnections(f *result.Findings, r *result.Result) {
 	}
 }
 
-// outage is the length of a stall, in seconds, from which the server counts as having stopped.
-const outage = 10
+// The server counts as having stopped after a stall of half the window, within these bounds in seconds.
+const shortestOutage, longestStall = 3, 10
 
 func judgeStalls(f *result.Findings, r *result.Result) {
 	pace, longest, unanswered := r.Pace, r.Pace.LongestStall.Seconds, r.WholeRun.Unanswered
@@ -154,7 +154,7 @@ func judgeStalls(f *result.Findings, r *result.Result) {
 	case unanswered == r.Settings.Terminals || (unanswered > 0 && r.Ledger != nil && r.Ledger.After == nil):
 		f.Addf(result.TopicServer, result.Error, "the server stopped answering: %d of %d terminals were still waiting when the run had to end",
 			unanswered, r.Settings.Terminals)
-	case longest >= outage || (longest > 0 && longest >= r.Window.Seconds/2):
+	case longest >= min(max(r.Window.Seconds/2, shortestOutage), longestStall):
 		f.Addf(result.TopicServer, result.Error, "the server stopped answering, or refused all work: %s", stall)
 	case unanswered > 0:
 		f.Addf(result.TopicServer, result.Warning, "%d of %d terminals were still waiting when the run had to end", unanswered, r.Settings.Terminals)

@@ -53,6 +53,8 @@ func TestJudge(t *testing.T) {
 		{"interrupted", func(r *result.Result) { r.Status = result.Interrupted }, "warning interrupted"},
 		{"a stall", func(r *result.Result) { r.Pace.StalledSeconds, r.Pace.LongestStall.Seconds = 12, 9 }, "warning stalls"},
 		{"an outage", func(r *result.Result) { r.Pace.StalledSeconds, r.Pace.LongestStall.Seconds = 10, 10 }, "error server_unresponsive, warning stalls"},
+		{"a hiccup in a tiny window", func(r *result.Result) { r.Pace.LongestStall.Seconds, r.Window.Seconds = 2, 3 }, "warning window"},
+		{"half of a short window", func(r *result.Result) { r.Pace.LongestStall.Seconds, r.Window.Seconds = 4, 8 }, "error server_unresponsive, warning window"},
 		{"frozen at the end", func(r *result.Result) { r.WholeRun.Unanswered = 10 }, "error server_unresponsive"},
 		{"one straggler", func(r *result.Result) { r.WholeRun.Unanswered = 1 }, "warning server_unresponsive"},
 		{"gave up", func(r *result.Result) { r.WholeRun.GaveUp = true }, "error server_unresponsive"},

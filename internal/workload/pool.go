@@ -69,9 +69,10 @@ func (p *pool) do(ctx context.Context, work func(db.Conn) error) error {
 			if err = work(conn); err == nil {
 				return nil
 			}
-			// Closing rolls back whatever the work left open.
+			// A server that is ending a connection may first answer with an ordinary error.
+			passing = db.IsLost(err) || p.database.Classify(err) == engine.Conflict || db.IsLost(db.Exec(ctx, conn, "ROLLBACK"))
 			conn.Close()
-			conn, passing = nil, db.IsLost(err) || p.database.Classify(err) == engine.Conflict
+			conn = nil
 		}
 		if !passing || attempt == len(retryPauses) {
 			return err
