@@ -4,33 +4,24 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"log"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/bench/internal/rig"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
 type benchmark struct {
 	options
-	server  *server
-	figures map[figure][]float64
+	server *rig.Server
+	rig.Figures
 }
 
 // trial is a tool running on the tables of itself or of another.
 type trial struct {
 	name         string
 	tool, tables tool
-}
-
-func (b *benchmark) record(quantity quantity, of string, value float64) {
-	log.Printf("%s, %s: %.1f", of, quantity, value)
-	b.figures[figure{quantity, of}] = append(b.figures[figure{quantity, of}], value)
 }
 
 func (b *benchmark) run(ctx context.Context) error {
@@ -40,7 +31,10 @@ func (b *benchmark) run(ctx context.Context) error {
 		return err
 	}
 	tools := []tool{own, goTPC, benchmarkSQL}
-	trials := []trial{{own.name, own, own}, {goTPC.name, goTPC, goTPC}, {onTheirTables, own, benchmarkSQL}, {benchmarkSQL.name, benchmarkSQL, benchmarkSQL}}
+	dropIn := own
+	dropIn.run = func(int) []string { return []string{b.dbdyno, "benchmarksql", "run", b.server.Path("props")} }
+	trials := []trial{{own.name, own, own}, {goTPC.name, goTPC, goTPC}, {onTheirTables, own, benchmarkSQL},
+		{benchmarkSQL.name, benchmarkSQL, benchmarkSQL}, {fromProps, dropIn, benchmarkSQL}}
 	for round := range b.rounds {
 		for _, t := range tools {
 			err := b.timeLoad(ctx, t)
@@ -78,20 +72,20 @@ func (b *benchmark) keep(ctx context.Context, t tool) error {
 	if _, err := runAll(ctx, t, t.finish); err != nil {
 		return err
 	}
-	if err := b.server.tidy(ctx); err != nil {
+	if err := b.server.Tidy(ctx); err != nil {
 		return err
 	}
-	return b.server.save(ctx, t.name)
+	return b.server.Save(ctx, t.name)
 }
 
 func (b *benchmark) timeLoad(ctx context.Context, t tool) error {
-	if err := b.server.restore(ctx, empty); err != nil {
+	if err := b.server.Restore(ctx, rig.Empty); err != nil {
 		return err
 	}
 	start := time.Now()
 	peak, err := runAll(ctx, t, t.load)
-	b.record(loadSeconds, t.name, time.Since(start).Seconds())
-	b.record(loadMemory, t.name, peak)
+	b.Record(loadSeconds, t.name, time.Since(start).Seconds())
+	b.Record(loadMemory, t.name, peak)
 	return err
 }
 
@@ -99,7 +93,7 @@ func (b *benchmark) timeLoad(ctx context.Context, t tool) error {
 func runAll(ctx context.Context, t tool, commands [][]string) (peak float64, err error) {
 	for _, args := range commands {
 		var output bytes.Buffer
-		command := t.command(ctx, args)
+		command := rig.Command(ctx, t.directory, args)
 		command.Stdout, command.Stderr = &output, &output
 		if err := command.Start(); err != nil {
 			return 0, err
@@ -111,7 +105,7 @@ func runAll(ctx context.Context, t tool, commands [][]string) (peak float64, err
 			case err = <-done:
 				running = false
 			case <-time.After(500 * time.Millisecond):
-				_, memory := familyUsage(command.Process.Pid)
+				_, memory := rig.FamilyUsage(command.Process.Pid)
 				peak = max(peak, memory)
 			}
 		}
@@ -128,21 +122,21 @@ const committedShare = 0.45 * 0.99
 // measure takes all figures from outside the tool, in the same way for each: orders from the database, and
 // CPU time and memory from the kernel, at both ends of the window.
 func (b *benchmark) measure(ctx context.Context, t trial, terminals int) error {
-	if err := b.server.restore(ctx, t.tables.name); err != nil {
+	if err := b.server.Restore(ctx, t.tables.name); err != nil {
 		return err
 	}
-	conn, err := b.server.database.Connect(ctx, engine.Session{})
+	conn, err := b.server.Database.Connect(ctx, engine.Session{})
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := b.server.prewarm(ctx, conn); err != nil {
+	if err := b.server.Prewarm(ctx); err != nil {
 		return err
 	}
 	var output bytes.Buffer
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	command := t.tool.command(running, t.tool.run(terminals))
+	command := rig.Command(running, t.tool.directory, t.tool.run(terminals))
 	command.Stdout, command.Stderr = &output, &output
 	if err := command.Start(); err != nil {
 		return err
@@ -160,7 +154,7 @@ func (b *benchmark) measure(ctx context.Context, t trial, terminals int) error {
 			err = db.QueryInts(ctx, conn, "SELECT SUM(d_next_o_id) FROM "+t.tables.district, &orders[i])
 		}
 		at[i] = time.Now()
-		cpu[i], memory = familyUsage(command.Process.Pid)
+		cpu[i], memory = rig.FamilyUsage(command.Process.Pid)
 	}
 	stop()
 	_ = command.Wait() // it was killed
@@ -171,27 +165,8 @@ func (b *benchmark) measure(ctx context.Context, t trial, terminals int) error {
 	if committed == 0 || memory == 0 {
 		return fmt.Errorf("it was not running by the end of the window\n%s", output.Bytes())
 	}
-	b.record(ordersPerMinute, t.name, committed/at[1].Sub(at[0]).Minutes())
-	b.record(clientCPU, t.name, float64((cpu[1]-cpu[0]).Microseconds())/(committed/committedShare))
-	b.record(runMemory, t.name, memory)
+	b.Record(ordersPerMinute, t.name, committed/at[1].Sub(at[0]).Minutes())
+	b.Record(clientCPU, t.name, float64((cpu[1]-cpu[0]).Microseconds())/(committed/committedShare))
+	b.Record(runMemory, t.name, memory)
 	return nil
-}
-
-// familyUsage is the CPU time of a process and its descendants, and the peak memory of the largest, in MB.
-func familyUsage(pid int) (cpu time.Duration, memory float64) {
-	const userTime, systemTime, tick = 11, 12, 10 * time.Millisecond
-	if fields := testbed.Stat(pid); len(fields) > systemTime {
-		user, _ := strconv.Atoi(fields[userTime])
-		system, _ := strconv.Atoi(fields[systemTime])
-		cpu = time.Duration(user+system) * tick
-	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(line, &memory) // a process that has ended has none
-	memory *= 1024 / 1e6
-	for _, child := range testbed.Children(pid) {
-		childCPU, childMemory := familyUsage(child)
-		cpu, memory = cpu+childCPU, max(memory, childMemory)
-	}
-	return cpu, memory
 }

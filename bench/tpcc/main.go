@@ -10,9 +10,10 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/dbdyno/dbdyno/bench/internal/rig"
 )
 
 type options struct {
@@ -43,26 +44,20 @@ func main() {
 }
 
 func run(o options) error {
-	for _, path := range []*string{&o.dbdyno, &o.goTPC, &o.benchmarkSQL} {
-		if _, err := os.Stat(*path); err != nil {
-			return fmt.Errorf("give the paths of -dbdyno, -go-tpc and -benchmarksql: %w", err)
-		}
-		var err error
-		if *path, err = filepath.Abs(*path); err != nil {
-			return err
-		}
+	if err := rig.Programs(&o.dbdyno, &o.goTPC, &o.benchmarkSQL); err != nil {
+		return err
 	}
 	if o.rounds < 1 || o.window <= 0 {
 		return errors.New("-rounds and -window must be above 0")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	s, err := startServer(ctx, o.engine)
+	s, err := rig.Start(ctx, o.engine)
 	if err != nil {
 		return err
 	}
 	defer s.Remove()
-	b := &benchmark{options: o, server: s, figures: map[figure][]float64{}}
+	b := &benchmark{options: o, server: s, Figures: rig.Figures{}}
 	if err := b.run(ctx); err != nil {
 		return err
 	}

@@ -2,77 +2,40 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/dbdyno/dbdyno/bench/internal/rig"
 )
 
-type quantity string
-
 const (
-	ordersPerMinute quantity = "Committed orders a minute"
-	clientCPU       quantity = "Client CPU, µs a transaction"
-	runMemory       quantity = "Client memory, MB"
-	loadSeconds     quantity = "Load, s"
-	loadMemory      quantity = "Loader memory, MB"
+	ordersPerMinute rig.Quantity = "Committed orders a minute"
+	clientCPU       rig.Quantity = "Client CPU, µs a transaction"
+	runMemory       rig.Quantity = "Client memory, MB"
+	loadSeconds     rig.Quantity = "Load, s"
+	loadMemory      rig.Quantity = "Loader memory, MB"
 )
 
 // The names of measurements that are not a tool's own.
 const (
 	onTheirTables = "dbdyno on BenchmarkSQL's tables"
+	fromProps     = "dbdyno benchmarksql, on those"
 	crowded       = "dbdyno, many terminals"
 	largeLoad     = "dbdyno, large load"
 )
-
-type figure struct {
-	quantity quantity
-	of       string
-}
-
-func (b *benchmark) median(q quantity, of string) float64 {
-	values := slices.Sorted(slices.Values(b.figures[figure{q, of}]))
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
-func (b *benchmark) cell(q quantity, of string) string {
-	values, format := b.figures[figure{q, of}], "%.0f"
-	if q == loadSeconds {
-		format = "%.1f"
-	}
-	switch len(values) {
-	case 0:
-		return ""
-	case 1:
-		return fmt.Sprintf(format, values[0])
-	default:
-		return fmt.Sprintf(format+" ("+format+"–"+format+")", b.median(q, of), slices.Min(values), slices.Max(values))
-	}
-}
 
 // table is the medians with their ranges, and the ratios of the medians.
 func (b *benchmark) table() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %s, %d warehouses, %d terminals, %d rounds of %v after %v\n\n",
-		b.server.database.Name, b.server.database.Version, b.warehouses, b.terminals, b.rounds, b.window, b.warmup)
-	quantities := []quantity{ordersPerMinute, clientCPU, runMemory, loadSeconds, loadMemory}
-	text.WriteString("| |")
-	for _, q := range quantities {
-		fmt.Fprintf(&text, " %s |", q)
-	}
-	text.WriteString("\n|---|" + strings.Repeat("---|", len(quantities)) + "\n")
-	for _, of := range []string{"dbdyno", "go-tpc", onTheirTables, "BenchmarkSQL", crowded, largeLoad} {
-		var cells []string
-		for _, q := range quantities {
-			cells = append(cells, b.cell(q, of))
-		}
-		if strings.Join(cells, "") != "" {
-			fmt.Fprintf(&text, "| %s | %s |\n", of, strings.Join(cells, " | "))
-		}
-	}
-	best := func(q quantity) float64 { return min(b.median(q, "go-tpc"), b.median(q, "BenchmarkSQL")) }
+		b.server.Database.Name, b.server.Database.Version, b.warehouses, b.terminals, b.rounds, b.window, b.warmup)
+	text.WriteString(b.Table([]rig.Quantity{ordersPerMinute, clientCPU, runMemory, loadSeconds, loadMemory},
+		[]string{"dbdyno", "go-tpc", onTheirTables, fromProps, "BenchmarkSQL", crowded, largeLoad}))
+	best := func(q rig.Quantity) float64 { return min(b.Median(q, "go-tpc"), b.Median(q, "BenchmarkSQL")) }
 	fmt.Fprintf(&text, "\nOrders against go-tpc: %.2f\nOrders against BenchmarkSQL, on its tables: %.2f\n"+
-		"Client CPU against the better peer: %.2f\nLoad speed against the faster peer: %.2f\n",
-		b.median(ordersPerMinute, "dbdyno")/b.median(ordersPerMinute, "go-tpc"),
-		b.median(ordersPerMinute, onTheirTables)/b.median(ordersPerMinute, "BenchmarkSQL"),
-		b.median(clientCPU, "dbdyno")/best(clientCPU), best(loadSeconds)/b.median(loadSeconds, "dbdyno"))
+		"Client CPU against the better peer: %.2f\nLoad speed against the faster peer: %.2f\nOrders of the benchmarksql verb against BenchmarkSQL: %.2f\n",
+		b.Median(ordersPerMinute, "dbdyno")/b.Median(ordersPerMinute, "go-tpc"),
+		b.Median(ordersPerMinute, onTheirTables)/b.Median(ordersPerMinute, "BenchmarkSQL"),
+		b.Median(clientCPU, "dbdyno")/best(clientCPU), best(loadSeconds)/b.Median(loadSeconds, "dbdyno"),
+		b.Median(ordersPerMinute, fromProps)/b.Median(ordersPerMinute, "BenchmarkSQL"))
 	return text.String()
 }

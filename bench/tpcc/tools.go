@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/testbed"
@@ -28,7 +25,7 @@ const loadWorkers = "4"
 
 func (b *benchmark) dbdynoTool(warehouses int) tool {
 	command := func(verb string, args ...string) []string {
-		return append([]string{b.dbdyno, verb, "tpcc", "--db", b.server.database.Target.String()}, args...)
+		return append([]string{b.dbdyno, verb, "tpcc", "--db", b.server.Database.Target.String()}, args...)
 	}
 	return tool{
 		name: "dbdyno", directory: b.server.Directory, district: "bmsql_district",
@@ -41,11 +38,11 @@ func (b *benchmark) dbdynoTool(warehouses int) tool {
 
 // goTPCTool can only take the password as an argument. It is that of a throw-away server.
 func (b *benchmark) goTPCTool() tool {
-	target := b.server.database.Target
+	target := b.server.Database.Target
 	command := func(args ...string) []string {
 		common := []string{b.goTPC, "tpcc", "-H", "127.0.0.1", "-P", strconv.Itoa(b.server.Port), "-U", target.User, "-D", target.Database,
 			"--warehouses", strconv.Itoa(b.warehouses)}
-		if b.server.isPostgres() {
+		if b.server.IsPostgres() {
 			common = append(common, "-d", "postgres", "--conn-params", "sslmode=disable", "-p", db.Escape(testbed.Password))
 		} else {
 			common = append(common, "--conn-params", "tls=false", "-p", testbed.Password)
@@ -62,12 +59,12 @@ func (b *benchmark) goTPCTool() tool {
 
 // benchmarkSQLTool times the load up to the statistics, and adds the foreign keys and new statistics after that.
 func (b *benchmark) benchmarkSQLTool() (tool, error) {
-	target := b.server.database.Target
+	target := b.server.Database.Target
 	address := fmt.Sprintf("127.0.0.1:%d/%s", b.server.Port, target.Database)
 	lines := []string{"db=mysql", "driver=com.mysql.jdbc.Driver", "conn=jdbc:mysql://" + address + "?useSSL=false&useServerPrepStmts=true" +
 		"&useConfigs=maxPerformance&rewriteBatchedStatements=true&cachePrepStmts=true&prepStmtCacheSize=1000&prepStmtCacheSqlLimit=2048"}
 	steps := []string{"buildFinish"}
-	if b.server.isPostgres() {
+	if b.server.IsPostgres() {
 		lines = []string{"db=postgres", "driver=org.postgresql.Driver", "conn=jdbc:postgresql://" + address + "?sslmode=disable"}
 		steps = []string{"indexCreates", "extraHistID", "buildFinish"}
 	}
@@ -86,13 +83,4 @@ func (b *benchmark) benchmarkSQLTool() (tool, error) {
 		t.load = append(t.load, []string{"./runSQL.sh", props, step})
 	}
 	return t, os.WriteFile(props, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
-}
-
-// command ends with its whole process group when ctx does.
-func (t tool) command(ctx context.Context, args []string) *exec.Cmd {
-	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Dir, command.Env = t.directory, append(os.Environ(), "DBDYNO_PASSWORD="+testbed.Password)
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	return command
 }

@@ -32,10 +32,10 @@ func main() {
 // memory that the process list shows.
 func takeArgs() []string {
 	var args []string
-	for _, arg := range os.Args[1:] {
+	for i, arg := range os.Args[1:] {
 		args = append(args, strings.Clone(arg))
 		shown := unsafe.Slice(unsafe.StringData(arg), len(arg))
-		for _, span := range db.SecretSpans(arg) {
+		for _, span := range db.SecretSpansOf(args, i) {
 			copy(shown[span[0]:span[1]], strings.Repeat("*", len(arg)))
 		}
 	}

@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/verdict"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -23,47 +22,43 @@ type checkDocument struct {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	var target targetFlags
 	var workers int
 	depth := workload.Full
 	command := a.workloadCommand(&cobra.Command{
 		Use:     "check WORKLOAD",
 		Short:   "Test the consistency conditions, and name the rows that break them",
 		Example: "  dbdyno check tpcc --db postgres://bench@localhost/bench",
-	}, &target, false)
-	choiceFlag(command, &depth, "check", "the first four conditions, or all twelve", workload.Quick, workload.Full)
-	workersFlag(command, &workers, "connections that check at once")
+	}, &verb{}, func(command *cobra.Command, j *job) error { return a.check(command.Context(), j, depth, workers) })
+	choiceFlag(command, &depth, "check", "the first conditions, or all", workload.Quick, workload.Full)
+	option.Int(command.Flags(), &workers, "workers", defaultWorkers(), 1, maxWorkers, "connections that check at once")
 	aliases(command, map[string]string{"threads": "workers", "terminals": "workers"})
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		var p problems
-		w, chosen := plainWorkload(), target.resolve(&p, a.Env, false)
-		within(&p, command.Flags(), "workers", workers, 1, maxWorkers)
-		if err := errors.Join(p...); err != nil {
-			return usage.Mark(err)
-		}
-		if target.dryRun {
-			return output(a, &dryRun{Workload: w.Name(), Engine: chosen.engine.Name},
-				"-- Make a "+string(depth)+" check of "+w.Name()+", which only reads.\n")
-		}
-		return a.check(command.Context(), chosen, w, depth, workers)
-	}
 	return command
 }
 
-func (a *app) check(ctx context.Context, chosen selection, w workload.Workload, depth workload.Depth, workers int) error {
-	database, err := engine.Open(ctx, chosen.Target)
+func openData(ctx context.Context, j *job) (*engine.Database, workload.Data, error) {
+	database, err := engine.Open(ctx, j.Target)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	conn, err := database.Connect(ctx, engine.Session{})
 	if err != nil {
+		return nil, nil, err
+	}
+	defer conn.Close()
+	data, err := workload.Open(ctx, database, conn, j.workload)
+	return database, data, err
+}
+
+func (a *app) check(ctx context.Context, j *job, depth workload.Depth, workers int) error {
+	w := j.workload
+	if j.dryRun {
+		return output(a, &dryRun{Workload: w.Name(), Engine: j.engine.Name}, "-- Make a "+string(depth)+" check of "+w.Name()+", which only reads.\n")
+	}
+	database, data, err := openData(ctx, j)
+	if err != nil {
 		return err
 	}
-	data, err := workload.Open(ctx, database, conn, w)
-	if conn.Close(); err != nil {
-		return err
-	}
-	a.console.Printf("Checking %s", report.Count(data.Size().Warehouses, "warehouse"))
+	a.console.Printf("Checking %s", data.Size())
 	conditions, err := workload.Check(ctx, database, data.Conditions(depth), workers)
 	if err != nil {
 		return err

@@ -58,7 +58,8 @@ func Run(ctx context.Context, env Env) int {
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.benchCommand(), a.loadCommand(), a.runCommand(), a.checkCommand(), a.dropCommand(), a.reportCommand())
+	root.AddCommand(a.benchCommand(), a.loadCommand(), a.runCommand(), a.checkCommand(), a.dropCommand(), a.reportCommand(),
+		a.benchmarkSQLCommand(), a.sysbenchCommand(), workloadsTopic())
 	root.SetArgs(append([]string{}, env.Args...))
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

@@ -20,29 +20,39 @@ func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
 func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for line, want := range map[string]string{
-		"bnech":                                "bench",
-		"run":                                  "name a workload",
-		"run tpch":                             `unknown workload "tpch"`,
-		"run tpcc":                             "--db",
-		"bench --mode fast":                    "pipelined or serial",
-		"bench --duration 10":                  "missing unit",
-		"bench --duration 0s":                  "--duration 0s",
-		"bench --warmup -1s":                   "--warmup",
-		"bench --rate NaN":                     "--rate",
-		"bench --seed -1":                      "--seed",
-		"bench --mix 1,2,3":                    "five weights",
-		"bench --warehouses 0":                 "--warehouses 0",
-		"bench --threads 0":                    "--terminals 0",
-		"bench --partitions 4":                 "SQLite has none",
-		"bench --engine postgres":              "--dry-run",
-		"bench --load-time yesterday":          "--load-time",
-		"bench --password-file missing":        "no such file",
-		"bench --db sqlite:x.db?a;b=1":         "pragmas",
-		"bench --db mysql://h":                 "name a database",
-		"bench --db mysql://h/d?tls=x":         "verify-ca",
-		"report nowhere":                       "no such file",
-		"bench --duration 1s --transactions 5": "not both",
-		"bench --db postgres://h/d?sslmode=x":  "sslmode",
+		"bnech":                                   "bench",
+		"run":                                     "name a workload",
+		"run tpch":                                `unknown workload "tpch"`,
+		"run tpcc":                                "--db",
+		"bench --mode fast":                       "pipelined or serial",
+		"bench --duration 10":                     "missing unit",
+		"bench --duration 0s":                     "--duration 0s",
+		"bench --warmup -1s":                      "--warmup",
+		"bench --rate NaN":                        "--rate",
+		"bench --seed -1":                         "--seed",
+		"bench --mix 1,2,3":                       "five weights",
+		"bench --warehouses 0":                    "--warehouses 0",
+		"bench --threads 0":                       "--terminals 0",
+		"bench --partitions 4":                    "SQLite has none",
+		"bench --engine postgres":                 "--dry-run",
+		"bench --load-time yesterday":             "--load-time",
+		"bench --password-file missing":           "no such file",
+		"bench --db sqlite:x.db?a;b=1":            "pragmas",
+		"bench --db mysql://h":                    "name a database",
+		"bench --db mysql://h/d?tls=x":            "verify-ca",
+		"report nowhere":                          "no such file",
+		"bench --duration 1s --transactions 5":    "not both",
+		"bench –tables=2":                         "en dash",
+		"bench --rand-type uniform":               "not an option of tpcc",
+		"bench oltp_insert --warehouses 2":        "not an option of oltp_insert",
+		"bench oltp_read_only --range-size=-1":    "from 0 to",
+		"bench bulk_insert --rate 5":              "cannot keep a rate",
+		"bench --rate 5 --rate-limit 5":           "no --rate",
+		"bench --props missing":                   "no such file",
+		"bench --db jdbc:yasdb://h/d":             "does not support yashandb",
+		"benchmarksql start p":                    "build, run or destroy",
+		"sysbench oltp_read_only --mode fast run": "serial or pipelined",
+		"bench --db postgres://h/d?sslmode=x":     "sslmode",
 		"load tpcc --dry-run --engine postgres --fill-factor 5":     "from 10 to 100",
 		"load tpcc --dry-run --engine postgres --tablespace sock=a": "bmsql_stock",
 	} {
@@ -129,5 +139,23 @@ func TestPasswordFilesAsEditorsSaveThem(t *testing.T) {
 		if got, err := readPassword(path); err != nil || got != "p w" {
 			t.Errorf("%q gives %q, %v", text, string(got), err)
 		}
+	}
+}
+
+func TestAPropsFileInADryRun(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("p", []byte("db=oracle\nconn=jdbc:oceanbase://127.1/d\nuser=u@t#c\npassword=hunter2\nwarehouses=3\nsutThreads=4\nrunMins=2\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	code, stdout, stderr := run(t, "benchmarksql", "run", "p", "--dry-run", "--json")
+	got := strings.Join(strings.Fields(stdout), "")
+	for _, want := range []string{`"engine":"oceanbase","hosts":[{"host":"127.0.0.1","port":2881}],"database":"d","user":"u@t#c"`,
+		`"mode":"serial"`, `"terminals":30`, `"duration_seconds":120`, `"warehouses":3`, `"paced":true,"connections":4`, `"findings":[{"id":"options"`} {
+		if code != 0 || !strings.Contains(got, want) || strings.Contains(got+stderr, "hunter2") {
+			t.Errorf("exit %d, and no %s in %s%s", code, want, stdout, stderr)
+		}
+	}
+	if code, _, stderr = run(t, "benchmarksql", "run", "p", "conn", "jdbc:sqlite:x.db"); code != 2 || !strings.Contains(stderr, "no paced terminals") {
+		t.Errorf("a paced run gave %d: %s", code, stderr)
 	}
 }

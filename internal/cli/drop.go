@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"errors"
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
@@ -18,35 +17,34 @@ type dropDocument struct {
 }
 
 func (a *app) dropCommand() *cobra.Command {
-	var target targetFlags
 	command := a.workloadCommand(&cobra.Command{
 		Use:     "drop WORKLOAD",
 		Short:   "Remove a workload's own tables",
 		Example: "  dbdyno drop tpcc --db postgres://bench@localhost/bench",
-	}, &target, false)
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		var p problems
-		w, chosen := plainWorkload(), target.resolve(&p, a.Env, false)
-		if err := errors.Join(p...); err != nil {
-			return usage.Mark(err)
-		}
-		if target.dryRun {
-			plan := &dryRun{Workload: w.Name(), Engine: chosen.engine.Name, Before: workload.DropSQL(chosen.engine, w)}
-			return output(a, plan, plan.text())
-		}
-		database, err := engine.Open(command.Context(), chosen.Target)
-		if err != nil {
-			return err
-		}
-		state, err := workload.Drop(command.Context(), database, w)
-		if err != nil {
-			return err
-		}
-		text := "Dropped " + strings.Join(state.Present, ", ") + ".\n"
-		if len(state.Present) == 0 {
-			text = "There were no " + w.Name() + " tables to drop.\n"
-		}
-		return output(a, &dropDocument{w.Name(), database.Name, append([]string{}, state.Present...)}, text)
-	}
+	}, &verb{}, func(command *cobra.Command, j *job) error { return a.drop(command.Context(), j) })
+	aliases(command, nil)
 	return command
+}
+
+func (a *app) drop(ctx context.Context, j *job) error {
+	if j.dryRun {
+		plan := planDrop(j)
+		return output(a, plan, plan.text())
+	}
+	database, err := engine.Open(ctx, j.Target)
+	if err != nil {
+		return err
+	}
+	state, err := workload.Drop(ctx, database, j.workload)
+	if err != nil {
+		return err
+	}
+	text := "Dropped " + strings.Join(state.Present, ", ") + ".\n"
+	if len(state.Present) == 0 {
+		text = "There were no " + j.workload.Name() + " tables to drop.\n"
+	}
+	if state.Lookalikes != "" {
+		a.console.Printf("note: the database also holds %s; they were left alone", state.Lookalikes)
+	}
+	return output(a, &dropDocument{j.workload.Name(), database.Name, append([]string{}, state.Present...)}, text)
 }

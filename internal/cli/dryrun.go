@@ -3,10 +3,9 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -21,6 +20,8 @@ type dryRun struct {
 	Rows     string           `json:"rows,omitempty"`
 	After    []string         `json:"statements_after_rows,omitempty"`
 	Settings *result.Settings `json:"settings,omitempty"`
+
+	drops bool // more than its statements name, if there is more
 }
 
 func (d *dryRun) text() string {
@@ -35,28 +36,42 @@ func (d *dryRun) text() string {
 		text.WriteString("-- Load " + d.Rows + ".\n")
 	}
 	script(d.After)
+	if d.drops {
+		text.WriteString("-- Where further tables or sets of the workload follow these, they are dropped too.\n")
+	}
 	if s := d.Settings; s != nil {
-		length := fmt.Sprintf("%g s", s.DurationSeconds)
+		var limits []string
+		if s.DurationSeconds > 0 {
+			limits = append(limits, strconv.FormatFloat(s.DurationSeconds, 'f', -1, 64)+" s")
+		}
 		if s.Transactions > 0 {
-			length = report.Count(s.Transactions, "transaction")
+			limits = append(limits, report.Count(s.Transactions, "transaction"))
+		}
+		mix := ""
+		if s.Mix != nil {
+			mix = ", with the mix " + strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.4g", s.Mix), "[]")), ",")
 		}
 		heading := report.Heading(&result.Result{Workload: d.Workload, Engine: result.Engine{Name: d.Engine}, Settings: *s})
-		fmt.Fprintf(&text, "-- Run %s.\n-- Measure %s after %g s of warm-up, with the mix %s.\n", heading, length, s.WarmupSeconds,
-			strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.4g", s.Mix), "[]")), ","))
+		fmt.Fprintf(&text, "-- Run %s.\n-- Measure %s after %g s of warm-up%s.\n", heading, strings.Join(limits, " or "), s.WarmupSeconds, mix)
 	}
 	return text.String()
 }
 
-// planLoad works out the DDL, which also shows whether the engine has the layout.
-func planLoad(p *problems, e *engine.Engine, w workload.Workload, request workload.Request) *dryRun {
-	plan, err := e.Schema.Plan(w.Tables(), request.Spec.Layout)
-	p.add(err)
-	d := &dryRun{
-		Workload: w.Name(), Engine: e.Name, Before: plan.Create,
-		Rows: fmt.Sprintf("%s with seed %d", report.Count(request.Spec.Size.Warehouses, "warehouse"), request.Spec.Seed),
+func newDryRun(j *job) *dryRun {
+	d := &dryRun{Workload: j.workload.Name(), Engine: string(j.Scheme)}
+	if j.engine != nil {
+		d.Engine = j.engine.Name
 	}
-	if request.Replace {
-		d.Before = append(workload.DropSQL(e, w), d.Before...)
+	return d
+}
+
+// planLoad is for a layout that has been checked.
+func planLoad(j *job) *dryRun {
+	d, spec := newDryRun(j), j.load.Spec
+	plan, _ := j.engine.Schema.Plan(workload.AllTables(j.workload, spec), spec.Layout)
+	d.Before, d.Rows, d.drops = plan.Create, fmt.Sprintf("%s with seed %d", spec.Size, spec.Seed), j.load.Replace
+	if j.load.Replace {
+		d.Before = append(workload.DropSQL(j.engine, j.workload, spec.Size.Sets()), d.Before...)
 	}
 	for _, step := range slices.Concat(slices.Concat(plan.Finish...)...) {
 		d.After = append(d.After, step.SQL)
@@ -64,11 +79,17 @@ func planLoad(p *problems, e *engine.Engine, w workload.Workload, request worklo
 	return d
 }
 
-func planRun(chosen selection, w workload.Workload, options measure.Options, size workload.Size) *result.Settings {
-	settings := options.Settings(chosen.Target)
-	if !chosen.named {
-		settings.Database = ""
+func planDrop(j *job) *dryRun {
+	d := newDryRun(j)
+	d.Before, d.drops = workload.DropSQL(j.engine, j.workload, j.workload.Sets()), j.workload.Sets() == 0
+	return d
+}
+
+func planRun(j *job, size workload.Size) *dryRun {
+	d := newDryRun(j)
+	if d.Settings = new(j.run.Settings(j.Target)); !j.named {
+		d.Settings.Database = ""
 	}
-	w.Describe(&settings, size)
-	return &settings
+	j.workload.Describe(d.Settings, size)
+	return d
 }

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/textfile"
 )
 
 // targetFlags say which database a command works on.
@@ -21,11 +18,12 @@ type targetFlags struct {
 	url, passwordFile string
 	dryRun            bool
 	assumed           db.Scheme
+	preset            db.Target // from a props file; without a scheme if there is none
 }
 
 func (f *targetFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.url, "db", "", "the database's `URL`: sqlite:FILE, postgres://, mysql:// or mariadb:// (or $DBDYNO_DB)")
+	flags.StringVar(&f.url, "db", "", "the database's `URL`: sqlite:FILE, postgres://, mysql://, mariadb:// or jdbc: (or $DBDYNO_DB)")
 	flags.StringVar(&f.passwordFile, "password-file", "", "read the password from `FILE` (or $DBDYNO_PASSWORD)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be done, and connect to nothing")
 	choiceFlag(command, &f.assumed, "engine", "what a dry run assumes", db.SQLite, db.Postgres, db.MySQL, db.MariaDB)
@@ -44,7 +42,9 @@ type selection struct {
 func (f *targetFlags) resolve(p *problems, env Env, optional bool) selection {
 	url := cmp.Or(f.url, env.Getenv("DBDYNO_DB"))
 	s := selection{Target: db.Target{Scheme: cmp.Or(f.assumed, db.SQLite)}, named: url != ""}
-	if s.named {
+	if f.url == "" && f.preset.Scheme != "" {
+		s.Target, s.named = f.preset, true
+	} else if s.named {
 		target, err := db.ParseTarget(url)
 		if p.add(err); err == nil {
 			s.Target = target
@@ -64,30 +64,33 @@ func (f *targetFlags) resolve(p *problems, env Env, optional bool) selection {
 		p.add(errors.New("--engine says what a --dry-run assumes; to use a server, name it with --db alone"))
 	}
 	var err error
-	s.engine, err = engine.ForScheme(scheme)
-	p.add(err)
-	if f.passwordFile != "" {
-		s.Password, err = readPassword(f.passwordFile)
+	if s.engine, err = engine.ForScheme(scheme); err != nil {
 		p.add(err)
+		s.engine, _ = engine.ForScheme(db.Postgres) // likewise
 	}
-	s.Password = cmp.Or(s.Password, db.Secret(env.Getenv("DBDYNO_PASSWORD")))
+	p.add(findPassword(&s.Target, f.passwordFile, env))
 	return s
 }
 
-// readPassword returns the first line of a file, however an editor saved it.
+// findPassword takes a file's password before the target's own, and that before the environment's.
+func findPassword(target *db.Target, file string, env Env) (err error) {
+	if file != "" {
+		target.Password, err = readPassword(file)
+	}
+	target.Password = cmp.Or(target.Password, db.Secret(env.Getenv("DBDYNO_PASSWORD")))
+	return err
+}
+
+// readPassword returns the first line of a file that is not empty, however an editor saved it.
 func readPassword(path string) (db.Secret, error) {
-	file, err := os.Open(path)
+	lines, err := textfile.Read(path)
 	if err != nil {
 		return "", fmt.Errorf("--password-file: %w", err)
 	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 64<<10), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return "", fmt.Errorf("--password-file: %w", err)
+	for _, line := range lines {
+		if line.Text != "" {
+			return db.Secret(line.Text), nil
+		}
 	}
-	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
-	if len(lines) == 0 || strings.Contains(lines[0], "\x00") {
-		return "", fmt.Errorf("--password-file: %s does not begin with a line of text", path)
-	}
-	return db.Secret(lines[0]), nil
+	return "", fmt.Errorf("--password-file: %s is empty", path)
 }

@@ -1,6 +1,9 @@
 package db
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Call is one execution of a statement.
 type Call struct {
@@ -15,6 +18,20 @@ type Call struct {
 
 const anyRows = -1
 
+// AppendSQL appends the statement with its arguments written in, each as appendLiteral does it.
+func (c *Call) AppendSQL(b []byte, appendLiteral func([]byte, *Value) []byte) []byte {
+	rest := c.Statement.SQL
+	if c.Statement.isHead {
+		return append(append(b, rest...), c.Args[0].Bytes...)
+	}
+	for i := range c.Args {
+		var before string
+		before, rest, _ = strings.Cut(rest, "?")
+		b = appendLiteral(append(b, before...), &c.Args[i])
+	}
+	return append(b, rest...)
+}
+
 // Batch is the calls of one exchange, and the store for what they return.
 type Batch struct {
 	Calls []Call
@@ -25,9 +42,9 @@ type Batch struct {
 	text  []byte
 }
 
-// StartRow begins the next row of a call. The connection then adds one cell for each of its columns.
+// StartRow begins the next row of a call. The connection then adds one cell for each of the statement's Columns.
 func (b *Batch) StartRow(call *Call, columns int) error {
-	if want := len(call.Statement.Columns); columns != want {
+	if want := len(call.Statement.Columns); columns != want && want > 0 {
 		return fmt.Errorf("the server returned %d columns, not %d", columns, want)
 	}
 	if call.Rows == 0 {

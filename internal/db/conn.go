@@ -20,7 +20,8 @@ type Conn interface {
 	// Prepare readies every statement of the catalog for Exchange. It is called once.
 	Prepare(ctx context.Context, catalog *Catalog) error
 	// Exchange sends the batch's calls and stores their answers in it. It returns how many succeeded
-	// before the first that failed. The calls after that do not run, unless Controls.CommitAlone says so.
+	// before the first that failed. The calls after that do not run, unless the catalog's Controls say
+	// CommitAlone or Autocommit.
 	Exchange(batch *Batch) (int, error)
 	// Interrupt makes the running Exchange, and every later one, fail with a LostError.
 	Interrupt()

@@ -41,6 +41,9 @@ type fixture struct {
 	database             *engine.Database
 	admin, conn          db.Conn
 	insert, read, update *db.Statement
+	// These take effect when it connects.
+	form       db.Form
+	autocommit bool
 }
 
 func newFixture(t *testing.T, bed testbed.Bed, mode db.Mode) *fixture {
@@ -61,12 +64,14 @@ func newFixture(t *testing.T, bed testbed.Bed, mode db.Mode) *fixture {
 
 func (f *fixture) connect(t *testing.T, mode db.Mode) {
 	t.Helper()
-	catalog := db.NewCatalog(f.database.Dialect.Controls)
+	controls := f.database.Dialect.Controls
+	controls.Autocommit = f.autocommit
+	catalog := db.NewCatalog(controls)
 	f.insert = catalog.Write("insert", "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?)")
 	f.update = catalog.Write("update", "UPDATE sample SET big = 5 WHERE id = ?")
 	f.read = catalog.Read("read", "SELECT * FROM sample ORDER BY id", db.KindInt, db.KindInt, db.KindMoney, db.KindRate, db.KindText, db.KindTime)
-	f.conn = testbed.Connect(t, f.database, engine.Session{Isolation: db.ReadCommitted})
-	if err := f.conn.Prepare(t.Context(), catalog); err != nil {
+	f.conn = testbed.Connect(t, f.database, engine.Session{Isolation: db.ReadCommitted, Autocommit: f.autocommit})
+	if err := f.conn.Prepare(t.Context(), catalog.In(f.form)); err != nil {
 		t.Fatal(err)
 	}
 	f.Session = db.NewSession(f.conn, catalog, mode)
@@ -92,9 +97,26 @@ func (f *fixture) expectRows(t *testing.T, want [][]db.Value) {
 	}
 }
 
-func TestValuesSurviveStatements(t *testing.T) {
+// eachWay runs a test on an empty table, in each mode with each form of statement.
+func eachWay(t *testing.T, autocommit bool, test func(*testing.T, *fixture, testbed.Bed)) {
+	t.Helper()
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		f := newFixture(t, bed, db.Pipelined)
+		f := newFixture(t, bed, db.Serial)
+		for _, mode := range []db.Mode{db.Pipelined, db.Serial} {
+			for _, form := range []db.Form{db.Prepared, db.AsText} {
+				t.Run(string(mode)+" "+string(form), func(t *testing.T) {
+					testbed.Query(t, f.admin, "DELETE FROM sample")
+					f.form, f.autocommit = form, autocommit
+					f.connect(t, mode)
+					test(t, f, bed)
+				})
+			}
+		}
+	})
+}
+
+func TestValuesSurviveStatements(t *testing.T) {
+	eachWay(t, false, func(t *testing.T, f *fixture, _ testbed.Bed) {
 		f.Begin()
 		for _, row := range sampleRows() {
 			f.Do(f.insert, row...).Expect(1)
@@ -103,6 +125,45 @@ func TestValuesSurviveStatements(t *testing.T) {
 			t.Fatal(err)
 		}
 		f.expectRows(t, sampleRows())
+
+		f.Begin()
+		f.add(7)
+		f.add(7)
+		f.add(8)
+		if err := f.Commit(); f.database.Classify(err) != engine.Duplicate || f.Abort() != nil {
+			t.Errorf("a duplicate gave %v", err)
+		}
+		f.expectRows(t, sampleRows())
+	})
+}
+
+func TestAutocommit(t *testing.T) {
+	eachWay(t, true, func(t *testing.T, f *fixture, bed testbed.Bed) {
+		f.Begin()
+		f.add(1)
+		f.Do(f.update, db.Int(404))
+		f.Do(f.read).Expect(1)
+		if err := f.Commit(); err != nil || f.Queries() != (db.Queries{Read: 1, Write: 1, Other: 1}) {
+			t.Errorf("it gave %v and %+v", err, f.Queries())
+		}
+		f.Begin()
+		f.add(2)
+		f.add(1)
+		f.Do(f.read)
+		if err := f.Commit(); f.database.Classify(err) != engine.Duplicate || errors.As(err, new(*db.CommitError)) || f.Abort() != nil {
+			t.Errorf("a duplicate gave %v", err)
+		}
+		if got := testbed.Query(t, f.admin, "SELECT id FROM sample ORDER BY id"); got != "1\n2" {
+			t.Errorf("others see the rows %q", got)
+		}
+		if bed.Server != nil {
+			bed.KillOthers(t, f.admin)
+			f.Begin()
+			f.add(3)
+			if err := f.Commit(); !errors.As(err, new(*db.CommitError)) {
+				t.Errorf("a write on a lost connection gave %v, and not an unknown outcome", err)
+			}
+		}
 	})
 }
 

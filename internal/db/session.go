@@ -19,6 +19,8 @@ const (
 	ReadCommitted  Isolation = "read-committed"
 	RepeatableRead Isolation = "repeatable-read"
 	Serializable   Isolation = "serializable"
+	// ServerDefault stands for the level that a session has unless it sets one.
+	ServerDefault Isolation = "server-default"
 )
 
 // Session runs one transaction at a time on a connection, without allocating once it is warm.
@@ -81,7 +83,10 @@ func (s *Session) Wait() error {
 // Commit sends what is queued, with COMMIT after it. A statement that matches no row is no error to a
 // server, so only writes to rows that the transaction has already found may still be queued.
 func (s *Session) Commit() error {
-	if s.wrote && s.catalog.commitAlone {
+	if s.catalog.Autocommit {
+		return s.Wait()
+	}
+	if s.wrote && s.catalog.CommitAlone {
 		s.send()
 	}
 	s.verify()
@@ -104,8 +109,28 @@ func (s *Session) Rollback() error {
 // Abort undoes a transaction that has failed, and drops what is queued.
 // If this fails too, the connection is of no further use.
 func (s *Session) Abort() error {
-	s.begin(nil)
+	if s.begin(nil); s.catalog.Autocommit {
+		return nil
+	}
 	return s.Rollback()
+}
+
+// Queries counts statements as sysbench does: a write that matched no row is among the others.
+type Queries struct{ Read, Write, Other uint16 }
+
+// Queries counts the statements of the transaction that has just completed.
+func (s *Session) Queries() (q Queries) {
+	for i := range s.calls {
+		switch call := &s.calls[i]; {
+		case call.Statement.Role == RoleRead:
+			q.Read++
+		case call.Statement.Role == RoleWrite && call.Rows > 0:
+			q.Write++
+		default:
+			q.Other++
+		}
+	}
+	return q
 }
 
 // TakeRoundTrips returns the number of round trips since it was last called.
@@ -129,7 +154,8 @@ func (s *Session) send() {
 	}
 	last := len(calls) - 1
 	s.err = &StatementError{calls[min(done, last)].Statement.Name, err}
-	if s.wrote && calls[last].Statement.Role == RoleCommit && (done >= last || IsLost(err)) {
+	commits := calls[last].Statement.Role == RoleCommit
+	if s.wrote && ((commits && done >= last) || (IsLost(err) && (commits || s.catalog.Autocommit))) {
 		s.err = &CommitError{s.err}
 	}
 }

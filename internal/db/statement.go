@@ -1,5 +1,7 @@
 package db
 
+import "slices"
+
 // Role is what a statement does to its transaction.
 type Role uint8
 
@@ -11,15 +13,29 @@ const (
 	RoleCommit
 )
 
-// Statement is SQL that is prepared once on each connection. Every ? in it is a placeholder.
-// It is shared between terminals and never changes.
+// Statement is SQL in which every ? is a placeholder. It is shared between terminals, and does not change
+// once they have connected.
 type Statement struct {
 	Name    string
 	SQL     string
 	Role    Role
-	Columns []Kind // of the rows that it returns
+	Columns []Kind // of the rows that it returns; with none, rows are fetched and only counted
 	Index   int    // its place in the catalog
+	// AsText is true if it is sent whole each time, with its arguments written in. Any other statement is
+	// prepared once on each connection.
+	AsText bool
+
+	isHead bool
 }
+
+// Form says how statements reach the server.
+type Form string
+
+// The forms.
+const (
+	Prepared Form = "prepared"
+	AsText   Form = "text"
+)
 
 // Controls is how an engine begins and ends a transaction.
 type Controls struct {
@@ -28,23 +44,28 @@ type Controls struct {
 	// CommitAlone is true of a server that goes on with a batch after an error. There, writes are
 	// committed in a further round trip, once they are known to have succeeded.
 	CommitAlone bool
+	// Autocommit does without transactions: each statement commits by itself.
+	Autocommit bool
 }
 
 // Catalog is all the statements of a run.
 type Catalog struct {
+	Controls
 	Statements []*Statement
 
 	begin, beginRead, commit, rollback *Statement
-	commitAlone                        bool
 }
 
 // NewCatalog returns a catalog that holds only the statements that begin and end transactions.
 func NewCatalog(controls Controls) *Catalog {
-	c := &Catalog{commitAlone: controls.CommitAlone}
+	c := &Catalog{Controls: controls}
+	if controls.Autocommit {
+		return c
+	}
 	if controls.Begin != "" {
 		c.begin = c.add("begin", controls.Begin, RoleControl, nil)
 	}
-	if controls.BeginRead != "" {
+	if c.beginRead = c.begin; controls.BeginRead != controls.Begin {
 		c.beginRead = c.add("begin", controls.BeginRead, RoleControl, nil)
 	}
 	c.commit = c.add("commit", "COMMIT", RoleCommit, nil)
@@ -60,6 +81,37 @@ func (c *Catalog) Read(name, sql string, columns ...Kind) *Statement {
 // Write adds a statement that changes rows.
 func (c *Catalog) Write(name, sql string) *Statement {
 	return c.add(name, sql, RoleWrite, nil)
+}
+
+// WriteHead adds the beginning of a statement that changes rows. Its one argument is the rest, as SQL,
+// which the workload must make of numbers alone.
+func (c *Catalog) WriteHead(name, sql string) *Statement {
+	statement := c.Write(name, sql)
+	statement.AsText, statement.isHead = true, true
+	return statement
+}
+
+// In returns the catalog, after making all of its statements text if the form says so.
+func (c *Catalog) In(form Form) *Catalog {
+	for _, statement := range c.Statements {
+		statement.AsText = statement.AsText || form == AsText
+	}
+	return c
+}
+
+// Writes reports whether any statement changes rows.
+func (c *Catalog) Writes() bool {
+	return slices.ContainsFunc(c.Statements, func(s *Statement) bool { return s.Role == RoleWrite })
+}
+
+// Prepared is the number of statements that each connection prepares.
+func (c *Catalog) Prepared() (count int) {
+	for _, statement := range c.Statements {
+		if !statement.AsText {
+			count++
+		}
+	}
+	return count
 }
 
 func (c *Catalog) add(name, sql string, role Role, columns []Kind) *Statement {

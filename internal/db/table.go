@@ -21,6 +21,7 @@ type Column struct {
 	Type        Type
 	Size, Scale int
 	NotNull     bool
+	Default     string // a literal, if there is one
 }
 
 // Index is a secondary index.
@@ -39,14 +40,20 @@ type ForeignKey struct {
 
 // Table describes a table apart from any engine. Its names are plain lower-case identifiers.
 type Table struct {
-	Name        string
-	Columns     []Column
-	Key         []string
+	Name    string
+	Columns []Column
+	Key     []string
+	// LooseKey makes the key an ordinary index, which allows duplicates, and not the primary key.
+	LooseKey    bool
 	Indexes     []Index
 	ForeignKeys []ForeignKey
 	// Sequence, if set, says that the server numbers the first column of rows added after the load.
 	// It names the sequence on engines that need one.
 	Sequence string
+	// OwnsSequence makes DROP TABLE remove the sequence too.
+	OwnsSequence bool
+	// Comment is kept with the table by the server. It has only letters, digits, blanks and the signs . _ = -
+	Comment string
 	// PartitionBy is the column that hash partitions go by, or empty for a table that stays whole.
 	PartitionBy string
 }

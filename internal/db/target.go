@@ -15,12 +15,15 @@ import (
 // Scheme is the part of a database URL before the colon.
 type Scheme string
 
-// The schemes that dbdyno speaks.
+// The schemes that dbdyno knows. The last three are only recognised, and have no engine.
 const (
-	SQLite   Scheme = "sqlite"
-	Postgres Scheme = "postgres"
-	MySQL    Scheme = "mysql"
-	MariaDB  Scheme = "mariadb"
+	SQLite    Scheme = "sqlite"
+	Postgres  Scheme = "postgres"
+	MySQL     Scheme = "mysql"
+	MariaDB   Scheme = "mariadb"
+	OpenGauss Scheme = "opengauss"
+	OceanBase Scheme = "oceanbase"
+	YashanDB  Scheme = "yashandb"
 )
 
 // Host is where a server listens. An empty name or a port of 0 stands for the protocol's default.
@@ -66,7 +69,14 @@ type Target struct {
 	Password Secret
 	Database string // on SQLite, the file
 	Params   map[string]string
+	// InOrder keeps all terminals on the first host that will do, and the others as stand-ins.
+	InOrder bool
+	// Dropped names the parameters of a JDBC URL that mean nothing without its driver.
+	Dropped []string
 }
+
+// balancing is libpq's parameter for how to choose among hosts.
+const balancing = "load_balance_hosts"
 
 // String is the URL without any password.
 func (t Target) String() string {
@@ -75,6 +85,9 @@ func (t Target) String() string {
 		if !strings.Contains(strings.ToLower(key), "password") {
 			params = append(params, Escape(key)+"="+Escape(t.Params[key]))
 		}
+	}
+	if t.InOrder {
+		params = append(params, balancing+"=disable")
 	}
 	query := ""
 	if len(params) > 0 {
@@ -114,6 +127,8 @@ func ParseTarget(raw string) (Target, error) {
 	rest, slashes := strings.CutPrefix(rest, "//")
 	var err error
 	switch {
+	case target.Scheme == "jdbc" && !slashes:
+		err = target.parseJDBC(rest)
 	case target.Scheme == SQLite:
 		err = target.parseFile(rest)
 	case !slashes:
@@ -161,6 +176,10 @@ func (t *Target) parseServer(rest string) error {
 	}
 	t.User, t.Database = t.takeParam("user", t.User), t.takeParam("dbname", t.Database)
 	t.Password = Secret(t.takeParam("password", password))
+	choice := t.takeParam(balancing, "random")
+	if t.InOrder = choice == "disable"; !t.InOrder && choice != "random" {
+		return errors.New(balancing + " must be disable or random")
+	}
 	return t.parseHosts(authority)
 }
 
@@ -205,7 +224,7 @@ func (t *Target) parseHosts(list string) error {
 		if err != nil || (name == "" && entry != list) || (!strings.HasPrefix(name, "/") && !hostName.MatchString(name)) {
 			return errors.New("a host is neither a name, an address nor a percent-encoded socket path")
 		}
-		host := Host{Name: name}
+		host := Host{Name: SpellOut(name)}
 		if host.Port, err = parsePort(port); err != nil {
 			return err
 		}
@@ -230,6 +249,28 @@ func (t *Target) parseHosts(list string) error {
 }
 
 var hostName = regexp.MustCompile(`^[\pL\pN._:-]*$`)
+
+// SpellOut completes a short IPv4 address such as 127.1, which C and Java take and Go does not. Its last
+// number fills all the bytes that are left.
+func SpellOut(name string) string {
+	parts := strings.Split(name, ".")
+	if len(parts) != 2 && len(parts) != 3 {
+		return name
+	}
+	var address uint64
+	for i, part := range parts {
+		bits := 8
+		if i == len(parts)-1 {
+			bits = 32 - 8*i
+		}
+		n, err := strconv.ParseUint(part, 10, bits)
+		if err != nil {
+			return name
+		}
+		address = address<<bits | n
+	}
+	return net.IPv4(byte(address>>24), byte(address>>16), byte(address>>8), byte(address)).String()
+}
 
 func parsePort(text string) (int, error) {
 	if text == "" {

@@ -9,20 +9,24 @@ import (
 	"testing"
 )
 
+func server(scheme Scheme, hosts []Host, user string, password Secret, database string, params map[string]string) Target {
+	return Target{Scheme: scheme, Hosts: hosts, User: user, Password: password, Database: database, Params: params}
+}
+
 func TestParseTarget(t *testing.T) {
 	none := map[string]string{}
 	for url, want := range map[string]Target{
 		"sqlite:a b.db":                                       {Scheme: SQLite, Database: "a b.db", Params: none},
 		"sqlite:///x/y?synchronous=0":                         {Scheme: SQLite, Database: "/x/y", Params: map[string]string{"synchronous": "0"}},
-		" PostgreSQL://u@h/d\n":                               {Postgres, []Host{{"h", 0}}, "u", "", "d", none},
-		"postgres://":                                         {Postgres, []Host{{}}, "", "", "", none},
-		"postgres://u:p@ss#:+@h:5/d":                          {Postgres, []Host{{"h", 5}}, "u", "p@ss#:+", "d", none},
-		"postgres://u:a%2Fb@h/d%20e":                          {Postgres, []Host{{"h", 0}}, "u", "a/b", "d e", none},
-		"postgres://a:1,[::1]:2,[::2]":                        {Postgres, []Host{{"a", 1}, {"::1", 2}, {"::2", 0}}, "", "", "", none},
-		"postgres://%2Frun%2Fpg:7/d":                          {Postgres, []Host{{"/run/pg", 7}}, "", "", "d", none},
-		"postgres:///d?host=/r&port=7":                        {Postgres, []Host{{"/r", 7}}, "", "", "d", none},
-		"mysql://u@t#c@h/d?tls=true":                          {MySQL, []Host{{"h", 0}}, "u@t#c", "", "d", map[string]string{"tls": "true"}},
-		"mariadb://localhost/d?socket=/s&user=u&password=p@q": {MariaDB, []Host{{"/s", 0}}, "u", "p@q", "d", none},
+		" PostgreSQL://u@h/d\n":                               server(Postgres, []Host{{"h", 0}}, "u", "", "d", none),
+		"postgres://":                                         server(Postgres, []Host{{}}, "", "", "", none),
+		"postgres://u:p@ss#:+@h:5/d":                          server(Postgres, []Host{{"h", 5}}, "u", "p@ss#:+", "d", none),
+		"postgres://u:a%2Fb@h/d%20e":                          server(Postgres, []Host{{"h", 0}}, "u", "a/b", "d e", none),
+		"postgres://a:1,[::1]:2,[::2]":                        server(Postgres, []Host{{"a", 1}, {"::1", 2}, {"::2", 0}}, "", "", "", none),
+		"postgres://%2Frun%2Fpg:7/d":                          server(Postgres, []Host{{"/run/pg", 7}}, "", "", "d", none),
+		"postgres:///d?host=/r&port=7":                        server(Postgres, []Host{{"/r", 7}}, "", "", "d", none),
+		"mysql://u@t#c@h/d?tls=true":                          server(MySQL, []Host{{"h", 0}}, "u@t#c", "", "d", map[string]string{"tls": "true"}),
+		"mariadb://localhost/d?socket=/s&user=u&password=p@q": server(MariaDB, []Host{{"/s", 0}}, "u", "p@q", "d", none),
 	} {
 		got, err := ParseTarget(url)
 		if err != nil || !reflect.DeepEqual(got, want) {

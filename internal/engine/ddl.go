@@ -19,6 +19,12 @@ type Layout struct {
 	Tablespaces map[string]string `json:"tablespaces,omitempty"`
 	// TableOptions is SQL that ends each CREATE TABLE.
 	TableOptions string `json:"table_options,omitempty"`
+
+	// These are for a workload to apply to its own tables: a key that is not primary, no other indexes,
+	// and no numbering by the server.
+	LooseKey   bool `json:"loose_key,omitempty"`
+	NoIndexes  bool `json:"no_indexes,omitempty"`
+	NoSequence bool `json:"no_sequence,omitempty"`
 }
 
 // AllTables is the key in Layout.Tablespaces for the tables that have no entry of their own.
@@ -41,6 +47,15 @@ func (l Layout) Flags() string {
 	}
 	if l.TableOptions != "" {
 		flags = append(flags, fmt.Sprintf("--table-options %q", l.TableOptions))
+	}
+	if l.LooseKey {
+		flags = append(flags, "--secondary")
+	}
+	if l.NoIndexes {
+		flags = append(flags, "--create-secondary=off")
+	}
+	if l.NoSequence {
+		flags = append(flags, "--auto-inc=off")
 	}
 	return strings.Join(flags, " ")
 }
@@ -109,6 +124,9 @@ func createTable(table *db.Table, typeOf func(db.Column) string, constraints ...
 	var lines []string
 	for _, column := range table.Columns {
 		line := column.Name + " " + typeOf(column)
+		if column.Default != "" {
+			line += " DEFAULT " + column.Default
+		}
 		if column.NotNull {
 			line += " NOT NULL"
 		}
@@ -132,6 +150,14 @@ func standardType(column db.Column) string {
 	default:
 		return "timestamp"
 	}
+}
+
+// indexesOf is a table's indexes, with a loose key as one of them.
+func indexesOf(table *db.Table) []db.Index {
+	if !table.LooseKey {
+		return table.Indexes
+	}
+	return append([]db.Index{{Name: table.Name + "_xid", Columns: table.Key}}, table.Indexes...)
 }
 
 func createIndex(table *db.Table, index db.Index) string {

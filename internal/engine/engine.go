@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -40,6 +41,9 @@ type Dialect struct {
 	ByPrimaryKey, JoinInOrder string
 	// ConcatFormat joins the two expressions that it is given.
 	ConcatFormat string
+	// NewID is the value that makes the server number a row, with %s for the table. If it is empty, the
+	// column is left out.
+	NewID string
 	// GrantCreate shows how a user gets the right to load.
 	GrantCreate string
 	// LockingReads is true if a plain SELECT takes shared locks under serializable isolation.
@@ -59,6 +63,8 @@ type Schema interface {
 	Drop(ctx context.Context, conn db.Conn, tables []*db.Table) error
 	// List returns the names of the tables and sequences in the connection's schema.
 	List(ctx context.Context, conn db.Conn) ([]db.Row, error)
+	// Comments returns the comment of each of the tables, by name. It may have other text around it.
+	Comments(ctx context.Context, conn db.Conn, tables []*db.Table) (map[string]string, error)
 	// HasForeignKeys reports whether any of the tables has one.
 	HasForeignKeys(ctx context.Context, conn db.Conn, tables []*db.Table) (bool, error)
 	// TryLock takes a lock on a name in this schema until the connection ends, unless another holds it.
@@ -70,6 +76,8 @@ type Server interface {
 	Setup(session Session) []string
 	// Identify returns the engine that the server turns out to be, and its version.
 	Identify(ctx context.Context, conn db.Conn) (*Engine, string, error)
+	// Isolation is the level that a session has unless it sets one.
+	Isolation(ctx context.Context, conn db.Conn) (db.Isolation, error)
 	ReadOnly(ctx context.Context, conn db.Conn) (bool, error)
 	Encrypted(ctx context.Context, conn db.Conn) (bool, error)
 	Limits(ctx context.Context, conn db.Conn) (Limits, error)
@@ -86,12 +94,24 @@ type Session struct {
 	Isolation db.Isolation
 	// Writes makes Connect pass over read-only hosts.
 	Writes bool
+	// Autocommit is for a terminal whose catalog has it.
+	Autocommit bool
 }
 
 func (s Session) isTerminal() bool { return s.Isolation != "" }
 
 func (s Session) isolationSQL() string {
 	return strings.ToUpper(strings.ReplaceAll(string(s.Isolation), "-", " "))
+}
+
+// readIsolation runs a query for a level's name, as in READ-COMMITTED or read committed.
+func readIsolation(ctx context.Context, conn db.Conn, sql string) (db.Isolation, error) {
+	name, err := queryText(ctx, conn, sql)
+	level := db.Isolation(strings.ReplaceAll(strings.ToLower(name), " ", "-"))
+	if err == nil && !slices.Contains([]db.Isolation{"read-uncommitted", db.ReadCommitted, db.RepeatableRead, db.Serializable}, level) {
+		err = fmt.Errorf("%q is not a level that dbdyno knows", name)
+	}
+	return level, err
 }
 
 // Limit is a server's setting that bounds a run.
@@ -145,7 +165,7 @@ func ForScheme(scheme db.Scheme) (*Engine, error) {
 	case db.MariaDB:
 		return newMySQL(true), nil
 	default:
-		return nil, fmt.Errorf("unknown engine %q; use sqlite, postgres, mysql or mariadb", scheme)
+		return nil, fmt.Errorf("dbdyno does not support %s; its engines are sqlite, postgres, mysql and mariadb", scheme)
 	}
 }
 

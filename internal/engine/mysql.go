@@ -24,7 +24,7 @@ func newMySQL(mariaDB bool) *Engine {
 			// Terminals have autocommit off, so they need no BEGIN.
 			Controls:  db.Controls{CommitAlone: true},
 			ForUpdate: " FOR UPDATE", ForDelete: " FOR UPDATE", ConcatFormat: "CONCAT(%s, %s)", LockingReads: true,
-			GrantCreate: "GRANT ALL ON the_database.* TO the_user",
+			NewID: "0", GrantCreate: "GRANT ALL ON the_database.* TO the_user",
 			// InnoDB samples twenty pages for its statistics, and can take ten warehouses for ten thousand.
 			// Reading all of a warehouse's stock then looks cheaper than looking up ten items.
 			ByPrimaryKey: " FORCE INDEX (PRIMARY)", JoinInOrder: " STRAIGHT_JOIN ",
@@ -88,6 +88,10 @@ func (s mysqlSchema) check(layout Layout) error {
 }
 
 func mysqlCreate(table *db.Table, layout Layout) string {
+	key := "PRIMARY KEY " + layout.key(table)
+	if table.LooseKey { // at once, since AUTO_INCREMENT needs it
+		key = "KEY xid " + columnList(table.Key)
+	}
 	sql := createTable(table, func(column db.Column) string {
 		switch {
 		case column.Type == db.Timestamp:
@@ -97,7 +101,10 @@ func mysqlCreate(table *db.Table, layout Layout) string {
 		default:
 			return standardType(column)
 		}
-	}, "PRIMARY KEY "+layout.key(table))
+	}, key)
+	if table.Comment != "" {
+		sql += " COMMENT '" + table.Comment + "'"
+	}
 	if name := layout.tablespace(table); name != "" {
 		sql += " TABLESPACE " + quoteName(name, "`")
 	}
@@ -135,6 +142,11 @@ func (mysqlSchema) List(ctx context.Context, conn db.Conn) ([]db.Row, error) {
 		" FROM information_schema.tables WHERE table_schema = DATABASE()")
 }
 
+func (mysqlSchema) Comments(ctx context.Context, conn db.Conn, tables []*db.Table) (map[string]string, error) {
+	return db.QueryPairs(ctx, conn, "SELECT table_name, table_comment FROM information_schema.tables WHERE table_schema = DATABASE()"+
+		" AND table_name IN "+nameList(tables))
+}
+
 func (mysqlSchema) HasForeignKeys(ctx context.Context, conn db.Conn, tables []*db.Table) (bool, error) {
 	return Exists(ctx, conn, "SELECT 1 FROM information_schema.key_column_usage WHERE table_schema = DATABASE()"+
 		" AND referenced_table_name IS NOT NULL AND table_name IN "+nameList(tables))
@@ -153,7 +165,11 @@ func (s mysqlServer) Setup(session Session) []string {
 	switch {
 	case session.isTerminal():
 		// A deadlock ends the transaction in mid-batch. With autocommit on, the statements after it would commit.
-		return []string{utc + "autocommit = 0, completion_type = 0", "SET SESSION TRANSACTION ISOLATION LEVEL " + session.isolationSQL()}
+		autocommit := "autocommit = 0"
+		if session.Autocommit {
+			autocommit = "autocommit = 1"
+		}
+		return []string{utc + autocommit + ", completion_type = 0", "SET SESSION TRANSACTION ISOLATION LEVEL " + session.isolationSQL()}
 	case s.mariaDB:
 		return []string{utc + "autocommit = 1, completion_type = 0, lock_wait_timeout = 60, max_statement_time = 0"}
 	default:
@@ -164,6 +180,10 @@ func (s mysqlServer) Setup(session Session) []string {
 func (mysqlServer) Identify(ctx context.Context, conn db.Conn) (*Engine, string, error) {
 	version, err := queryText(ctx, conn, "SELECT VERSION()")
 	return newMySQL(strings.Contains(version, "MariaDB")), version, err
+}
+
+func (mysqlServer) Isolation(ctx context.Context, conn db.Conn) (db.Isolation, error) {
+	return readIsolation(ctx, conn, "SHOW VARIABLES WHERE variable_name IN ('transaction_isolation', 'tx_isolation')")
 }
 
 func (mysqlServer) ReadOnly(ctx context.Context, conn db.Conn) (bool, error) {

@@ -64,9 +64,16 @@ func postgresCreate(table *db.Table, layout Layout) []string {
 	create, storage := createTable(table, standardType), postgresStorage(layout)+postgresTablespace(" ", table, layout)
 	partitions := layout.partitions(table)
 	if partitions == 0 {
-		return append(statements, create+storage)
+		statements = append(statements, create+storage)
+	} else {
+		statements = append(statements, create+" PARTITION BY HASH ("+table.PartitionBy+")")
 	}
-	statements = append(statements, create+" PARTITION BY HASH ("+table.PartitionBy+")")
+	if table.OwnsSequence {
+		statements = append(statements, "ALTER SEQUENCE "+table.Sequence+" OWNED BY "+table.Name+"."+table.Columns[0].Name)
+	}
+	if table.Comment != "" {
+		statements = append(statements, "COMMENT ON TABLE "+table.Name+" IS '"+table.Comment+"'")
+	}
 	for i := range partitions {
 		statements = append(statements, fmt.Sprintf("CREATE TABLE %s_p%d PARTITION OF %[1]s FOR VALUES WITH (MODULUS %[3]d, REMAINDER %[2]d)%[4]s",
 			table.Name, i, partitions, storage))
@@ -106,11 +113,14 @@ func postgresTablespace(prefix string, table *db.Table, layout Layout) string {
 
 func postgresFinish(table *db.Table, layout Layout) Job {
 	alter, key := "ALTER TABLE "+table.Name, table.Name+"_pkey"
-	job := Job{{
-		alter + " ADD CONSTRAINT " + key + " PRIMARY KEY " + layout.key(table) + postgresTablespace(" USING INDEX ", table, layout),
-		postgresHasConstraint(table, key),
-	}}
-	for _, index := range table.Indexes {
+	var job Job
+	if !table.LooseKey {
+		job = Job{{
+			alter + " ADD CONSTRAINT " + key + " PRIMARY KEY " + layout.key(table) + postgresTablespace(" USING INDEX ", table, layout),
+			postgresHasConstraint(table, key),
+		}}
+	}
+	for _, index := range indexesOf(table) {
 		job = append(job, Step{
 			createIndex(table, index) + postgresTablespace(" ", table, layout),
 			"SELECT 1 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid = '" + table.Name +
@@ -161,6 +171,10 @@ func (postgresSchema) List(ctx context.Context, conn db.Conn) ([]db.Row, error) 
 	return conn.Query(ctx, "SELECT relname FROM pg_class c WHERE "+inSchema)
 }
 
+func (postgresSchema) Comments(ctx context.Context, conn db.Conn, tables []*db.Table) (map[string]string, error) {
+	return db.QueryPairs(ctx, conn, "SELECT relname, obj_description(oid, 'pg_class') FROM pg_class c WHERE "+inSchema+" AND relname IN "+nameList(tables))
+}
+
 func (postgresSchema) HasForeignKeys(ctx context.Context, conn db.Conn, tables []*db.Table) (bool, error) {
 	return Exists(ctx, conn, "SELECT 1 FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid WHERE k.contype = 'f' AND "+
 		inSchema+" AND c.relname IN "+nameList(tables))
@@ -183,6 +197,11 @@ func (postgresServer) Setup(session Session) []string {
 func (postgresServer) Identify(ctx context.Context, conn db.Conn) (*Engine, string, error) {
 	version, err := queryText(ctx, conn, "SHOW server_version")
 	return newPostgres(), version, err
+}
+
+// Isolation reads what Setup has since changed.
+func (postgresServer) Isolation(ctx context.Context, conn db.Conn) (db.Isolation, error) {
+	return readIsolation(ctx, conn, "SELECT reset_val FROM pg_settings WHERE name = 'default_transaction_isolation'")
 }
 
 func (postgresServer) ReadOnly(ctx context.Context, conn db.Conn) (bool, error) {
@@ -223,24 +242,37 @@ func (postgresServer) Grants(ctx context.Context, conn db.Conn, tables []*db.Tab
 		queries = append(queries, fmt.Sprintf("SELECT 'GRANT %s ON %s%s TO ' || quote_ident(current_user)"+
 			" WHERE NOT has_%s_privilege(to_regclass('%[3]s'), '%[1]s')", right, kind, name, test))
 	}
+	byName := map[string]*db.Table{}
+	for _, table := range tables {
+		byName[table.Name] = table
+	}
 	for _, statement := range catalog.Statements {
 		for _, use := range tableUse.FindAllStringSubmatch(statement.SQL, -1) {
-			i := slices.IndexFunc(tables, func(table *db.Table) bool { return table.Name == use[2] })
+			table := byName[use[2]]
 			switch right, _, _ := strings.Cut(use[1], " "); {
-			case i < 0:
+			case table == nil:
 			case right == "DELETE":
-				need("table", right, "", use[2])
+				need("table", right, "", table.Name)
 			case right == "INSERT" || right == "UPDATE":
-				if need("any_column", right, "", use[2]); right == "INSERT" && tables[i].Sequence != "" {
-					need("sequence", "USAGE", "SEQUENCE ", tables[i].Sequence)
+				need("any_column", right, "", table.Name)
+				if right == "INSERT" && table.Sequence != "" && !strings.Contains(statement.SQL, "("+table.Columns[0].Name+",") {
+					need("sequence", "USAGE", "SEQUENCE ", table.Sequence)
 				}
 			default:
-				need("any_column", "SELECT", "", use[2])
+				need("any_column", "SELECT", "", table.Name)
 			}
 		}
 	}
 	slices.Sort(queries)
-	return conn.Query(ctx, strings.Join(slices.Compact(queries), " UNION ALL "))
+	var grants []db.Row
+	for some := range slices.Chunk(slices.Compact(queries), 200) { // a longer UNION may be too deep for the server's stack
+		rows, err := conn.Query(ctx, strings.Join(some, " UNION ALL "))
+		if err != nil {
+			return nil, err
+		}
+		grants = append(grants, rows...)
+	}
+	return grants, nil
 }
 
 func (postgresServer) Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error) {

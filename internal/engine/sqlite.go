@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/db/sqlite"
@@ -20,6 +21,7 @@ func newSQLite() *Engine {
 			Controls:       db.Controls{Begin: "BEGIN IMMEDIATE", BeginRead: "BEGIN"},
 			JoinInOrder:    " CROSS JOIN ",
 			ConcatFormat:   "%s || %s",
+			NewID:          "(SELECT coalesce(max(id), 0) + 1 FROM %s)",
 			ScaledIntegers: true,
 		},
 		Schema: sqliteSchema{},
@@ -37,7 +39,7 @@ func (sqliteSchema) Plan(tables []*db.Table, layout Layout) (Plan, error) {
 	var finish Job
 	for _, table := range tables {
 		plan.Create = append(plan.Create, sqliteCreate(table, layout))
-		for _, index := range table.Indexes {
+		for _, index := range indexesOf(table) {
 			finish = append(finish, Step{createIndex(table, index),
 				"SELECT 1 FROM sqlite_schema WHERE name = '" + index.Name + "' AND tbl_name = '" + table.Name + "'"})
 		}
@@ -51,7 +53,10 @@ func (sqliteSchema) Plan(tables []*db.Table, layout Layout) (Plan, error) {
 }
 
 func sqliteCreate(table *db.Table, layout Layout) string {
-	constraints := []string{"PRIMARY KEY " + layout.key(table)}
+	var constraints []string
+	if !table.LooseKey {
+		constraints = append(constraints, "PRIMARY KEY "+layout.key(table))
+	}
 	if layout.ForeignKeys {
 		for _, key := range table.ForeignKeys {
 			constraints = append(constraints, foreignKey(key))
@@ -63,6 +68,9 @@ func sqliteCreate(table *db.Table, layout Layout) string {
 		}
 		return standardType(column)
 	}, constraints...)
+	if table.Comment != "" { // SQLite keeps the statement's text
+		sql = strings.Replace(sql, "(", "( /* "+table.Comment+" */", 1)
+	}
 	separator := " "
 	// A key of one integer is the row id. Any other holds the rows itself, as in InnoDB.
 	if len(table.Key) > 1 {
@@ -95,6 +103,10 @@ func (sqliteSchema) List(ctx context.Context, conn db.Conn) ([]db.Row, error) {
 	return conn.Query(ctx, "SELECT lower(name) FROM sqlite_schema")
 }
 
+func (sqliteSchema) Comments(ctx context.Context, conn db.Conn, tables []*db.Table) (map[string]string, error) {
+	return db.QueryPairs(ctx, conn, "SELECT name, sql FROM sqlite_schema WHERE name IN "+nameList(tables))
+}
+
 func (sqliteSchema) HasForeignKeys(ctx context.Context, conn db.Conn, tables []*db.Table) (bool, error) {
 	return Exists(ctx, conn, "SELECT 1 FROM sqlite_schema s, pragma_foreign_key_list(s.name) WHERE s.name IN "+nameList(tables))
 }
@@ -116,6 +128,10 @@ func (sqliteServer) Identify(ctx context.Context, conn db.Conn) (*Engine, string
 	// Reading the schema fails on a file that is no database.
 	version, err := queryText(ctx, conn, "SELECT count(*), sqlite_version() FROM sqlite_schema")
 	return newSQLite(), version, err
+}
+
+func (sqliteServer) Isolation(context.Context, db.Conn) (db.Isolation, error) {
+	return db.Serializable, nil
 }
 
 func (sqliteServer) ReadOnly(ctx context.Context, conn db.Conn) (bool, error) {

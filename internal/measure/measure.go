@@ -16,33 +16,29 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
+// LongestRun bounds a window and a warm-up.
+const LongestRun = 366 * 24 * time.Hour
+
 // Options is a run as the user asked for it.
 type Options struct {
 	runner.Config
-	Isolation db.Isolation
-	Seed      uint64
+	Statements db.Form
+	Isolation  db.Isolation
+	Seed       uint64
 	// Check is how much of the data to check after the run, with that many connections.
 	Check        workload.Depth
 	CheckWorkers int
+	// Notes is what was said about the user's input. The verdict repeats it.
+	Notes result.Findings
 }
 
 // Settings is the options as a result stores them.
 func (o Options) Settings(target db.Target) result.Settings {
 	return result.Settings{
-		Database: target.String(), Mode: string(o.Mode), Isolation: string(o.Isolation), Seed: o.Seed, Terminals: o.Terminals,
+		Database: target.String(), Mode: string(o.Mode), Statements: string(o.Statements), Isolation: string(o.Isolation), Seed: o.Seed, Terminals: o.Terminals,
 		WarmupSeconds: o.Warmup.Seconds(), DurationSeconds: o.Duration.Seconds(), Transactions: o.Transactions, Rate: o.Rate,
-		Check: string(o.Check),
+		RateLimit: o.RateLimit, Check: string(o.Check),
 	}
-}
-
-// Observer follows a run.
-type Observer interface {
-	// Started is called when all terminals are connected.
-	Started(r *result.Result)
-	// Interval is called as each interval ends. It must not keep it.
-	Interval(interval *result.Interval)
-	// Checking is called before the data is checked.
-	Checking()
 }
 
 // saveEvery is how many intervals may pass before result.json is brought up to date.
@@ -55,6 +51,8 @@ type measurement struct {
 	workload workload.Workload
 	data     workload.Data
 	script   workload.Script
+	tables   []*db.Table // that are in use
+	writes   bool
 	result   *result.Result
 
 	directory *result.Directory
@@ -71,13 +69,14 @@ func Run(ctx context.Context, database *engine.Database, w workload.Workload, op
 	if err := m.survey(ctx); err != nil {
 		return nil, err
 	}
-	hosts, err := Preflight(ctx, database, w, options)
+	hosts, err := Preflight(ctx, database, m.script.Catalog(), options)
 	if err != nil {
 		return nil, err
 	}
 	r := m.result
 	r.Hosts = hosts
-	terminals, err := runner.Connect(ctx, options.Config, m.script, newServer(database, options.Isolation, hosts))
+	session := engine.Session{Isolation: m.Isolation, Writes: m.writes, Autocommit: m.script.Catalog().Autocommit}
+	terminals, err := runner.Connect(ctx, options.Config, m.script, newServer(database, session, hosts))
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +113,8 @@ func Run(ctx context.Context, database *engine.Database, w workload.Workload, op
 // survey reads the data and the server before the run.
 func (m *measurement) survey(ctx context.Context) error {
 	database := m.database
-	conn, err := database.Connect(ctx, engine.Session{Writes: true})
+	m.writes = m.workload.Catalog(database.Dialect, m.Isolation, workload.Size{}).Writes()
+	conn, err := database.Connect(ctx, engine.Session{Writes: m.writes})
 	if err != nil {
 		return err
 	}
@@ -124,19 +124,32 @@ func (m *measurement) survey(ctx context.Context) error {
 	if m.data, err = workload.Open(ctx, database, conn, m.workload); err != nil {
 		return err
 	}
-	m.script = m.data.Script(workload.Plan{Terminals: m.Terminals, Seed: m.Seed, Isolation: m.Isolation, Now: time.Now})
+	if m.Isolation == db.ServerDefault {
+		if m.Isolation, err = database.Server.Isolation(ctx, conn); err != nil {
+			return fmt.Errorf("read the default isolation level: %w", err)
+		}
+	}
+	m.script, err = m.data.Script(workload.Plan{Terminals: m.Terminals, Seed: m.Seed, Isolation: m.Isolation, Classify: database.Classify, Now: time.Now})
+	if err != nil {
+		return err
+	}
+	catalog := m.script.Catalog().In(m.Statements)
+	m.tables = workload.AllTables(m.workload, workload.Spec{Size: m.data.Size()})
 	r := &result.Result{
 		Format: result.Format, Status: result.Running, Workload: m.workload.Name(),
 		Engine:   result.Engine{Name: database.Name, Version: database.Version, Embedded: database.Embedded},
-		Settings: m.Settings(database.Target), Data: m.data.Describe(), TransactionTypes: m.script.Types(),
+		Settings: m.Settings(database.Target), Data: m.data.Describe(), Notes: m.Notes, TransactionTypes: m.script.Types(),
 		Client: result.Client{CoresAvailable: runtime.GOMAXPROCS(0)},
 	}
 	m.result = r
 	m.workload.Describe(&r.Settings, m.data.Size())
-	if err := checkRights(ctx, database, conn, m.workload, m.script.Catalog()); err != nil {
+	if r.Settings.ReadOnly = !m.writes; catalog.Prepared() == 0 {
+		r.Settings.Statements = string(db.AsText)
+	}
+	if err := checkRights(ctx, database, conn, m.tables, catalog); err != nil {
 		return err
 	}
-	if r.Settings.ForeignKeys, err = database.Schema.HasForeignKeys(ctx, conn, m.workload.Tables()); err != nil {
+	if r.Settings.ForeignKeys, err = database.Schema.HasForeignKeys(ctx, conn, m.tables); err != nil {
 		return fmt.Errorf("look for foreign keys: %w", err)
 	}
 	if r.Settings.TLS, err = database.Server.Encrypted(ctx, conn); err != nil {
@@ -153,7 +166,7 @@ func (m *measurement) survey(ctx context.Context) error {
 }
 
 func (m *measurement) durability(ctx context.Context, conn db.Conn) result.Durability {
-	durability, err := m.database.Server.Durability(ctx, conn, m.workload.Tables())
+	durability, err := m.database.Server.Durability(ctx, conn, m.tables)
 	if err != nil {
 		return result.Durability{Reasons: []string{"the settings could not be read: " + err.Error()}}
 	}
@@ -199,10 +212,10 @@ type server struct {
 	usable  []int
 }
 
-func newServer(database *engine.Database, isolation db.Isolation, hosts []result.Host) *server {
-	s := &server{Database: database, session: engine.Session{Isolation: isolation, Writes: true}}
+func newServer(database *engine.Database, session engine.Session, hosts []result.Host) *server {
+	s := &server{Database: database, session: session}
 	for i, host := range hosts {
-		if host.Error == "" {
+		if host.Terminals > 0 {
 			s.usable = append(s.usable, i)
 		}
 	}

@@ -12,12 +12,11 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/runner"
-	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 // Preflight compares a run with the limits of this process and of each host, and says what to change.
 // It needs no data, so it can come before a long load. It returns the hosts, with the terminals of each.
-func Preflight(ctx context.Context, database *engine.Database, w workload.Workload, options Options) ([]result.Host, error) {
+func Preflight(ctx context.Context, database *engine.Database, catalog *db.Catalog, options Options) ([]result.Host, error) {
 	addresses := database.Addresses()
 	hosts, limits := make([]result.Host, len(addresses)), make([]engine.Limits, len(addresses))
 	var usable []int
@@ -25,7 +24,7 @@ func Preflight(ctx context.Context, database *engine.Database, w workload.Worklo
 	for i, address := range addresses {
 		hosts[i].Address = address
 		var err error
-		if limits[i], err = readLimits(ctx, database, i); err != nil {
+		if limits[i], err = readLimits(ctx, database, i, catalog.Writes()); err != nil {
 			hosts[i].Error, unusable = err.Error(), append(unusable, err)
 		} else {
 			usable = append(usable, i)
@@ -35,7 +34,10 @@ func Preflight(ctx context.Context, database *engine.Database, w workload.Worklo
 		return nil, errors.Join(unusable...)
 	}
 	problems := []error{checkOpenFiles(database, options.Config)}
-	statements := int64(len(w.Catalog(database.Dialect, options.Isolation).Statements))
+	statements := int64(catalog.In(options.Statements).Prepared())
+	if database.Target.InOrder {
+		usable = usable[:1]
+	}
 	for place, i := range usable {
 		hosts[i].Terminals = (options.Terminals + len(usable) - 1 - place) / len(usable)
 		problems = append(problems, checkLimits(hosts[i], limits[i], statements)...)
@@ -43,8 +45,8 @@ func Preflight(ctx context.Context, database *engine.Database, w workload.Worklo
 	return hosts, errors.Join(problems...)
 }
 
-func readLimits(ctx context.Context, database *engine.Database, host int) (engine.Limits, error) {
-	conn, err := database.ConnectTo(ctx, engine.Session{Writes: true}, host)
+func readLimits(ctx context.Context, database *engine.Database, host int, writes bool) (engine.Limits, error) {
+	conn, err := database.ConnectTo(ctx, engine.Session{Writes: writes}, host)
 	if err != nil {
 		return engine.Limits{}, err
 	}
@@ -60,28 +62,28 @@ func readLimits(ctx context.Context, database *engine.Database, host int) (engin
 
 func checkLimits(host result.Host, limits engine.Limits, statements int64) (problems []error) {
 	terminals := int64(host.Terminals)
-	compare := func(limit engine.Limit, each int64, what string) {
+	compare := func(limit engine.Limit, each int64, what, otherwise string) {
 		free := max(limit.Free, 0)
 		if need := terminals * each; need > free {
 			fewer := ""
 			if free >= each {
 				fewer = fmt.Sprintf(", or give it at most %d with --terminals", free/each)
 			}
-			problems = append(problems, fmt.Errorf("%d terminals need %d %s on %s, but %s = %d leaves room for %d; raise it to %d or more%s",
-				terminals, need, what, host.Address, limit.Setting, limit.Value, free, limit.Value+need-limit.Free, fewer))
+			problems = append(problems, fmt.Errorf("%d terminals need %d %s on %s, but %s = %d leaves room for %d; raise it to %d or more%s%s",
+				terminals, need, what, host.Address, limit.Setting, limit.Value, free, limit.Value+need-limit.Free, fewer, otherwise))
 		}
 	}
 	for _, limit := range limits.Connections {
-		compare(limit, 1, "connections, and dbdyno one more,")
+		compare(limit, 1, "connections, and dbdyno one more,", "")
 	}
 	for _, limit := range limits.PreparedStatements {
-		compare(limit, statements, "prepared statements")
+		compare(limit, statements, "prepared statements", ", or pass --statements text")
 	}
 	return problems
 }
 
-func checkRights(ctx context.Context, database *engine.Database, conn db.Conn, w workload.Workload, catalog *db.Catalog) error {
-	grants, err := database.Server.Grants(ctx, conn, w.Tables(), catalog)
+func checkRights(ctx context.Context, database *engine.Database, conn db.Conn, tables []*db.Table, catalog *db.Catalog) error {
+	grants, err := database.Server.Grants(ctx, conn, tables, catalog)
 	if err != nil {
 		return fmt.Errorf("read the user's rights: %w", err)
 	}
@@ -97,7 +99,7 @@ func checkOpenFiles(database *engine.Database, config runner.Config) error {
 	if database.Embedded {
 		each = 2 // the database and its log
 	}
-	if config.Rate > 0 {
+	if config.Rate > 0 || config.RateLimit > 0 {
 		each += runner.FilesPerAlarm
 	}
 	// The Go runtime has already raised the soft limit as far as it goes.

@@ -64,7 +64,7 @@ func (m *measurement) readHosts(ctx context.Context) []reading {
 }
 
 func (m *measurement) readHost(ctx context.Context, host int) (r reading) {
-	conn, err := m.database.ConnectTo(ctx, engine.Session{Writes: true}, host)
+	conn, err := m.database.ConnectTo(ctx, engine.Session{Writes: m.writes}, host)
 	if err != nil {
 		return reading{err: err}
 	}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 // Unwrapped is the width that keeps each finding on one line, for a pipe.
@@ -42,8 +44,17 @@ func Summary(r *result.Result, width int) string {
 func Heading(r *result.Result) string {
 	s := r.Settings
 	parts := []string{Count(s.Terminals, "terminal"), s.Mode, s.Isolation}
-	if s.Warehouses > 0 {
-		parts = append([]string{Count(s.Warehouses, "warehouse")}, append(parts, s.Home+" homes")...)
+	if size := (workload.Size{Tables: s.Tables, Warehouses: s.Warehouses, TableSize: s.TableSize}); size != (workload.Size{}) {
+		parts = append([]string{size.String()}, parts...)
+	}
+	if s.Home != "" {
+		parts = append(parts, s.Home+" homes")
+	}
+	if s.Keys != nil {
+		parts = append(parts, string(s.Type)+" keys")
+	}
+	if s.Statements == string(db.AsText) {
+		parts = append(parts, "statements as text")
 	}
 	if s.ForeignKeys {
 		parts = append(parts, "foreign keys")
@@ -54,6 +65,9 @@ func Heading(r *result.Result) string {
 	if s.Rate > 0 {
 		parts = append(parts, fmt.Sprintf("%g a second", s.Rate))
 	}
+	if s.RateLimit > 0 {
+		parts = append(parts, fmt.Sprintf("at most %.4g a second", s.RateLimit))
+	}
 	version, _, _ := strings.Cut(strings.Replace(r.Engine.Version, "-", " ", 1), " ")
 	return fmt.Sprintf("%s on %s: %s, seed %d", r.Workload, strings.TrimSpace(r.Engine.Name+" "+version), strings.Join(parts, ", "), s.Seed)
 }
@@ -63,6 +77,8 @@ func headline(r *result.Result) string {
 		figure(r.Throughput.TPS), figure(r.Throughput.TPM), math.Round(100*r.Window.Seconds)/100)
 	if nopm := r.Throughput.NOPM; nopm != nil {
 		line = humanize.Comma(int64(*nopm)) + " NOPM, " + line // cut, not rounded (clause 5.4.4)
+	} else if r.Window.Seconds > 0 {
+		line += ", " + figure(float64(r.Queries.Total())/r.Window.Seconds) + " queries a second"
 	}
 	if !r.Verdict.Valid {
 		line = "INVALID: " + line
@@ -118,8 +134,8 @@ func Conditions(conditions []result.Condition) string {
 		}
 	}
 	if failed > 0 {
-		fmt.Fprintf(&text, "%d of %d conditions failed.\n", failed, len(conditions))
-	} else {
+		fmt.Fprintf(&text, "%d of %s failed.\n", failed, Count(len(conditions), "condition"))
+	} else if len(conditions) > 1 {
 		fmt.Fprintf(&text, "All %d conditions hold.\n", len(conditions))
 	}
 	return Plain(text.String())

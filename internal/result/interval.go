@@ -23,6 +23,7 @@ type Interval struct {
 
 	Transactions  map[string]*Tally `json:"transactions"`
 	Counters      map[string]int64  `json:"counters,omitempty"`
+	Queries       Queries           `json:"queries"`
 	RoundTrips    int64             `json:"round_trips"`
 	CPUMicros     int64             `json:"client_cpu_us"`
 	CPUWaitMicros int64             `json:"client_cpu_wait_us"`
@@ -32,6 +33,8 @@ type Interval struct {
 	Stall *Stall `json:"stall,omitempty"`
 	// Waiting is the terminals that waited for the server from the interval's start to its end.
 	Waiting int `json:"waiting,omitempty"`
+	// Busy is the terminals that were waiting for it at the end.
+	Busy int `json:"busy,omitempty"`
 	// Disconnected is the terminals that had no connection at its end, and Backlog the overdue transactions.
 	Disconnected    int          `json:"disconnected,omitempty"`
 	Backlog         int64        `json:"backlog,omitempty"`

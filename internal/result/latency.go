@@ -33,11 +33,14 @@ func (l *Latencies) Count() int64 {
 }
 
 // Record adds a response time.
-func (l *Latencies) Record(latency time.Duration) {
+func (l *Latencies) Record(latency time.Duration) { l.RecordMany(latency, 1) }
+
+// RecordMany adds the same response time several times.
+func (l *Latencies) RecordMany(latency time.Duration, count int64) {
 	latency = min(max(latency, 0), longestLatency)
 	l.widen(latency, latency)
-	l.sum += float64(latency)
-	_ = l.histogram.RecordValue(int64(latency)) // it fails only out of range
+	l.sum += float64(latency) * float64(count)
+	_ = l.histogram.RecordValues(int64(latency), count) // it fails only out of range
 }
 
 // Merge adds all of other.

@@ -30,6 +30,8 @@ type Result struct {
 	Settings Settings `json:"settings"`
 	Data     Data     `json:"data"`
 	Hosts    []Host   `json:"hosts"`
+	// Notes is what was said about a props file or a command line. The verdict repeats it.
+	Notes Findings `json:"notes,omitempty"`
 
 	Window     Window     `json:"window"`
 	Throughput Throughput `json:"throughput"`
@@ -38,6 +40,7 @@ type Result struct {
 	Transactions     map[string]Transaction `json:"transactions"`
 	// Counters is the workload's tally of what completed transactions were given and did.
 	Counters map[string]int64 `json:"counters"`
+	Queries  Queries          `json:"queries"`
 	Pace     Pace             `json:"pace"`
 	WholeRun WholeRun         `json:"whole_run"`
 
@@ -55,24 +58,20 @@ type Engine struct {
 	Embedded bool   `json:"embedded"`
 }
 
-// Settings is every effective setting of a run.
-type Settings struct {
-	Database        string    `json:"database"` // the URL, without its password
-	TLS             bool      `json:"tls"`
-	Mode            string    `json:"mode"`
-	Isolation       string    `json:"isolation"`
-	Seed            uint64    `json:"seed"`
-	Terminals       int       `json:"terminals"`
-	WarmupSeconds   float64   `json:"warmup_seconds"`
-	DurationSeconds float64   `json:"duration_seconds"` // 0 if the run ends at a count
-	Transactions    int64     `json:"transactions"`     // 0 if it ends at a time
-	Rate            float64   `json:"rate"`             // 0 for a closed loop
-	ForeignKeys     bool      `json:"foreign_keys"`
-	Warehouses      int       `json:"warehouses,omitempty"`
-	Home            string    `json:"home,omitempty"`
-	Mix             []float64 `json:"mix,omitempty"` // percentages, in the order of TransactionTypes
-	Check           string    `json:"check"`
+// Queries counts the statements of completed transactions. A write that matched no row is among the others.
+type Queries struct {
+	Read  int64 `json:"read"`
+	Write int64 `json:"write"`
+	Other int64 `json:"other"`
 }
+
+// Add adds other to q.
+func (q *Queries) Add(other Queries) {
+	q.Read, q.Write, q.Other = q.Read+other.Read, q.Write+other.Write, q.Other+other.Other
+}
+
+// Total is all statements.
+func (q *Queries) Total() int64 { return q.Read + q.Write + q.Other }
 
 // Loader is the tool that loaded the data.
 type Loader string
@@ -85,10 +84,14 @@ const (
 
 // Data is what the database held.
 type Data struct {
-	LoadedBy   Loader     `json:"loaded_by"`
-	Warehouses int        `json:"warehouses,omitempty"`
-	Seed       *uint64    `json:"seed,omitempty"`
-	LoadedAt   *time.Time `json:"loaded_at,omitempty"`
+	LoadedBy   Loader `json:"loaded_by"`
+	Warehouses int    `json:"warehouses,omitempty"`
+	Tables     int    `json:"tables,omitempty"`
+	TableSize  int    `json:"table_size,omitempty"`
+	// Keys is the distribution that the column k was loaded with.
+	Keys     Distribution `json:"rand_type,omitempty"`
+	Seed     *uint64      `json:"seed,omitempty"`
+	LoadedAt *time.Time   `json:"loaded_at,omitempty"`
 	// Layout is a digest of the table options of the load; equal digests mean equal options.
 	Layout string `json:"layout,omitempty"`
 	// Findings is what the tables showed before the run. The verdict repeats it.

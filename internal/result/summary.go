@@ -13,6 +13,7 @@ type Summary struct {
 	counters   map[string]int64
 	wholeRun   map[string]Counts
 	errors     []ErrorCount
+	queries    Queries
 	lost       int64
 	seconds    float64
 	roundTrips int64
@@ -53,6 +54,7 @@ func (s *Summary) Add(interval *Interval) {
 	for name, count := range interval.Counters {
 		s.counters[name] += count
 	}
+	s.queries.Add(interval.Queries)
 	s.seconds += interval.Seconds
 	s.roundTrips += interval.RoundTrips
 	s.cpuMicros += interval.CPUMicros
@@ -95,7 +97,7 @@ func (s *Summary) Fill(r *Result) {
 	if orders, ok := r.Transactions[NewOrder]; ok {
 		r.Throughput.NOPM = new(ratio(60*float64(orders.Completed), s.seconds))
 	}
-	r.Counters = maps.Clone(s.counters)
+	r.Counters, r.Queries = maps.Clone(s.counters), s.queries
 	r.Pace = s.pace
 	r.Pace.Drift = drift(s.perSecond)
 

@@ -12,40 +12,46 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-type fate uint8
+// Fate is how a transaction ended.
+type Fate uint8
 
+// The fates.
 const (
-	completed fate = iota
-	failed
-	unknown
-	abandoned // it met a conflict after the window, and was not tried again
+	Completed Fate = iota
+	Failed
+	Unknown
+	Abandoned // it met a conflict after the window, and was not tried again
 )
 
-// sample is one transaction. Its response time is from due to ended.
-type sample struct {
-	due, begun, ended time.Duration
-	roundTrips        uint32
-	retries           uint8
-	kind              uint8
-	fate              fate
-	lostConnection    bool
-	outcome           workload.Outcome
+// Sample is one transaction. Its times count from the start of the run, and its response time is from Due to Ended.
+type Sample struct {
+	Due, Begun, Ended time.Duration
+	Terminal          int32
+	// Count is 1, or the number of transactions that a workload.Bulk stored at once.
+	Count          int32
+	roundTrips     uint32
+	queries        db.Queries
+	Outcome        workload.Outcome
+	retries        uint8
+	Type           uint8
+	Fate           Fate
+	lostConnection bool
 }
 
 // shard holds the samples of some terminals until the collector takes them, so that there is one set of
 // histograms however many terminals there are.
 type shard struct {
 	mutex   sync.Mutex
-	samples []sample
+	samples []Sample
 	errors  []result.ErrorCount
 	_       [72]byte // keeps shards on cache lines of their own
 }
 
 // add reads the clock under the lock. So a collector that takes the samples after some moment has all that
 // ended before it.
-func (s *shard) add(r *Runner, sample *sample) {
+func (s *shard) add(r *Runner, sample *Sample) {
 	s.mutex.Lock()
-	sample.ended = r.now()
+	sample.Ended = r.now()
 	s.samples = append(s.samples, *sample)
 	s.mutex.Unlock()
 }
@@ -69,7 +75,8 @@ type collector struct {
 	emit       func(*result.Interval)
 	current    accumulator
 	stragglers accumulator
-	pending    []sample // taken from the shards, but of a later interval
+	pending    []Sample // taken from the shards, but of a later interval
+	watched    Sample   // a copy for Watch, so that no other sample has to be on the heap
 	cpu, wait  time.Duration
 	completion time.Duration // the latest in a closed interval
 }
@@ -100,7 +107,7 @@ func (c *collector) take() {
 func (c *collector) lastEnd() (last time.Duration) {
 	c.take()
 	for i := range c.pending {
-		last = max(last, c.pending[i].ended)
+		last = max(last, c.pending[i].Ended)
 	}
 	return last
 }
@@ -109,19 +116,23 @@ func (c *collector) lastEnd() (last time.Duration) {
 func (c *collector) close(from, to time.Duration) (silent bool) {
 	r := c.runner
 	cpu, late, waiting, backlog := cpuTime(), r.now()-to, r.waitingSince(from), r.backlog(to)
+	busy := r.waitingSince(never)
 	c.take()
 	anyEnded, quietSince, quietUntil := false, c.completion, to
-	c.pending = slices.DeleteFunc(c.pending, func(s sample) bool {
+	c.pending = slices.DeleteFunc(c.pending, func(s Sample) bool {
 		switch {
-		case s.ended >= to:
+		case s.Ended >= to:
 			return false
-		case s.begun < r.Warmup && s.ended >= r.Warmup:
+		case s.Begun < r.Warmup && s.Ended >= r.Warmup:
 			c.stragglers.add(&s) // its response time is not wholly in the window (clause 5.4.2)
 		default:
-			c.current.add(&s)
+			if c.current.add(&s); r.Watch != nil && from >= r.Warmup {
+				c.watched = s
+				r.Watch(&c.watched)
+			}
 		}
-		if anyEnded = true; s.fate == completed {
-			quietUntil, c.completion = min(quietUntil, s.ended), max(c.completion, s.ended)
+		if anyEnded = true; s.Fate == Completed {
+			quietUntil, c.completion = min(quietUntil, s.Ended), max(c.completion, s.Ended)
 		}
 		return true
 	})
@@ -135,7 +146,7 @@ func (c *collector) close(from, to time.Duration) (silent bool) {
 	wait := cpuWait()
 	interval.CPUWaitMicros, c.wait = max(wait-c.wait, 0).Microseconds(), wait
 	interval.PauseMicros, interval.Waiting, interval.Backlog = late.Microseconds(), waiting, backlog
-	interval.Disconnected, interval.Stall = int(r.offline.Load()), r.stall(quietSince, quietUntil)
+	interval.Busy, interval.Disconnected, interval.Stall = busy, int(r.offline.Load()), r.stall(quietSince, quietUntil)
 	c.emit(interval)
 	c.current.reset()
 	return !anyEnded && waiting > 0
@@ -155,31 +166,33 @@ func (c *collector) finish() {
 type accumulator struct {
 	tallies    []result.Tally
 	counters   [len(workload.Outcome{}.Counters)]int64
+	queries    result.Queries
 	roundTrips int64
 	lost       int64
 	errors     []result.ErrorCount
 }
 
-func (a *accumulator) add(s *sample) {
-	tally := &a.tallies[s.kind]
+func (a *accumulator) add(s *Sample) {
+	tally, count := &a.tallies[s.Type], int64(s.Count)
 	tally.Retried += int64(s.retries)
 	a.roundTrips += int64(s.roundTrips)
 	if s.lostConnection {
 		a.lost++
 	}
-	switch s.fate {
-	case failed:
-		tally.Failed++
-	case unknown:
-		tally.Unknown++
-	case abandoned:
-	case completed:
-		tally.Completed++
-		if s.outcome.RolledBack {
+	switch s.Fate {
+	case Failed:
+		tally.Failed += count
+	case Unknown:
+		tally.Unknown += count
+	case Abandoned:
+	case Completed:
+		tally.Completed += count
+		if s.Outcome.RolledBack {
 			tally.RolledBack++
 		}
-		tally.Latencies.Record(s.ended - s.due)
-		for i, n := range s.outcome.Counters {
+		tally.Latencies.RecordMany(s.Ended-s.Due, count)
+		a.queries.Add(result.Queries{Read: int64(s.queries.Read), Write: int64(s.queries.Write), Other: int64(s.queries.Other)})
+		for i, n := range s.Outcome.Counters {
 			a.counters[i] += int64(n)
 		}
 	}
@@ -188,7 +201,7 @@ func (a *accumulator) add(s *sample) {
 func (a *accumulator) interval(script workload.Script, phase result.Phase) *result.Interval {
 	interval := &result.Interval{
 		Phase: phase, Transactions: map[string]*result.Tally{}, Counters: map[string]int64{},
-		RoundTrips: a.roundTrips, ConnectionsLost: a.lost, Errors: a.errors,
+		Queries: a.queries, RoundTrips: a.roundTrips, ConnectionsLost: a.lost, Errors: a.errors,
 	}
 	for i, name := range script.Types() {
 		if a.tallies[i].Counts != (result.Counts{}) {

@@ -26,8 +26,15 @@ type Config struct {
 	// The window ends after Duration or after Transactions, whichever is not zero and comes first.
 	Duration     time.Duration
 	Transactions int64
+	// EvenShares gives each terminal the same part of Transactions, in place of what it manages.
+	EvenShares bool
 	// Rate, if not zero, is the transactions a second that fall due whether or not earlier ones have ended.
 	Rate float64
+	// RateLimit, if not zero, slows a closed loop to that many transactions a second. Each terminal waits out
+	// its share of the time, and never makes up for a slow transaction.
+	RateLimit float64
+	// Watch, if set, is shown each transaction of the window, before the interval that holds it is emitted.
+	Watch func(*Sample)
 
 	newAlarm func(context.Context) (alarm, error) // for tests on a virtual clock
 }
@@ -220,12 +227,20 @@ func (r *Runner) backlog(at time.Duration) int64 {
 	return max(0, int64(math.Ceil(at.Seconds()*r.Rate))-r.begun.Load())
 }
 
+// period is the least time between the transactions of one terminal.
+func (r *Runner) period() time.Duration {
+	if r.RateLimit == 0 {
+		return 0
+	}
+	return time.Duration(min(float64(r.Terminals)/r.RateLimit*float64(time.Second), float64(never/4)))
+}
+
 // stall returns the stall, if any, in a time without completions.
 func (r *Runner) stall(since, until time.Duration) *result.Stall {
 	if r.Rate > 0 {
 		since += r.due(1) // an open loop may want nothing for that long
 	}
-	if since = max(since, r.Warmup); until-since < time.Second {
+	if since = max(since+r.period(), r.Warmup); until-since < time.Second {
 		return nil
 	}
 	return &result.Stall{At: (since - r.Warmup).Seconds(), Seconds: (until - since).Seconds()}

@@ -81,7 +81,7 @@ func (t *fakeTerminal) Execute(s *db.Session) (workload.Outcome, error) {
 	t.attempt++
 	s.Begin()
 	s.Do(t.write, db.Int(t.input), db.Int(t.attempt))
-	return workload.Outcome{Counters: [7]uint8{2}}, s.Commit()
+	return workload.Outcome{Counters: [7]uint16{2}}, s.Commit()
 }
 
 type fakeConn struct {
@@ -345,4 +345,66 @@ func TestAnAlarmWakesNoSoonerThanAsked(t *testing.T) {
 	if cancel(); a.sleep(time.Hour) {
 		t.Error("it slept through the end of its context")
 	}
+}
+
+func TestARateLimitSlowsButNeverCatchesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Each terminal may begin one every 2 s. That of input 2 takes 5 s, and the ones after it keep their distance.
+		f := newFake(func(_ time.Duration, input, _ int) (time.Duration, error) {
+			return map[bool]time.Duration{true: 5 * time.Second, false: time.Millisecond}[input == 2], nil
+		})
+		var begun []time.Duration
+		o := run(t.Context(), t, Config{Terminals: 2, RateLimit: 1, Transactions: 8, EvenShares: true, Watch: func(s *Sample) {
+			if s.Terminal == 0 {
+				begun = append(begun, s.Begun/time.Second)
+			}
+		}}, f)
+		if want := []time.Duration{1, 3, 8, 10}; !slices.Equal(begun, want) || o.only.Completed != 8 || o.only.Latency.Max != 5000 {
+			t.Errorf("the first terminal began at %v, not at %v, in %+v", begun, want, o.only)
+		}
+	})
+}
+
+func TestWaitingUnderARateLimitIsNoStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := run(t.Context(), t, Config{Terminals: 1, RateLimit: 0.1, Duration: 65 * time.Second}, steady(time.Millisecond))
+		if o.only.Completed != 6 || o.Pace.StalledSeconds != 0 {
+			t.Errorf("%+v", o.Result)
+		}
+	})
+}
+
+// fakeBulk stores up to a hundred at once.
+type fakeBulk struct {
+	*fake
+	taken *atomic.Int64
+}
+
+func (f fakeBulk) Terminal(int) workload.Terminal {
+	return struct {
+		workload.Terminal
+		workload.Bulk
+	}{&fakeTerminal{fake: f.fake}, f}
+}
+func (fakeBulk) Most() int        { return 100 }
+func (f fakeBulk) Take(count int) { f.taken.Add(int64(count)) }
+
+func TestABulkRunEndsAtItsCountOfRows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := fakeBulk{steady(time.Second), new(atomic.Int64)}
+		r, err := Connect(t.Context(), Config{Terminals: 2, Transactions: 450}, f, f)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.Close()
+		var all result.Tally
+		r.Run(t.Context(), f.origin, func(interval *result.Interval) {
+			if tally := interval.Transactions["only"]; tally != nil && interval.Phase == result.Measured {
+				all.Add(tally)
+			}
+		})
+		if all.Completed != 450 || all.Latencies.Count() != 450 || f.taken.Load() != 450 || f.commits.Load() != 5 {
+			t.Errorf("%d rows in %d statements were counted as %+v", f.taken.Load(), f.commits.Load(), all.Counts)
+		}
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -23,7 +24,8 @@ type terminal struct {
 	number int
 	work   workload.Terminal
 	shard  *shard
-	alarm  alarm // in an open loop
+	bulk   workload.Bulk // work, if it is one
+	alarm  alarm         // in an open loop, or under a rate limit
 
 	conn    db.Conn // nil while the connection is lost
 	session *db.Session
@@ -41,7 +43,8 @@ func (t *terminal) busy() (since time.Duration, busy bool) {
 }
 
 func (t *terminal) open(ctx context.Context) (err error) {
-	if t.runner.Rate > 0 {
+	t.bulk, _ = t.work.(workload.Bulk)
+	if t.runner.Rate > 0 || t.runner.RateLimit > 0 {
 		if t.alarm, err = t.runner.newAlarm(t.runner.stopping); err != nil {
 			return fmt.Errorf("make a timer: %w", err)
 		}
@@ -103,42 +106,69 @@ func (t *terminal) pause(limit time.Duration) { timerAlarm{t.runner.stopping}.sl
 
 func (t *terminal) run() {
 	r := t.runner
-	for t.conn != nil || t.reconnect() {
-		s := sample{kind: uint8(t.work.Draw())}
+	share := int64(math.MaxInt64)
+	if r.EvenShares {
+		share = r.Transactions / int64(r.Terminals)
+	}
+	period := r.period()
+	allowed := period / time.Duration(r.Terminals) * time.Duration(t.number+1) // terminals take turns
+	for share > 0 && (t.conn != nil || t.reconnect()) {
+		s := Sample{Type: uint8(t.work.Draw()), Terminal: int32(t.number)}
 		if r.Rate > 0 {
-			s.due = r.due(r.tickets.Add(1) - 1)
-			if !t.alarm.sleep(s.due - r.now()) {
-				return
-			}
+			s.Due = r.due(r.tickets.Add(1) - 1)
+			allowed = s.Due
 		}
-		s.begun = r.now()
-		counted := r.Transactions > 0 && s.begun >= r.Warmup
-		if s.begun >= time.Duration(r.end.Load()) || (counted && r.claimed.Add(1) > r.Transactions) {
+		if t.alarm != nil && !t.alarm.sleep(allowed-r.now()) {
+			return
+		}
+		s.Begun = r.now()
+		counted := r.Transactions > 0 && s.Begun >= r.Warmup
+		if s.Begun >= time.Duration(r.end.Load()) || !t.claim(&s, counted) {
 			return
 		}
 		if r.Rate > 0 {
 			r.begun.Add(1)
 		} else {
-			s.due = s.begun
+			s.Due = s.Begun
 		}
-		t.setBusy(s.begun)
+		t.setBusy(s.Begun)
 		t.execute(&s)
 		t.shard.add(r, &s)
 		t.waiting.Store(0)
-		if counted && r.filled.Add(1) == r.Transactions {
-			close(r.full)
+		allowed = max(allowed+period, s.Ended)
+		if counted {
+			share--
+			if r.filled.Add(int64(s.Count)) == r.Transactions {
+				close(r.full)
+			}
 		}
 	}
 }
 
+// claim settles how many transactions the sample stands for. It returns false if the window's count is used up.
+func (t *terminal) claim(s *Sample, counted bool) bool {
+	count := int64(1)
+	if t.bulk != nil {
+		count = int64(t.bulk.Most())
+	}
+	if counted {
+		count -= max(t.runner.claimed.Add(count)-t.runner.Transactions, 0)
+	}
+	if count > 0 && t.bulk != nil {
+		t.bulk.Take(int(count))
+	}
+	s.Count = int32(count)
+	return count > 0
+}
+
 // execute runs the transaction that was drawn, again and again while it meets conflicts.
-func (t *terminal) execute(s *sample) {
+func (t *terminal) execute(s *Sample) {
 	r := t.runner
 	for attempt := 1; ; attempt++ {
 		outcome, err := t.work.Execute(t.session)
 		if err == nil {
 			s.roundTrips += uint32(t.session.TakeRoundTrips())
-			s.fate, s.outcome = completed, outcome
+			s.Fate, s.Outcome, s.queries = Completed, outcome, t.session.Queries()
 			return
 		}
 		class := r.server.Classify(err)
@@ -152,11 +182,11 @@ func (t *terminal) execute(s *sample) {
 		conflict := class == engine.Conflict && !db.IsLost(err)
 		switch _, inDoubt := errors.AsType[*db.CommitError](err); {
 		case inDoubt && !conflict:
-			s.fate = unknown
+			s.Fate = Unknown
 		case !conflict || !usable || attempt == maxAttempts:
-			s.fate = failed
+			s.Fate = Failed
 		case r.stopping.Err() != nil:
-			s.fate = abandoned
+			s.Fate = Abandoned
 			return
 		default:
 			s.retries++
@@ -168,7 +198,7 @@ func (t *terminal) execute(s *sample) {
 		if r.aborting.Err() != nil {
 			err = errors.New("no answer by the end of the run")
 		}
-		t.shard.addError(r.script.Types()[s.kind], err)
+		t.shard.addError(r.script.Types()[s.Type], err)
 		return
 	}
 }

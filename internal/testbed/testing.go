@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -70,6 +71,18 @@ func Need(t *testing.T, product Product) Bed {
 		shared.servers[product.Name] = server
 	}
 	return Bed{product.Name, product.Scheme, shared.servers[product.Name]}
+}
+
+// Program returns the path of another tool that a test needs. Without it, the test fares as without a server.
+func Program(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv(requireVariable) == "" {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // EachServer runs a subtest on each server.

@@ -8,20 +8,23 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload/oltp"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 
 // Judge returns the verdict on a result.
 func Judge(r *result.Result) result.Verdict {
-	findings := append(result.Findings{}, r.Data.Findings...)
+	findings := slices.Concat(r.Notes, r.Data.Findings)
 	for _, judge := range []func(*result.Findings, *result.Result){
 		judgeWindow, judgeLedger, judgeConsistency, judgeFailures, judgeConnections, judgeStalls,
-		judgeDrift, judgeBacklog, judgeClient, judgeDurability,
+		judgeDrift, judgeBacklog, judgeRateLimit, judgeTables, judgeClient, judgeDurability,
 	} {
 		judge(&findings, r)
 	}
 	if r.Workload == tpcc.Name {
 		findings = append(findings, tpcc.Audit(r)...)
+	} else {
+		findings = append(findings, oltp.Audit(r)...)
 	}
 	return findings.Verdict()
 }
@@ -42,7 +45,7 @@ func judgeWindow(f *result.Findings, r *result.Result) {
 	case r.Total().Completed == 0:
 		f.Addf(result.TopicWindow, result.Error, "no transaction completed within the window")
 	case r.Window.Seconds < shortWindow:
-		f.Addf(result.TopicWindow, result.Warning, "a window of %s is too short to show a steady state; for a figure to quote, measure for minutes with --duration",
+		f.Addf(result.TopicWindow, result.Warning, "a window of %s is too short to show a steady state; for a figure to quote, measure for minutes",
 			seconds(r.Window.Seconds))
 	}
 }
@@ -91,7 +94,9 @@ func Consistency(check *result.Consistency) (f result.Findings) {
 			f.Addf(result.TopicConsistency, result.Error, "condition %d (%s) fails: %s", condition.Number, condition.Rule, strings.Join(condition.Listed(), "; "))
 		}
 	}
-	if len(f) == 0 {
+	if len(f) == 0 && len(check.Conditions) == 1 {
+		f.Addf(result.TopicConsistency, result.Note, "consistency condition 1 holds: %s", check.Conditions[0].Rule)
+	} else if len(f) == 0 {
 		f.Addf(result.TopicConsistency, result.Note, "consistency conditions 1 to %d hold", len(check.Conditions))
 	}
 	return f
@@ -196,6 +201,22 @@ func judgeBacklog(f *result.Findings, r *result.Result) {
 	}
 }
 
+func judgeRateLimit(f *result.Findings, r *result.Result) {
+	switch limit := r.Settings.RateLimit; {
+	case limit == 0:
+	case r.Throughput.TPS >= 0.5*limit: // a terminal that is held back only some of the time stays well below
+		f.Addf(result.TopicRateLimit, result.Warning, "the run was capped at %.0f transactions a minute, so its figure shows the cap and not the database", 60*limit)
+	default:
+		f.Addf(result.TopicRateLimit, result.Note, "the run stayed under half of its cap of %.0f transactions a minute", 60*limit)
+	}
+}
+
+func judgeTables(f *result.Findings, r *result.Result) {
+	if used, loaded := r.Settings.Tables, r.Data.Tables; used < loaded {
+		f.Addf(result.TopicTables, result.Note, "the run used --tables %d of the %d that are loaded", used, loaded)
+	}
+}
+
 func judgeClient(f *result.Findings, r *result.Result) {
 	client := r.Client
 	switch {
@@ -216,6 +237,8 @@ func judgeClient(f *result.Findings, r *result.Result) {
 
 func judgeDurability(f *result.Findings, r *result.Result) {
 	switch durable, reasons := r.Durability.Durable, strings.Join(r.Durability.Reasons, "; "); {
+	case r.Settings.ReadOnly:
+		f.Addf(result.TopicDurability, result.Note, "the workload only reads, so durability played no part")
 	case durable == nil:
 		f.Addf(result.TopicDurability, result.Warning, "commits may not be durable: %s", reasons)
 	case *durable:

@@ -35,6 +35,9 @@ func TestJudge(t *testing.T) {
 		want   string // every finding above a note
 	}{
 		{"sound", func(*result.Result) {}, ""},
+		{"capped", func(r *result.Result) { r.Settings.RateLimit, r.Throughput.TPS = 5, 4.9 }, "warning rate_limit"},
+		{"far below its cap", func(r *result.Result) { r.Settings.RateLimit, r.Throughput.TPS = 5000, 165 }, ""},
+		{"reads need no durability", func(r *result.Result) { r.Settings.ReadOnly, r.Durability.Durable = true, new(false) }, ""},
 		{"a lost commit", func(r *result.Result) { *r.Ledger.After = 1499 }, "error ledger"},
 		{"an order too many", func(r *result.Result) { *r.Ledger.After = 1501 }, "error ledger"},
 		{"within unknown commits", func(r *result.Result) { *r.Ledger.After, r.Ledger.Unknown = 1502, 2 }, ""},

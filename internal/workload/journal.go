@@ -42,7 +42,15 @@ type progress struct {
 
 func (p progress) created() bool { return p.stored[chunkKey{ownRows, createdRow}] }
 
-func journalOf(w Workload) journal { return journal{&db.Table{Name: "dbdyno_load_" + w.Name()}} }
+// sets is the number of sets that the load may have made.
+func (p progress) sets() int {
+	if p.spec == nil {
+		return 0
+	}
+	return p.spec.Size.Sets()
+}
+
+func journalOf(w Workload) journal { return journal{&db.Table{Name: "dbdyno_load_" + w.Family()}} }
 
 func (j journal) create(ctx context.Context, conn db.Conn, spec Spec) error {
 	text, err := json.Marshal(storedSpec{journalFormat, spec})

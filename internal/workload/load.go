@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +25,10 @@ type Request struct {
 }
 
 // Given marks the parts of a Spec.
-type Given struct{ Size, Seed, Time, Layout bool }
+type Given struct {
+	Size               Size // zero where the user chose nothing
+	Seed, Time, Layout bool
+}
 
 // Loaded is a finished load.
 type Loaded struct {
@@ -46,7 +48,7 @@ func LayoutDigest(layout engine.Layout) string {
 // It overwrites nothing unless the request says Replace.
 func Load(ctx context.Context, database *engine.Database, w Workload, request Request) (Loaded, error) {
 	start := time.Now()
-	if _, err := database.Schema.Plan(w.Tables(), request.Spec.Layout); err != nil {
+	if _, err := database.Schema.Plan(w.Tables(1, request.Spec), request.Spec.Layout); err != nil {
 		return Loaded{}, usage.Mark(err)
 	}
 	conn, state, err := lock(ctx, database, w)
@@ -59,17 +61,18 @@ func Load(ctx context.Context, database *engine.Database, w Workload, request Re
 	if l.progress == nil {
 		l.progress = &Progress{}
 	}
-	switch {
+	switch state = state.upTo(l.spec.Size.Sets()); {
 	case request.Replace:
+		state = state.upTo(max(state.sets, state.found))
 	case state.Unfinished:
-		err = l.resume(ctx, conn, state, request.Given)
+		state, err = l.resume(ctx, conn, state, request.Given)
 	case !state.Empty():
 		err = usage.Mark(fmt.Errorf("the database already holds %s; pass --replace to overwrite them", brief(state.Present)))
 	}
 	if err != nil {
 		return Loaded{}, err
 	}
-	if l.plan, err = database.Schema.Plan(w.Tables(), l.spec.Layout); err != nil {
+	if l.plan, err = database.Schema.Plan(AllTables(w, l.spec), l.spec.Layout); err != nil {
 		return Loaded{}, err
 	}
 	if l.workers, err = workersFor(ctx, database, conn, request.Workers); err != nil {
@@ -112,45 +115,50 @@ func workersFor(ctx context.Context, database *engine.Database, conn db.Conn, wo
 }
 
 // resume takes over the journal's Spec and stored chunks, once it is sure that the tables are as the
-// journal left them. If the load had stored no row yet, it leaves the loader to start afresh.
-func (l *loader) resume(ctx context.Context, conn db.Conn, state State, given Given) error {
+// journal left them. If the load had stored no row yet, it leaves the loader to start afresh, and returns
+// the state of all that is then to be dropped.
+func (l *loader) resume(ctx context.Context, conn db.Conn, state State, given Given) (State, error) {
 	p, err := l.journal.read(ctx, conn)
 	if err != nil {
-		return err
+		return state, err
 	}
-	whole := p.created() && len(state.Missing) == 0
+	begun := state.upTo(p.sets())
+	whole := p.created() && len(begun.Missing) == 0
 	if whole {
 		if err := l.spec.agrees(*p.spec, given); err != nil {
-			return usage.Mark(err)
+			return state, usage.Mark(err)
 		}
 	}
-	for _, table := range l.workload.Tables() {
-		if slices.Contains(state.Missing, table.Name) {
+	if whole || begun.sets > state.sets {
+		state = begun
+	}
+	for _, table := range state.tables() {
+		if !state.names[table.Name] {
 			continue
 		}
 		actual, recorded, err := l.journal.rowCounts(ctx, conn, table)
 		switch {
 		case err != nil:
-			return fmt.Errorf("count the rows of %s: %w", table.Name, err)
+			return state, fmt.Errorf("count the rows of %s: %w", table.Name, err)
 		case actual != recorded:
-			return fmt.Errorf("cannot resume: %s holds %d rows where the unfinished load stored %d; pass --replace to start again",
+			return state, fmt.Errorf("cannot resume: %s holds %d rows where the unfinished load stored %d; pass --replace to start again",
 				table.Name, actual, recorded)
 		case actual > 0 && !whole:
-			return fmt.Errorf("cannot resume: the unfinished load has lost %s; pass --replace to start again", brief(state.Missing))
+			return state, fmt.Errorf("cannot resume: the unfinished load has lost %s; pass --replace to start again", brief(begun.Missing))
 		}
 	}
 	if whole {
 		l.spec, l.stored = *p.spec, p.stored
 	}
-	return nil
+	return state, nil
 }
 
 // agrees compares the parts that the user gave with those that a load was begun with.
 func (s Spec) agrees(begun Spec, given Given) error {
 	var flags string
 	switch {
-	case given.Size && s.Size != begun.Size:
-		flags = fmt.Sprint("--warehouses ", begun.Size.Warehouses)
+	case given.Size.Or(begun.Size) != begun.Size:
+		flags = begun.Size.String()
 	case given.Seed && s.Seed != begun.Seed:
 		flags = fmt.Sprint("--seed ", begun.Seed)
 	case given.Time && !s.Time.Equal(begun.Time):
@@ -171,7 +179,7 @@ func (l *loader) create(ctx context.Context, conn db.Conn, state State) error {
 		if err := l.rehearse(ctx, conn); err != nil {
 			return err
 		}
-		if err := drop(ctx, l.database, conn, l.workload); err != nil {
+		if err := drop(ctx, l.database, conn, state); err != nil {
 			return err
 		}
 	}
@@ -182,7 +190,7 @@ func (l *loader) create(ctx context.Context, conn db.Conn, state State) error {
 		return fmt.Errorf("create the load's journal: %w", err)
 	}
 	made := []*db.Table{l.journal.table}
-	for _, table := range l.workload.Tables() {
+	for _, table := range AllTables(l.workload, l.spec) {
 		plan, err := l.database.Schema.Plan([]*db.Table{table}, l.spec.Layout)
 		if err == nil {
 			err = db.Exec(ctx, conn, plan.Create...)

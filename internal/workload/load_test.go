@@ -42,10 +42,18 @@ type toy struct {
 	rows    atomic.Int64
 }
 
-func (*toy) Name() string        { return "toy" }
-func (*toy) Tables() []*db.Table { return []*db.Table{parent, child, seal} }
+func (*toy) Name() string   { return "toy" }
+func (*toy) Family() string { return "toy" }
+func (*toy) Sets() int      { return 0 }
 
-func (*toy) Open(context.Context, db.Conn, engine.Dialect) (workload.Data, error) {
+func (*toy) Tables(set int, _ workload.Spec) []*db.Table {
+	if set > 1 {
+		return nil
+	}
+	return []*db.Table{parent, child, seal}
+}
+
+func (*toy) Open(context.Context, *engine.Database, db.Conn, int) (workload.Data, error) {
 	return nil, errOpened
 }
 
@@ -60,10 +68,10 @@ func (w *toy) single(table *db.Table, number int) workload.Chunk {
 	}}
 }
 
-func (w *toy) Seal(spec workload.Spec) workload.Chunk {
+func (w *toy) Seals(spec workload.Spec) []workload.Chunk {
 	chunk := w.single(seal, spec.Size.Warehouses)
 	chunk.Estimate = 0
-	return chunk
+	return []workload.Chunk{chunk}
 }
 
 func (w *toy) Chunks(spec workload.Spec) iter.Seq[workload.Chunk] {
@@ -196,7 +204,7 @@ func TestAnInterruptedLoadResumesWhereItStopped(t *testing.T) {
 			if !loaded.Resumed || w.rows.Load() != left || s.contents() != want || s.opening() != errOpened.Error() {
 				t.Errorf("%+v made %d rows, and opening gave %s", loaded, w.rows.Load(), s.opening())
 			}
-			if has, err := s.Schema.HasForeignKeys(t.Context(), s.conn, w.Tables()); err != nil || !has {
+			if has, err := s.Schema.HasForeignKeys(t.Context(), s.conn, w.Tables(1, workload.Spec{})); err != nil || !has {
 				t.Errorf("the foreign keys were forgotten: %v", err)
 			}
 		}
@@ -237,8 +245,8 @@ func TestResumingRefusesWhatItCannotVouchFor(t *testing.T) {
 		s := newSite(t, bed)
 		s.interrupt(request(1), child, 5)
 		other := request(1)
-		other.Spec.Size.Warehouses, other.Given.Size = 9, true
-		if err := s.expectFailure(&toy{}, other, "begun with --warehouses 8"); !usage.Is(err) {
+		other.Spec.Size.Warehouses, other.Given.Size.Warehouses = 9, 9
+		if err := s.expectFailure(&toy{}, other, "begun with 8 warehouses"); !usage.Is(err) {
 			t.Errorf("%v is not a usage error", err)
 		}
 		s.query("DELETE FROM toy_child WHERE id = 100")
@@ -360,11 +368,11 @@ type racing struct {
 	site site
 }
 
-func (w *racing) Tables() []*db.Table {
+func (w *racing) Tables(set int, spec workload.Spec) []*db.Table {
 	if names, _ := w.site.Tables(w.site.t.Context(), w.site.conn); names["dbdyno_load_toy"] && !names["toy_seal"] {
 		w.site.query("CREATE TABLE toy_seal (mine integer)")
 	}
-	return w.toy.Tables()
+	return w.toy.Tables(set, spec)
 }
 
 func TestClearingUpSparesATableThatAnotherMade(t *testing.T) {

@@ -55,12 +55,10 @@ func (l *loader) fill(ctx context.Context) error {
 			return err
 		}
 	}
-	return each(ctx, workers, slices.Values([]Chunk{l.workload.Seal(l.spec)}), func(ctx context.Context, conn db.Conn, seal Chunk) error {
-		if err := l.store(ctx, conn, seal); err != nil {
-			return err
-		}
-		return l.database.Schema.Drop(ctx, conn, []*db.Table{l.journal.table})
-	})
+	if err := each(ctx, workers, slices.Values(l.workload.Seals(l.spec)), l.store); err != nil {
+		return err
+	}
+	return workers.do(ctx, func(conn db.Conn) error { return l.database.Schema.Drop(ctx, conn, []*db.Table{l.journal.table}) })
 }
 
 // store commits a chunk together with its row in the journal, so that it is stored once or not at all.

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -51,6 +52,21 @@ func each[T any](ctx context.Context, p *pool, items iter.Seq[T], work func(cont
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// Each runs statements over several connections.
+func Each(ctx context.Context, database *engine.Database, statements []string, workers int) error {
+	conn, err := database.Connect(ctx, engine.Session{})
+	if err != nil {
+		return err
+	}
+	workers, err = workersFor(ctx, database, conn, workers)
+	if conn.Close(); err != nil {
+		return err
+	}
+	p := newPool(database, engine.Session{}, workers)
+	defer p.close()
+	return each(ctx, p, slices.Values(statements), func(ctx context.Context, conn db.Conn, sql string) error { return db.Exec(ctx, conn, sql) })
 }
 
 // retryPauses is the waits before further attempts at work that lost its connection or met a conflict.

@@ -34,6 +34,9 @@ func (r *Random) Between(low, high int) int {
 	return low + int(n)
 }
 
+// Fraction is uniform from 0 to below 1.
+func (r *Random) Fraction() float64 { return float64(r.pcg.Uint64()>>11) / (1 << 53) }
+
 // Percent is true that many times in a hundred.
 func (r *Random) Percent(n int) bool { return r.Between(1, 100) <= n }
 

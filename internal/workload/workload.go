@@ -2,36 +2,88 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Workload is a benchmark, with the user's options for it.
+// Workload is a benchmark, with the user's options for it. Its data is one or more sets of tables that have
+// nothing to do with each other, which users know as --tables.
 type Workload interface {
 	Name() string
-	// Tables lists the tables, parents first.
-	Tables() []*db.Table
+	// Family is the same for all workloads whose tables have the same names.
+	Family() string
+	// Sets is how many sets the user asked for, or 0 for all that are loaded.
+	Sets() int
+	// Tables lists the tables of one set, parents first. Sets count from 1. The names do not depend on the Spec.
+	Tables(set int, spec Spec) []*db.Table
 	// Chunks divides the rows of a load.
 	Chunks(spec Spec) iter.Seq[Chunk]
-	// Seal is the rows that describe a load. They are stored last, so that no tool takes a partial load for whole,
+	// Seals is the rows that describe a load. They are stored last, so that no tool takes a partial load for whole,
 	// and have no estimate.
-	Seal(spec Spec) Chunk
-	// Catalog is the statements that a run would prepare.
-	Catalog(dialect engine.Dialect, isolation db.Isolation) *db.Catalog
+	Seals(spec Spec) []Chunk
+	// Catalog is the statements of a run on data of the given size.
+	Catalog(dialect engine.Dialect, isolation db.Isolation, loaded Size) *db.Catalog
 	// Describe sets the settings that are the workload's own, for a run on data of the given size.
 	Describe(settings *result.Settings, loaded Size)
-	// Open reads what the tables say of themselves, and compares it with the options.
-	Open(ctx context.Context, conn db.Conn, dialect engine.Dialect) (Data, error)
+	// Open reads what the first so many sets say of themselves, and compares it with the options.
+	Open(ctx context.Context, database *engine.Database, conn db.Conn, sets int) (Data, error)
+}
+
+// Lookalike is a Workload that another tool loads under other names.
+type Lookalike interface {
+	// Recognise says whose tables are among the names, or returns the empty string.
+	Recognise(names map[string]bool) string
+}
+
+// MaxSets bounds the number of sets.
+const MaxSets = 10_000
+
+// AllTables lists the tables of all sets of a load.
+func AllTables(w Workload, spec Spec) (tables []*db.Table) {
+	for set := range spec.Size.Sets() {
+		tables = append(tables, w.Tables(set+1, spec)...)
+	}
+	return tables
 }
 
 // Size is how much data there is.
 type Size struct {
-	Warehouses int `json:"warehouses,omitempty"`
+	Tables     int `json:"tables,omitempty"`     // sets
+	Warehouses int `json:"warehouses,omitempty"` // in each
+	TableSize  int `json:"table_size,omitempty"` // or rows in each
+}
+
+// Sets is the number of sets, which is 1 unless the size says more.
+func (s Size) Sets() int { return max(s.Tables, 1) }
+
+// Or fills in what is zero from another size.
+func (s Size) Or(other Size) Size {
+	return Size{cmp.Or(s.Tables, other.Tables), cmp.Or(s.Warehouses, other.Warehouses), cmp.Or(s.TableSize, other.TableSize)}
+}
+
+func (s Size) String() string {
+	count := func(n int, thing string) string {
+		return humanize.Comma(int64(n)) + " " + english.PluralWord(n, thing, "")
+	}
+	switch {
+	case s.Warehouses > 0 && s.Tables > 1:
+		return count(s.Tables, "set") + " of " + count(s.Warehouses, "warehouse")
+	case s.Warehouses > 0:
+		return count(s.Warehouses, "warehouse")
+	case s.TableSize > 0:
+		return count(s.Sets(), "table") + " of " + count(s.TableSize, "row")
+	default:
+		return count(s.Sets(), "table")
+	}
 }
 
 // Spec decides every row of a load, and how the rows are stored.
@@ -40,6 +92,8 @@ type Spec struct {
 	Seed   uint64        `json:"seed"`
 	Time   time.Time     `json:"time"`
 	Layout engine.Layout `json:"layout"`
+	// Keys is the distribution of a column, for a workload that has such a one.
+	Keys *result.Keys `json:"keys,omitempty"`
 }
 
 // Chunk is rows of one table that are stored in one transaction.
@@ -56,7 +110,8 @@ type Chunk struct {
 type Data interface {
 	Describe() result.Data
 	Size() Size
-	Script(plan Plan) Script
+	// Script refuses a plan that the data is not fit for.
+	Script(plan Plan) (Script, error)
 	Conditions(depth Depth) []Condition
 }
 
@@ -65,6 +120,7 @@ type Plan struct {
 	Terminals int
 	Seed      uint64
 	Isolation db.Isolation
+	Classify  func(error) engine.Class
 	// Now gives the times that transactions store.
 	Now func() time.Time
 }
@@ -93,8 +149,15 @@ type Terminal interface {
 	Execute(session *db.Session) (Outcome, error)
 }
 
+// Bulk is a Terminal whose transactions are rows, many of which it stores at once.
+type Bulk interface {
+	// Most is how many the next Execute may store, and Take tells it how many to.
+	Most() int
+	Take(count int)
+}
+
 // Outcome is a transaction that completed.
 type Outcome struct {
 	RolledBack bool // as the workload intended
-	Counters   [7]uint8
+	Counters   [7]uint16
 }

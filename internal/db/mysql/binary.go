@@ -63,10 +63,7 @@ func appendExecute(b []byte, id uint32, args []db.Value) []byte {
 	return b
 }
 
-func addBinaryRow(batch *db.Batch, call *db.Call, columns []column, payload []byte) error {
-	if err := batch.StartRow(call, len(columns)); err != nil {
-		return err
-	}
+func addBinaryCells(batch *db.Batch, call *db.Call, columns []column, payload []byte) error {
 	// The bitmap of NULLs starts at its third bit.
 	fields := cursor{rest: payload[1:]}
 	nulls := fields.bytes((len(columns) + 2 + 7) / 8)

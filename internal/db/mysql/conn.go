@@ -29,6 +29,7 @@ type conn struct {
 type prepared struct {
 	id      uint32
 	columns []column
+	asText  bool // it is not prepared after all
 }
 
 // watch interrupts the connection if ctx ends. The function that it returns ends the watch, and replaces
@@ -86,9 +87,11 @@ func (c *conn) Query(ctx context.Context, sql string) (rows []db.Row, err error)
 func (c *conn) Prepare(ctx context.Context, catalog *db.Catalog) (err error) {
 	defer c.watch(ctx)(&err)
 	for _, statement := range catalog.Statements {
-		p, err := c.prepare(statement.SQL)
-		if err != nil {
-			return &db.StatementError{Statement: statement.Name, Cause: err}
+		p := prepared{asText: true}
+		if !statement.AsText {
+			if p, err = c.prepare(statement.SQL); err != nil {
+				return &db.StatementError{Statement: statement.Name, Cause: err}
+			}
 		}
 		c.prepared = append(c.prepared, p)
 	}
@@ -100,6 +103,10 @@ func (c *conn) prepare(sql string) (prepared, error) {
 		return prepared{}, err
 	}
 	payload, err := c.packet()
+	const cannotBePrepared = "1295" // as MySQL says of BEGIN
+	if refusal, ok := errors.AsType[*db.ServerError](err); ok && refusal.Code == cannotBePrepared {
+		return prepared{asText: true}, nil
+	}
 	if err != nil {
 		return prepared{}, err
 	}
@@ -112,16 +119,20 @@ func (c *conn) prepare(sql string) (prepared, error) {
 		return prepared{}, err
 	}
 	columns, err := c.readColumns(nil, columnCount)
-	return prepared{uint32(id), columns}, err
+	return prepared{id: uint32(id), columns: columns}, err
 }
 
-// Exchange writes the executions of prepared statements back to back. The server goes on after one has
+// Exchange writes the commands back to back. The server goes on after one has
 // failed, which does no harm as long as autocommit is off and no write shares a batch with COMMIT.
 func (c *conn) Exchange(batch *db.Batch) (int, error) {
 	calls := batch.Calls
 	for i := range calls {
 		c.begin(0)
-		c.out = appendExecute(c.out, c.prepared[calls[i].Statement.Index].id, calls[i].Args)
+		if statement := &c.prepared[calls[i].Statement.Index]; statement.asText {
+			c.out = calls[i].AppendSQL(append(c.out, comQuery), appendLiteral)
+		} else {
+			c.out = appendExecute(c.out, statement.id, calls[i].Args)
+		}
 		c.end()
 	}
 	batch.RoundTrips++
@@ -134,7 +145,14 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 		call := &calls[i]
 		statement := &c.prepared[call.Statement.Index]
 		end, err := c.response(&statement.columns, func(payload []byte) error {
-			return addBinaryRow(batch, call, statement.columns, payload)
+			switch err := batch.StartRow(call, len(statement.columns)); {
+			case err != nil || len(call.Statement.Columns) == 0:
+				return err
+			case statement.asText:
+				return addTextCells(batch, call, payload)
+			default:
+				return addBinaryCells(batch, call, statement.columns, payload)
+			}
 		})
 		switch {
 		case err != nil && db.IsLost(err):
@@ -150,6 +168,19 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 		}
 	}
 	return done, failure
+}
+
+func addTextCells(batch *db.Batch, call *db.Call, payload []byte) error {
+	fields := cursor{rest: payload}
+	for _, kind := range call.Statement.Columns {
+		if err := batch.AddText(kind, fields.text()); err != nil {
+			return err
+		}
+	}
+	if fields.short {
+		return errMalformed
+	}
+	return nil
 }
 
 // Interrupt uses a deadline, because closing a TLS stream writes to it.

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +17,9 @@ import (
 )
 
 type conn struct {
-	pg       *pgconn.PgConn
-	prepared []prepared
+	pg         *pgconn.PgConn
+	prepared   []prepared
+	autocommit bool
 
 	// Reused by Exchange.
 	bind    pgproto3.Bind
@@ -45,7 +47,12 @@ func (c *conn) Query(ctx context.Context, sql string) ([]db.Row, error) {
 }
 
 func (c *conn) Prepare(ctx context.Context, catalog *db.Catalog) error {
+	c.autocommit = catalog.Autocommit
 	for _, statement := range catalog.Statements {
+		if statement.AsText {
+			c.prepared = append(c.prepared, prepared{})
+			continue
+		}
 		name := "s" + strconv.Itoa(statement.Index)
 		description, err := c.pg.Prepare(ctx, name, numberPlaceholders(statement.SQL), nil)
 		if err != nil {
@@ -65,20 +72,40 @@ func numberPlaceholders(sql string) string {
 }
 
 // Exchange writes all calls and one Sync. After an error the server skips everything up to the Sync.
+// With autocommit each call has its own, since that is what commits it.
 // It works on pgconn's Frontend, since the layer above asks for and parses a row description each time.
 func (c *conn) Exchange(batch *db.Batch) (int, error) {
-	frontend := c.pg.Frontend()
+	frontend, syncs := c.pg.Frontend(), 0
 	for i := range batch.Calls {
-		c.setBind(&batch.Calls[i])
-		frontend.SendBind(&c.bind)
+		call := &batch.Calls[i]
+		switch {
+		case !call.Statement.AsText:
+			c.setBind(call)
+			frontend.SendBind(&c.bind)
+		case c.autocommit || len(batch.Calls) == 1:
+			frontend.SendQuery(&pgproto3.Query{String: c.text(call)}) // which includes a Sync
+			syncs++
+			continue
+		default:
+			frontend.SendParse(&pgproto3.Parse{Query: c.text(call)})
+			frontend.SendBind(&pgproto3.Bind{})
+		}
 		frontend.SendExecute(&pgproto3.Execute{})
+		if c.autocommit || i == len(batch.Calls)-1 {
+			frontend.SendSync(&pgproto3.Sync{})
+			syncs++
+		}
 	}
-	frontend.SendSync(&pgproto3.Sync{})
 	batch.RoundTrips++
 	if err := frontend.Flush(); err != nil {
 		return 0, &db.LostError{Cause: err}
 	}
-	return c.receive(batch)
+	return c.receive(batch, syncs)
+}
+
+func (c *conn) text(call *db.Call) string {
+	c.encoded = call.AppendSQL(c.encoded[:0], appendLiteral)
+	return string(c.encoded)
 }
 
 func (c *conn) setBind(call *db.Call) {
@@ -104,7 +131,8 @@ func (c *conn) setBind(call *db.Call) {
 	c.encoded = encoded
 }
 
-func (c *conn) receive(batch *db.Batch) (int, error) {
+// receive reads up to the answer to the last Sync. It keeps nothing that follows the first failure.
+func (c *conn) receive(batch *db.Batch, syncs int) (int, error) {
 	var done int
 	var failure error
 	for {
@@ -114,16 +142,24 @@ func (c *conn) receive(batch *db.Batch) (int, error) {
 		}
 		switch message := message.(type) {
 		case *pgproto3.DataRow:
-			err = addRow(batch, done, message.Values)
+			if failure == nil {
+				err = addRow(batch, done, message.Values)
+			}
 		case *pgproto3.CommandComplete:
-			err = complete(batch, done, message.CommandTag)
-			done++
+			if failure == nil {
+				err = complete(batch, done, message.CommandTag)
+				done++
+			}
 		case *pgproto3.ErrorResponse:
 			refusal := pgconn.ErrorResponseToPgError(message)
-			if failure = serverError(refusal); isFatal(refusal) {
-				return done, &db.LostError{Cause: failure}
+			if isFatal(refusal) {
+				return done, &db.LostError{Cause: serverError(refusal)}
 			}
+			failure = cmp.Or(failure, serverError(refusal))
 		case *pgproto3.ReadyForQuery:
+			if syncs--; syncs > 0 {
+				continue
+			}
 			if failure != nil || done == len(batch.Calls) {
 				return done, failure
 			}

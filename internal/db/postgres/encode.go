@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -33,6 +34,30 @@ func appendParameter(b []byte, serverType uint32, v db.Value) ([]byte, int16) {
 	default:
 		return v.AppendText(b), formatText
 	}
+}
+
+// appendLiteral writes a value as SQL that means the same with and without standard_conforming_strings.
+func appendLiteral(b []byte, v *db.Value) []byte {
+	switch {
+	case v.Kind == db.KindNull:
+		return append(b, "NULL"...)
+	case v.Kind != db.KindText && v.Kind != db.KindTime:
+		return v.AppendText(b)
+	case !bytes.ContainsAny(v.Bytes, "'\\\x00"):
+		return append(v.AppendText(append(b, '\'')), '\'')
+	}
+	b = append(b, "E'"...)
+	for _, c := range v.Bytes {
+		switch c {
+		case '\'', '\\':
+			b = append(b, c, c)
+		case 0:
+			b = append(b, `\000`...) // for the server to refuse; as it is, it would end the statement
+		default:
+			b = append(b, c)
+		}
+	}
+	return append(b, '\'')
 }
 
 // appendTimestamp encodes microseconds since 2000.

@@ -18,7 +18,7 @@ import (
 
 type conn struct {
 	driver      driver.Conn
-	prepared    []statement
+	prepared    []statement // nil for one that is sent as text
 	interrupted atomic.Bool
 
 	// Reused by every call.
@@ -103,6 +103,18 @@ func (c *conn) bind(args []db.Value) []driver.NamedValue {
 	return c.args
 }
 
+// appendLiteral writes what bind would bind.
+func appendLiteral(b []byte, v *db.Value) []byte {
+	switch v.Kind {
+	case db.KindNull:
+		return append(b, "NULL"...)
+	case db.KindText, db.KindTime:
+		return append(b, "'"+strings.ReplaceAll(v.String(), "'", "''")+"'"...)
+	default:
+		return strconv.AppendInt(b, v.N, 10)
+	}
+}
+
 func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
 	insert, err := c.prepare("INSERT INTO " + table.Name + " (" + table.ColumnList() + ") VALUES (" +
 		db.Repeat("?", ", ", len(table.Columns)) + ")")
@@ -126,6 +138,10 @@ func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, 
 
 func (c *conn) Prepare(_ context.Context, catalog *db.Catalog) error {
 	for _, s := range catalog.Statements {
+		if s.AsText {
+			c.prepared = append(c.prepared, nil)
+			continue
+		}
 		prepared, err := c.prepare(s.SQL)
 		if err != nil {
 			return &db.StatementError{Statement: s.Name, Cause: err}
@@ -149,13 +165,21 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 }
 
 func (c *conn) call(batch *db.Batch, call *db.Call) error {
-	prepared := c.prepared[call.Statement.Index]
+	prepared, args := c.prepared[call.Statement.Index], call.Args
+	if prepared == nil {
+		var err error
+		if prepared, err = c.prepare(string(call.AppendSQL(nil, appendLiteral))); err != nil {
+			return err
+		}
+		defer func() { _ = prepared.Close() }()
+		args = nil
+	}
 	if call.Statement.Role == db.RoleRead {
-		return c.query(context.Background(), prepared, call.Args, func(cells []driver.Value) error {
+		return c.query(context.Background(), prepared, args, func(cells []driver.Value) error {
 			return addRow(batch, call, cells)
 		})
 	}
-	result, err := prepared.ExecContext(context.Background(), c.bind(call.Args))
+	result, err := prepared.ExecContext(context.Background(), c.bind(args))
 	if err != nil {
 		// Other engines allow ROLLBACK outside a transaction, as after a BEGIN that failed.
 		if call.Statement.Role == db.RoleControl && strings.Contains(err.Error(), "no transaction is active") {
@@ -195,7 +219,9 @@ func (c *conn) Interrupt() { c.interrupted.Store(true) }
 
 func (c *conn) Close() {
 	for _, prepared := range c.prepared {
-		_ = prepared.Close()
+		if prepared != nil {
+			_ = prepared.Close()
+		}
 	}
 	c.prepared = nil
 	_ = c.driver.Close()

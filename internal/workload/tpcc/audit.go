@@ -25,10 +25,10 @@ func Audit(r *result.Result) result.Findings {
 		findings.Addf(result.TopicDeliveries, result.Warning, "%d of %d Deliveries found a district with no order, over the 1%% of"+
 			" clause 5.5.1.6, and so did less work; give New-Order over ten times the weight of Delivery, and load again", skipped, deliveries)
 	}
-	switch s := r.Settings; {
-	case s.Home == string(FixedHome) && s.Terminals < s.Warehouses:
+	switch s, homes := r.Settings, r.Settings.Warehouses*max(r.Settings.Tables, 1); {
+	case s.Home == string(FixedHome) && s.Terminals < homes:
 		findings.Addf(result.TopicWarehouses, result.Warning, "only %d of %d warehouses were the home of a terminal, so most work fell on a part"+
-			" of the data; use more terminals, or --home random", s.Terminals, s.Warehouses)
+			" of the data; use more terminals, or --home random", s.Terminals, homes)
 	case s.Warehouses < r.Data.Warehouses:
 		findings.Addf(result.TopicWarehouses, result.Note, "the run used %d of the %d warehouses that are loaded", s.Warehouses, r.Data.Warehouses)
 	}

@@ -90,15 +90,21 @@ func (d *data) Conditions(depth workload.Depth) []workload.Condition {
 	conditions := make([]workload.Condition, len(all))
 	for i, c := range all {
 		conditions[i] = workload.Condition{Number: i + 1, Rule: c.rule, Explain: func(row db.Row) string {
-			return c.explain(row, d.dialect.ScaledIntegers)
+			place := c.explain(row[1:], d.dialect.ScaledIntegers)
+			if d.options.Tables > 1 {
+				place = "set " + row[0] + ", " + place
+			}
+			return place
 		}}
 		// A warehouse at a time keeps the groups in a server's memory.
 		warehouses, step := d.description.Warehouses, 1
 		if c.scansHistory {
 			step = (warehouses + 15) / 16
 		}
-		for first := 1; first <= warehouses; first += step {
-			conditions[i].Queries = append(conditions[i].Queries, c.query(warehouseRange(first, first+step-1, warehouses)))
+		for set := 1; set <= d.options.Tables; set++ {
+			for first := 1; first <= warehouses; first += step {
+				conditions[i].Queries = append(conditions[i].Queries, c.query(set, warehouseRange(first, first+step-1, warehouses)))
+			}
 		}
 	}
 	return conditions
@@ -118,7 +124,7 @@ func warehouseRange(first, last, warehouses int) string {
 	}
 }
 
-func (c condition) query(warehouses string) string {
+func (c condition) query(set int, warehouses string) string {
 	var keys, sums, branches []string
 	for i := range c.keys {
 		keys = append(keys, fmt.Sprint("k", i))
@@ -141,8 +147,8 @@ func (c condition) query(warehouses string) string {
 		branches = append(branches, fmt.Sprintf("SELECT %s FROM %s WHERE %s %s GROUP BY %s",
 			strings.Join(columns, ", "), t.from, t.keys[0], warehouses, strings.Join(t.keys, ", ")))
 	}
-	return fmt.Sprintf("SELECT %s, %s FROM (%s) terms GROUP BY %[1]s HAVING %[4]s ORDER BY %[1]s",
-		strings.Join(keys, ", "), strings.Join(sums, ", "), strings.Join(branches, " UNION ALL "), broken)
+	return fmt.Sprintf("SELECT %d, %s, %s FROM (%s) terms GROUP BY %[2]s HAVING %[5]s ORDER BY %[2]s",
+		set, strings.Join(keys, ", "), strings.Join(sums, ", "), inSet(set, strings.Join(branches, " UNION ALL ")), broken)
 }
 
 func (c condition) explain(row db.Row, scaledIntegers bool) string {

@@ -112,7 +112,7 @@ func (d *delivery) execute(s *db.Session, all *statements, now time.Time) (workl
 		customers[district], perDistrict[district] = row[orderCustomer].N, row[orderAmount]
 	}
 	s.Do(sql.creditCustomers, d.withKeys(&customers, perDistrict[:]...)...).Expect(found)
-	outcome.Counters[countOrdersDelivered] = uint8(found)
+	outcome.Counters[countOrdersDelivered] = uint16(found)
 	outcome.Counters[countSkippingDeliveries] = count(found < districtsPerWarehouse)
 	return outcome, s.Commit()
 }

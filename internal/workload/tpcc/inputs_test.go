@@ -12,9 +12,10 @@ import (
 
 func newTerminal(t *testing.T, options Options, terminals, number int) *terminal {
 	t.Helper()
-	d := &data{options: options}
-	own, ok := d.Script(workload.Plan{Terminals: terminals, Seed: 5}).Terminal(number).(*terminal)
-	if !ok {
+	options.Tables = max(options.Tables, 1)
+	script, err := (&data{options: options}).Script(workload.Plan{Terminals: terminals, Seed: 5})
+	own, ok := script.Terminal(number).(*terminal)
+	if err != nil || !ok {
 		t.Fatal("not a terminal of this package")
 	}
 	return own

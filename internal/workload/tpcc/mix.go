@@ -34,7 +34,6 @@ func ParseMix(text string) (Mix, error) {
 		return Mix{}, errors.New("give five weights: New-Order, Payment, Order-Status, Delivery and Stock-Level, as in 45,43,4,4,4")
 	}
 	var mix Mix
-	divisor := 0
 	for i, field := range fields {
 		weight, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
 		thousandths := math.Round(weight * 1000)
@@ -42,15 +41,23 @@ func ParseMix(text string) (Mix, error) {
 			return Mix{}, fmt.Errorf("the weight %q is not a number from 0 to a million with at most three decimal places", field)
 		}
 		mix[i] = int(thousandths)
-		divisor = gcd(divisor, mix[i])
 	}
-	if divisor == 0 {
+	if mix == (Mix{}) {
 		return Mix{}, errors.New("at least one weight must be above 0")
 	}
-	for i := range mix {
-		mix[i] /= divisor
+	return mix.Reduced(), nil
+}
+
+// Reduced is the smallest deck with the same shares.
+func (m Mix) Reduced() Mix {
+	divisor := 0
+	for _, count := range m {
+		divisor = gcd(divisor, count)
 	}
-	return mix, nil
+	for i := range m {
+		m[i] /= max(divisor, 1)
+	}
+	return m
 }
 
 func gcd(a, b int) int {

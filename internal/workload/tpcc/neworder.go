@@ -113,7 +113,7 @@ func (o *newOrder) execute(s *db.Session, all *statements, now time.Time) (workl
 	sql := &all.newOrder
 	warehouse, district := db.Int(o.warehouse), db.Int(o.district)
 	var outcome workload.Outcome
-	outcome.Counters[countLines] = uint8(len(o.lines))
+	outcome.Counters[countLines] = uint16(len(o.lines))
 	o.sorted = o.sorted[:0]
 	for i := range o.lines {
 		o.sorted = append(o.sorted, &o.lines[i])

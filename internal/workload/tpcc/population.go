@@ -7,10 +7,22 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// Chunks gives the items, and then one chunk of each table for each warehouse (clause 4.3.3.1).
+// Chunks implements workload.Workload.
 func (w *Workload) Chunks(spec workload.Spec) iter.Seq[workload.Chunk] {
+	return func(yield func(workload.Chunk) bool) {
+		for set := range spec.Size.Sets() {
+			for chunk := range newSchema(set + 1).chunks(spec) {
+				if !yield(chunk) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// chunks gives the items, and then one chunk of each table for each warehouse (clause 4.3.3.1).
+func (s *schema) chunks(spec workload.Spec) iter.Seq[workload.Chunk] {
 	const customers, orders = districtsPerWarehouse * customersPerDistrict, districtsPerWarehouse * ordersPerDistrict
-	s := w.schema
 	kinds := []struct {
 		table    *db.Table
 		estimate int64

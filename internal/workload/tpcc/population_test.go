@@ -178,7 +178,7 @@ func TestRowsOfASeedNeverChange(t *testing.T) {
 		hash, w := sha256.New(), New(Options{})
 		spec.Size.Warehouses = 1
 		var line []byte
-		for _, chunk := range append(slices.Collect(w.Chunks(spec)), w.Seal(spec)) {
+		for _, chunk := range append(slices.Collect(w.Chunks(spec)), w.Seals(spec)...) {
 			for row := range chunk.Rows {
 				line = line[:0]
 				for _, value := range row {
@@ -213,7 +213,7 @@ var benchmarkSQLColumns = map[string]string{
 }
 
 func TestColumnsAreBenchmarkSQLs(t *testing.T) {
-	tables := New(Options{}).Tables()
+	tables := New(Options{}).Tables(1, testSpec)
 	for _, table := range tables {
 		if got := strings.ReplaceAll(table.ColumnList(), ",", ""); got != benchmarkSQLColumns[strings.TrimPrefix(table.Name, "bmsql_")] {
 			t.Errorf("%s has %s", table.Name, got)

@@ -2,6 +2,8 @@ package tpcc
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 )
@@ -52,7 +54,31 @@ func reference(name string, parent *db.Table, columns ...string) db.ForeignKey {
 	return db.ForeignKey{Name: name, Columns: columns, Parent: parent}
 }
 
-func newSchema() *schema {
+// inSet turns SQL on the first set, which has BenchmarkSQL's own names, into that on another.
+func inSet(set int, sql string) string {
+	if set == 1 {
+		return sql
+	}
+	return strings.ReplaceAll(sql, "bmsql_", "bmsql"+strconv.Itoa(set)+"_")
+}
+
+func newSchema(set int) *schema {
+	s := firstSchema()
+	for _, table := range s.tables() {
+		table.Name, table.Sequence = inSet(set, table.Name), inSet(set, table.Sequence)
+		for i, index := range table.Indexes {
+			table.Indexes[i].Name = inSet(set, index.Name)
+		}
+		for i := range table.ForeignKeys {
+			if set > 1 { // InnoDB's constraints have one namespace for all tables
+				table.ForeignKeys[i].Name += strconv.Itoa(set)
+			}
+		}
+	}
+	return s
+}
+
+func firstSchema() *schema {
 	s := &schema{}
 	s.warehouse = &db.Table{
 		Name:    "bmsql_warehouse",

@@ -23,9 +23,13 @@ const (
 var counterNames = [...]string{"order_lines", "remote_order_lines", "remote_payments", "payments_by_name",
 	"order_statuses_by_name", "deliveries_that_skipped", "orders_delivered"}
 
-// statements is the SQL of all five transactions.
+// SkippedDistricts is how many districts a completed Delivery found without an order.
+func SkippedDistricts(outcome workload.Outcome) int {
+	return districtsPerWarehouse - int(outcome.Counters[countOrdersDelivered])
+}
+
+// statements is the SQL of all five transactions, on one set of tables.
 type statements struct {
-	catalog     *db.Catalog
 	findByName  *db.Statement
 	newOrder    newOrderSQL
 	payment     paymentSQL
@@ -34,17 +38,24 @@ type statements struct {
 	stockLevel  stockLevelSQL
 }
 
-func newStatements(dialect engine.Dialect, isolation db.Isolation) *statements {
+func newStatements(dialect engine.Dialect, isolation db.Isolation, sets int) (*db.Catalog, []*statements) {
 	c := db.NewCatalog(dialect.Controls)
-	return &statements{
-		catalog:     c,
-		findByName:  prepareFindByName(c),
-		newOrder:    prepareNewOrder(c, dialect),
-		payment:     preparePayment(c, dialect, isolation),
-		orderStatus: prepareOrderStatus(c),
-		delivery:    prepareDelivery(c, dialect),
-		stockLevel:  prepareStockLevel(c, dialect),
+	all := make([]*statements, sets)
+	for i := range all {
+		before := len(c.Statements)
+		all[i] = &statements{
+			findByName:  prepareFindByName(c),
+			newOrder:    prepareNewOrder(c, dialect),
+			payment:     preparePayment(c, dialect, isolation),
+			orderStatus: prepareOrderStatus(c),
+			delivery:    prepareDelivery(c, dialect),
+			stockLevel:  prepareStockLevel(c, dialect),
+		}
+		for _, statement := range c.Statements[before:] {
+			statement.SQL = inSet(i+1, statement.SQL)
+		}
 	}
+	return c, all
 }
 
 // script implements workload.Script and workload.Ledger.
@@ -52,20 +63,26 @@ type script struct {
 	Options
 	plan      workload.Plan
 	constants constants
-	sql       *statements
+	catalog   *db.Catalog
+	sets      []*statements
 }
 
-func (d *data) Script(plan workload.Plan) workload.Script {
-	return &script{d.options, plan, runConstants(plan.Seed, d.loadName), newStatements(d.dialect, plan.Isolation)}
+func (d *data) Script(plan workload.Plan) (workload.Script, error) {
+	catalog, sets := newStatements(d.dialect, plan.Isolation, d.options.Tables)
+	return &script{d.options, plan, runConstants(plan.Seed, d.loadName), catalog, sets}, nil
 }
 
 func (s *script) Types() []string      { return typeNames[:] }
 func (s *script) Counters() []string   { return counterNames[:] }
-func (s *script) Catalog() *db.Catalog { return s.sql.catalog }
+func (s *script) Catalog() *db.Catalog { return s.catalog }
 
-func (s *script) ReadLedger(ctx context.Context, conn db.Conn) (sum int64, err error) {
-	err = db.QueryInts(ctx, conn, "SELECT SUM(d_next_o_id) FROM bmsql_district", &sum)
-	return sum, err
+func (s *script) ReadLedger(ctx context.Context, conn db.Conn) (total int64, err error) {
+	for i := 0; i < len(s.sets) && err == nil; i++ {
+		var sum int64
+		err = db.QueryInts(ctx, conn, inSet(i+1, "SELECT SUM(d_next_o_id) FROM bmsql_district"), &sum)
+		total += sum
+	}
+	return total, err
 }
 
 func (s *script) Terminal(number int) workload.Terminal {
@@ -73,14 +90,23 @@ func (s *script) Terminal(number int) workload.Terminal {
 		script: s, Random: workload.NewRandom(s.plan.Seed, "terminal", number), deck: workload.NewDeck(s.Mix[:]...),
 		district: number%districtsPerWarehouse + 1,
 	}
-	switch terminals := s.plan.Terminals; {
+	switch terminals, homes := s.plan.Terminals, s.homes(); {
 	case s.Home != FixedHome:
-	case terminals < s.Warehouses:
-		t.warehouse = number*s.Warehouses/terminals + 1
+	case terminals < homes:
+		t.moveTo(number * homes / terminals)
 	default:
-		t.warehouse, t.district = number%s.Warehouses+1, number/s.Warehouses%districtsPerWarehouse+1
+		t.moveTo(number % homes)
+		t.district = number/homes%districtsPerWarehouse + 1
 	}
 	return t
+}
+
+// homes is the number of warehouses in all sets.
+func (s *script) homes() int { return len(s.sets) * s.Warehouses }
+
+// moveTo makes one of all homes, counted from 0, that of the next transaction.
+func (t *terminal) moveTo(home int) {
+	t.sql, t.warehouse = t.script.sets[home/t.script.Warehouses], home%t.script.Warehouses+1
 }
 
 // transaction holds the input of a transaction, and after execute what its terminal would display.
@@ -94,8 +120,9 @@ type terminal struct {
 	*workload.Random
 	script    *script
 	deck      *workload.Deck
-	warehouse int // of the current transaction
-	district  int // for Stock-Level (clause 2.8.1.1)
+	sql       *statements // of the set that the warehouse is in
+	warehouse int         // of the current transaction
+	district  int         // for Stock-Level (clause 2.8.1.1)
 	current   transaction
 
 	newOrder    newOrder
@@ -107,7 +134,7 @@ type terminal struct {
 
 func (t *terminal) Draw() int {
 	if t.script.Home != FixedHome {
-		t.warehouse = t.Between(1, t.script.Warehouses)
+		t.moveTo(t.Between(0, t.script.homes()-1))
 	}
 	card := t.deck.Deal(t.Random)
 	t.current = [typeCount]transaction{&t.newOrder, &t.payment, &t.orderStatus, &t.delivery, &t.stockLevel}[card]
@@ -116,7 +143,7 @@ func (t *terminal) Draw() int {
 }
 
 func (t *terminal) Execute(s *db.Session) (workload.Outcome, error) {
-	return t.current.execute(s, t.script.sql, t.script.plan.Now())
+	return t.current.execute(s, t.sql, t.script.plan.Now())
 }
 
 func (t *terminal) drawDistrict() int { return t.Between(1, districtsPerWarehouse) }
@@ -133,7 +160,7 @@ func (t *terminal) drawWarehouse(remotePercent int) int {
 	return other
 }
 
-func count(happened bool) uint8 {
+func count(happened bool) uint16 {
 	if happened {
 		return 1
 	}

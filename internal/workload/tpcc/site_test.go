@@ -60,7 +60,7 @@ func (s site) connect(catalog *db.Catalog) db.Conn {
 func (s site) dump() string {
 	s.t.Helper()
 	var text strings.Builder
-	for _, table := range newSchema().tables() {
+	for _, table := range newSchema(1).tables() {
 		columns := strings.TrimPrefix(table.ColumnList(), "hist_id, ")
 		text.WriteString(s.query("SELECT "+columns+" FROM "+table.Name+" ORDER BY "+strings.Join(table.Key, ", ")) + "\n")
 	}
@@ -71,11 +71,11 @@ func (s site) dump() string {
 type miniature struct{ *Workload }
 
 func (m miniature) Chunks(spec workload.Spec) iter.Seq[workload.Chunk] {
-	sizes := map[*db.Table]int{m.schema.warehouse: 1, m.schema.district: 10, m.schema.item: 20, m.schema.stock: 20, m.schema.customer: 5}
+	sizes := map[string]int{"bmsql_warehouse": 1, "bmsql_district": 10, "bmsql_item": 20, "bmsql_stock": 20, "bmsql_customer": 5}
 	return func(yield func(workload.Chunk) bool) {
 		for chunk := range m.Workload.Chunks(spec) {
-			all, size, copies := chunk.Rows, sizes[chunk.Table], 1
-			if chunk.Table == m.schema.customer {
+			all, size, copies := chunk.Rows, sizes[chunk.Table.Name], 1
+			if chunk.Table.Name == "bmsql_customer" {
 				copies = districtsPerWarehouse
 			}
 			chunk.Rows = func(yield func([]db.Value) bool) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -32,35 +33,47 @@ const (
 
 // Options is the user's choices for a run.
 type Options struct {
-	// Warehouses is how many of those loaded to use; 0 means all.
-	Warehouses int
-	Home       Home
-	Mix        Mix
+	// Tables and Warehouses are how many of the loaded sets to use, and how much of each; 0 means all.
+	Tables, Warehouses int
+	Home               Home
+	Mix                Mix
 }
 
-// Workload implements workload.Workload.
-type Workload struct {
-	options Options
-	schema  *schema
-}
+// Workload implements workload.Workload and workload.Lookalike.
+type Workload struct{ options Options }
 
 // New returns the workload.
-func New(options Options) *Workload { return &Workload{options, newSchema()} }
+func New(options Options) *Workload { return &Workload{options} }
 
 // Name implements workload.Workload.
 func (w *Workload) Name() string { return Name }
 
+// Family implements workload.Workload.
+func (w *Workload) Family() string { return Name }
+
+// Sets implements workload.Workload.
+func (w *Workload) Sets() int { return w.options.Tables }
+
 // Tables implements workload.Workload.
-func (w *Workload) Tables() []*db.Table { return w.schema.tables() }
+func (w *Workload) Tables(set int, _ workload.Spec) []*db.Table { return newSchema(set).tables() }
+
+// Recognise implements workload.Lookalike.
+func (w *Workload) Recognise(names map[string]bool) string {
+	if names["warehouse1"] && names["new_orders1"] {
+		return "the tables of sysbench-tpcc (warehouse1 and so on), whose columns and rows are not those of the specification"
+	}
+	return ""
+}
 
 // Catalog implements workload.Workload.
-func (w *Workload) Catalog(dialect engine.Dialect, isolation db.Isolation) *db.Catalog {
-	return newStatements(dialect, isolation).catalog
+func (w *Workload) Catalog(dialect engine.Dialect, isolation db.Isolation, loaded workload.Size) *db.Catalog {
+	catalog, _ := newStatements(dialect, isolation, cmp.Or(w.options.Tables, loaded.Sets()))
+	return catalog
 }
 
 // Describe implements workload.Workload.
 func (w *Workload) Describe(settings *result.Settings, loaded workload.Size) {
-	settings.Warehouses = cmp.Or(w.options.Warehouses, loaded.Warehouses)
+	settings.Tables, settings.Warehouses = cmp.Or(w.options.Tables, loaded.Tables), cmp.Or(w.options.Warehouses, loaded.Warehouses)
 	settings.Home, settings.Mix = string(w.options.Home), w.options.Mix.Percentages()
 }
 
@@ -79,10 +92,17 @@ const (
 	configLayout     = "dbdyno.layout"
 )
 
-// Seal implements workload.Workload.
-func (w *Workload) Seal(spec workload.Spec) workload.Chunk {
+// Seals implements workload.Workload.
+func (w *Workload) Seals(spec workload.Spec) (seals []workload.Chunk) {
+	for set := range spec.Size.Sets() {
+		seals = append(seals, newSchema(set+1).seal(spec))
+	}
+	return seals
+}
+
+func (s *schema) seal(spec workload.Spec) workload.Chunk {
 	constants := loadConstants(spec.Seed)
-	return workload.Chunk{Table: w.schema.config, Rows: func(yield func([]db.Value) bool) {
+	return workload.Chunk{Table: s.config, Rows: func(yield func([]db.Value) bool) {
 		for _, row := range [][2]string{
 			{configWarehouses, strconv.Itoa(spec.Size.Warehouses)},
 			{configName, strconv.Itoa(constants.name)},
@@ -102,25 +122,40 @@ func (w *Workload) Seal(spec workload.Spec) workload.Chunk {
 
 // data implements workload.Data.
 type data struct {
-	options     Options // with the number of warehouses filled in
+	options     Options // with the numbers of sets and warehouses filled in
 	dialect     engine.Dialect
 	description result.Data
 	loadName    int // the load's constant for last names
 }
 
 func (d *data) Describe() result.Data { return d.description }
-func (d *data) Size() workload.Size   { return workload.Size{Warehouses: d.description.Warehouses} }
-func (d *data) isOwn() bool           { return d.description.LoadedBy == result.LoadedByDbdyno }
+func (d *data) Size() workload.Size {
+	return workload.Size{Tables: d.options.Tables, Warehouses: d.description.Warehouses}
+}
+func (d *data) isOwn() bool { return d.description.LoadedBy == result.LoadedByDbdyno }
 
 // Open implements workload.Workload.
-func (w *Workload) Open(ctx context.Context, conn db.Conn, dialect engine.Dialect) (workload.Data, error) {
-	config, err := db.QueryPairs(ctx, conn, "SELECT cfg_name, cfg_value FROM bmsql_config")
-	if err != nil {
-		return nil, fmt.Errorf("read bmsql_config: %w", err)
-	}
-	d := &data{options: w.options, dialect: dialect}
-	if err := d.readConfig(config); err != nil {
-		return nil, err
+func (w *Workload) Open(ctx context.Context, database *engine.Database, conn db.Conn, sets int) (workload.Data, error) {
+	d := &data{options: w.options, dialect: database.Dialect}
+	d.options.Tables = sets
+	var first map[string]string
+	for set := 1; set <= sets; set++ {
+		table := inSet(set, "bmsql_config")
+		config, err := db.QueryPairs(ctx, conn, "SELECT cfg_name, cfg_value FROM "+table)
+		switch {
+		case err != nil:
+			err = fmt.Errorf("read %s: %w", table, err)
+		case set == 1:
+			first, err = config, d.readConfig(config)
+		case !maps.Equal(config, first):
+			err = fmt.Errorf("%s and bmsql_config are not from the same load; pass --tables %d, or load again with --replace", table, set-1)
+		}
+		if err == nil {
+			err = d.survey(ctx, conn, set)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	loaded := d.description.Warehouses
 	if d.options.Warehouses == 0 {
@@ -130,7 +165,7 @@ func (w *Workload) Open(ctx context.Context, conn db.Conn, dialect engine.Dialec
 		return nil, usage.Mark(fmt.Errorf("the database holds %s but %d were asked for; load more with --replace, or pass --warehouses %d",
 			english.Plural(loaded, "warehouse", ""), d.options.Warehouses, loaded))
 	}
-	return d, d.survey(ctx, conn)
+	return d, nil
 }
 
 const reload = "; load again with `dbdyno load tpcc --replace`"
@@ -163,17 +198,17 @@ func (d *data) readConfig(config map[string]string) error {
 
 // survey looks at the two small tables, for a load that is not whole and for columns about to overflow.
 // BenchmarkSQL writes its configuration first, and then each warehouse in a transaction of its own.
-func (d *data) survey(ctx context.Context, conn db.Conn) error {
+func (d *data) survey(ctx context.Context, conn db.Conn, set int) error {
 	var warehouses, districts, nearlyFull, lastOrder int64
 	// BenchmarkSQL's w_ytd ends below 10^10.
-	err := db.QueryInts(ctx, conn, "SELECT (SELECT COUNT(*) FROM bmsql_warehouse), COUNT(*),"+
-		" (SELECT COUNT(*) FROM bmsql_warehouse WHERE w_ytd > 5000000000), COALESCE(MAX(d_next_o_id), 0) FROM bmsql_district",
+	err := db.QueryInts(ctx, conn, inSet(set, "SELECT (SELECT COUNT(*) FROM bmsql_warehouse), COUNT(*),"+
+		" (SELECT COUNT(*) FROM bmsql_warehouse WHERE w_ytd > 5000000000), COALESCE(MAX(d_next_o_id), 0) FROM bmsql_district"),
 		&warehouses, &districts, &nearlyFull, &lastOrder)
 	if err != nil {
 		return fmt.Errorf("count the warehouses: %w", err)
 	}
 	if want := int64(d.description.Warehouses); warehouses < want || districts < want*districtsPerWarehouse {
-		return fmt.Errorf("bmsql_config promises %d warehouses, but the tables hold %d, with %d districts"+reload, want, warehouses, districts)
+		return fmt.Errorf("%s promises %d warehouses, but the tables hold %d, with %d districts"+reload, inSet(set, "bmsql_config"), want, warehouses, districts)
 	}
 	if lastOrder > 2_000_000_000 {
 		d.description.Findings.Addf(result.TopicSchema, result.Warning, "order ids have reached %d and end at 2147483647; load again", lastOrder)

@@ -18,6 +18,7 @@ import (
 // shop is a miniature database with known values, and a session on it.
 type shop struct {
 	site
+	catalog *db.Catalog
 	sql     *statements
 	conn    *saboteur
 	session *db.Session
@@ -86,10 +87,11 @@ func eachShop(t *testing.T, test func(*testing.T, *shop)) {
 		for _, mode := range []db.Mode{db.Pipelined, db.Serial} {
 			t.Run(string(mode), func(t *testing.T) {
 				s := &shop{site: load(t, bed, miniature{New(Options{})}, engine.Layout{ForeignKeys: true})}
-				s.sql = newStatements(s.Dialect, db.ReadCommitted)
-				failing := s.sql.catalog.Write("failing", "INSERT INTO bmsql_config VALUES ('warehouses', 'again')")
-				s.conn = &saboteur{Conn: s.connect(s.sql.catalog), failing: failing}
-				s.session = db.NewSession(s.conn, s.sql.catalog, mode)
+				catalog, sets := newStatements(s.Dialect, db.ReadCommitted, 1)
+				s.catalog, s.sql = catalog, sets[0]
+				failing := s.catalog.Write("failing", "INSERT INTO bmsql_config VALUES ('warehouses', 'again')")
+				s.conn = &saboteur{Conn: s.connect(s.catalog), failing: failing}
+				s.session = db.NewSession(s.conn, s.catalog, mode)
 				s.set("UPDATE bmsql_warehouse SET w_tax = $0.1000, w_name = 'Depot'",
 					"UPDATE bmsql_district SET d_tax = $0.0500, d_name = 'North'",
 					"UPDATE bmsql_customer SET c_discount = $0.2000, c_credit = 'GC', c_data = 'old'",
@@ -344,7 +346,7 @@ func TestFailingEachStatementLeavesTheDataUnchanged(t *testing.T) {
 				failed[s.conn.replaced] = true
 			}
 		}
-		for _, statement := range s.sql.catalog.Statements {
+		for _, statement := range s.catalog.Statements {
 			if !failed[statement.Name] && statement != s.conn.failing {
 				t.Errorf("%s was never made to fail", statement.Name)
 			}

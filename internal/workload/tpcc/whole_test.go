@@ -16,14 +16,17 @@ import (
 )
 
 // runTerminal runs one terminal on a clock that ticks once a transaction.
-func (s site) runTerminal(mode db.Mode, transactions int) {
+func (s site) runTerminal(mode db.Mode, form db.Form, transactions int) {
 	s.t.Helper()
 	now := testNow
-	script := s.open(DefaultMix()).Script(workload.Plan{Terminals: 1, Seed: 9, Isolation: db.ReadCommitted, Now: func() time.Time {
+	script, err := s.open(DefaultMix()).Script(workload.Plan{Terminals: 1, Seed: 9, Isolation: db.ReadCommitted, Now: func() time.Time {
 		now = now.Add(time.Second)
 		return now
 	}})
-	session, terminal, rollbacks := db.NewSession(s.connect(script.Catalog()), script.Catalog(), mode), script.Terminal(0), 0
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	session, terminal, rollbacks := db.NewSession(s.connect(script.Catalog().In(form)), script.Catalog(), mode), script.Terminal(0), 0
 	for range transactions {
 		terminal.Draw()
 		outcome, err := terminal.Execute(session)
@@ -39,7 +42,7 @@ func (s site) runTerminal(mode db.Mode, transactions int) {
 // digest sums up each table of a whole load, without holding all of it.
 func (s site) digest() (digests []string) {
 	s.t.Helper()
-	for _, table := range newSchema().tables() {
+	for _, table := range newSchema(1).tables() {
 		hash := sha256.New()
 		for warehouse := 1; warehouse <= 2; warehouse++ {
 			where := ""
@@ -85,8 +88,8 @@ func TestWholeWarehouses(t *testing.T) {
 		serial, pipelined := load(t, bed, New(Options{}), engine.Layout{}), load(t, bed, New(Options{}), engine.Layout{})
 		t.Run("modes leave identical tables", func(t *testing.T) {
 			serial.t, pipelined.t = t, t
-			serial.runTerminal(db.Serial, 1500)
-			pipelined.runTerminal(db.Pipelined, 1500)
+			serial.runTerminal(db.Serial, db.AsText, 1500)
+			pipelined.runTerminal(db.Pipelined, db.Prepared, 1500)
 			if a, b := serial.digest(), pipelined.digest(); !slices.Equal(a, b) {
 				t.Errorf("serial left\n%v\nand pipelined\n%v", a, b)
 			}
@@ -173,7 +176,7 @@ func testForeignData(t *testing.T, s site) {
 	default:
 		s.query("ALTER TABLE bmsql_oorder MODIFY o_entry_d timestamp NULL")
 	}
-	s.runTerminal(db.Pipelined, 1000)
+	s.runTerminal(db.Pipelined, db.Prepared, 1000)
 	if s.expectConsistent(); s.open(Mix{}).Describe().LoadedBy != result.LoadedByOther {
 		t.Error("the tables passed for dbdyno's own")
 	}
@@ -203,7 +206,7 @@ func testBadStatistics(t *testing.T, s site) {
 	const count = "SELECT SUM(variable_value) FROM information_schema.global_status WHERE variable_name LIKE 'HANDLER_READ%'"
 	var before, after int64
 	err := db.QueryInts(t.Context(), s.admin, count, &before)
-	s.runTerminal(db.Pipelined, 1000)
+	s.runTerminal(db.Pipelined, db.Prepared, 1000)
 	if err != nil || db.QueryInts(t.Context(), s.admin, count, &after) != nil || after-before > 200*1000 {
 		t.Errorf("1,000 transactions read %d rows; %v", after-before, err)
 	}

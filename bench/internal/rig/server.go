@@ -1,4 +1,5 @@
-package main
+// Package rig is what the benchmarks beside other tools share: a server, processes, and figures.
+package rig
 
 import (
 	"context"
@@ -12,18 +13,18 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// server is the database under all tools. Each load and run starts from a saved copy of its directory.
-type server struct {
+// Server is the database under all tools. Each load and run starts from a saved copy of its directory.
+type Server struct {
 	*testbed.Server
-	database *engine.Database
+	Database *engine.Database
 }
 
-// empty is the copy in which the database has no tables.
-const empty = "empty"
+// Empty is the copy in which the database has no tables.
+const Empty = "empty"
 
-// startServer sets the server up so that the data fits in memory and no commit waits for the disk, which
+// Start sets the server up so that the data fits in memory and no commit waits for the disk, which
 // leaves the processors as the limit.
-func startServer(ctx context.Context, name string) (*server, error) {
+func Start(ctx context.Context, name string) (*Server, error) {
 	var product testbed.Product
 	var settings []string
 	switch db.Scheme(name) {
@@ -41,13 +42,13 @@ func startServer(ctx context.Context, name string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{Server: started}
+	s := &Server{Server: started}
 	target, err := s.NewDatabase(ctx)
 	if err == nil {
-		s.database, err = engine.Open(ctx, target)
+		s.Database, err = engine.Open(ctx, target)
 	}
 	if err == nil {
-		err = s.save(ctx, empty)
+		err = s.Save(ctx, Empty)
 	}
 	if err != nil {
 		s.Remove()
@@ -56,15 +57,17 @@ func startServer(ctx context.Context, name string) (*server, error) {
 	return s, nil
 }
 
-func (s *server) isPostgres() bool { return s.Scheme == db.Postgres }
+// IsPostgres is false for MariaDB.
+func (s *Server) IsPostgres() bool { return s.Scheme == db.Postgres }
 
-// save leaves the server stopped.
-func (s *server) save(ctx context.Context, name string) error {
+// Save keeps a copy under a name, and leaves the server stopped.
+func (s *Server) Save(ctx context.Context, name string) error {
 	s.Stop()
 	return replace(ctx, s.Path(name), s.DataDirectory())
 }
 
-func (s *server) restore(ctx context.Context, name string) error {
+// Restore starts the server from a saved copy.
+func (s *Server) Restore(ctx context.Context, name string) error {
 	s.Kill()
 	if err := replace(ctx, s.DataDirectory(), s.Path(name)); err != nil {
 		return err
@@ -94,12 +97,12 @@ func eachOf(ctx context.Context, conn db.Conn, query string) error {
 	return err
 }
 
-// tidy does on PostgreSQL what a loader left undone and autovacuum would do in the middle of a run.
-func (s *server) tidy(ctx context.Context) error {
-	if !s.isPostgres() {
+// Tidy does on PostgreSQL what a loader left undone and autovacuum would do in the middle of a run.
+func (s *Server) Tidy(ctx context.Context) error {
+	if !s.IsPostgres() {
 		return nil
 	}
-	conn, err := s.database.Connect(ctx, engine.Session{})
+	conn, err := s.Database.Connect(ctx, engine.Session{})
 	if err != nil {
 		return err
 	}
@@ -107,9 +110,14 @@ func (s *server) tidy(ctx context.Context) error {
 	return eachOf(ctx, conn, "SELECT 'VACUUM ANALYZE ' || relname FROM pg_stat_user_tables WHERE last_vacuum IS NULL")
 }
 
-// prewarm reads all tables and indexes into the server's memory.
-func (s *server) prewarm(ctx context.Context, conn db.Conn) error {
-	if s.isPostgres() {
+// Prewarm reads all tables and indexes into the server's memory.
+func (s *Server) Prewarm(ctx context.Context) error {
+	conn, err := s.Database.Connect(ctx, engine.Session{})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if s.IsPostgres() {
 		return db.Exec(ctx, conn, "CREATE EXTENSION pg_prewarm",
 			"SELECT pg_prewarm(oid) FROM pg_class WHERE relkind IN ('r', 'i') AND relnamespace = 'public'::regnamespace")
 	}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/measure"
+	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/usage"
+)
+
+// dropInFlags are dbdyno's own, on the verbs that stand in for another tool.
+type dropInFlags struct {
+	mode              db.Mode
+	isolation         db.Isolation
+	statements        db.Form
+	out, passwordFile string
+	replace, dryRun   bool
+}
+
+func (f *dropInFlags) flags(a *app) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("dbdyno", pflag.ContinueOnError)
+	flags.SortFlags = false
+	f.mode = db.Serial
+	option.Choose(flags, &f.mode, "mode", "how statements are sent", db.Serial, db.Pipelined)
+	option.Choose(flags, &f.isolation, "isolation", "in place of the tool's", isolationLevels...)
+	option.Choose(flags, &f.statements, "statements", "in place of the tool's", db.Prepared, db.AsText)
+	flags.StringVar(&f.out, "out", "", "the `DIR` for dbdyno's own result")
+	flags.StringVar(&f.passwordFile, "password-file", "", "read the password from `FILE`")
+	flags.BoolVar(&f.replace, "replace", false, "overwrite the tables that are there")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be done, and connect to nothing")
+	flags.BoolVar(&a.json, "json", false, "print one JSON document in place of the tool's output")
+	return flags
+}
+
+func (f *dropInFlags) apply(a *app, j *job) error {
+	j.out, j.dryRun, j.load.Replace, j.load.Spec.Time = f.out, f.dryRun, f.replace, time.Now().UTC().Truncate(time.Second)
+	j.run.Mode, j.run.Isolation, j.run.Statements = f.mode, cmp.Or(f.isolation, j.run.Isolation), cmp.Or(f.statements, j.run.Statements)
+	return usage.Mark(findPassword(&j.Target, f.passwordFile, a.Env))
+}
+
+// imitation gives standard output to another tool's form of a run. dbdyno's own summary goes to standard error.
+type imitation struct {
+	observer measure.Observer // may be nil
+	finish   func(*result.Result) error
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dbdyno/dbdyno/internal/compat/sysbench"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/usage"
+	"github.com/dbdyno/dbdyno/internal/workload"
+	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+)
+
+func (a *app) sysbenchCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "sysbench [OPTIONS] SCRIPT prepare|prewarm|run|check|cleanup",
+		Short: "Take sysbench's command line, and print as it does",
+		Example: "  dbdyno sysbench oltp_read_only.lua --mysql-host=db1 --tables=4 --table-size=100000 prepare\n" +
+			"  dbdyno sysbench oltp_read_only.lua --mysql-host=db1 --tables=4 --table-size=100000 --threads=8 run",
+		DisableFlagParsing: true,
+		RunE: func(command *cobra.Command, args []string) error {
+			var own dropInFlags
+			c, err := sysbench.Parse(args, own.flags(a), a.Getenv)
+			switch {
+			case err != nil:
+				return err
+			case c.Action == sysbench.ShowVersion:
+				_, err = fmt.Fprintln(a.Stdout, sysbench.Version)
+				return err
+			case c.Action == sysbench.Help:
+				_, err = fmt.Fprintf(a.Stdout, "%s. `dbdyno help workloads` lists the scripts.\n\nUsage:\n  dbdyno %s\n\nExamples:\n%s\n\nOptions:\n%s",
+					command.Short, command.Use, command.Example, c.Usage)
+				return err
+			}
+			a.remark(c.Remarks)
+			j := &job{selection: selection{Target: c.Target, named: true}, workload: c.Workload, load: c.Load, run: c.Run}
+			j.load.Workers, j.run.Notes = min(max(c.Run.Terminals, defaultWorkers()), maxWorkers), c.Remarks.ForResult()
+			if j.engine, err = engine.ForScheme(j.Scheme); err == nil && c.Action == sysbench.Prepare {
+				err = checkLayout(j)
+			}
+			if err = errors.Join(err, own.apply(a, j)); err != nil {
+				return usage.Mark(err)
+			}
+			return a.sysbench(command.Context(), c, j)
+		},
+	}
+}
+
+func (a *app) sysbench(ctx context.Context, c *sysbench.Command, j *job) error {
+	if c.Action != sysbench.Run && !a.json && !j.dryRun {
+		_, _ = io.WriteString(a.Stdout, sysbench.Version+"\n\n") // what follows reports a failure to write
+	}
+	switch c.Action {
+	case sysbench.Prepare:
+		return a.load(ctx, j)
+	case sysbench.Cleanup:
+		return a.drop(ctx, j)
+	case sysbench.Check:
+		return a.check(ctx, j, workload.Full, j.load.Workers)
+	case sysbench.Prewarm:
+		return a.prewarm(ctx, j)
+	default:
+	}
+	if a.json {
+		return a.run(ctx, j, nil)
+	}
+	view := sysbench.NewView(a.Stdout, c.Report)
+	j.run.Watch = view.Watch
+	return a.run(ctx, j, &imitation{view, view.Finish})
+}
+
+func (a *app) prewarm(ctx context.Context, j *job) error {
+	plan := &dryRun{Workload: j.workload.Name(), Engine: j.engine.Name, Before: oltp.Prewarm(j.load.Spec.Size)}
+	if j.dryRun {
+		return output(a, plan, plan.text())
+	}
+	database, data, err := openData(ctx, j)
+	if err != nil {
+		return err
+	}
+	if err := workload.Each(ctx, database, plan.Before, j.load.Workers); err != nil {
+		return fmt.Errorf("read the tables: %w", err)
+	}
+	return output(a, plan, "Prewarmed "+data.Size().String()+".\n")
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/workload"
+	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
+)
+
+const maxWarehouses = 1_000_000
+
+func workloadNames() []string { return append([]string{tpcc.Name}, option.Words(oltp.Names())...) }
+
+// workloadFlags are a workload's own options, and how much data it has.
+type workloadFlags struct {
+	size workload.Size // zero where no flag was given
+	seed uint64
+	home tpcc.Home
+	mix  string
+	oltp oltp.Options
+
+	oltpOnly *pflag.FlagSet
+}
+
+// register lets every verb take the sizes and sysbench's options, so that one set of flags serves all steps.
+func (f *workloadFlags) register(command *cobra.Command, loads, runs bool) {
+	flags := command.Flags()
+	usual := func(load string) string {
+		switch {
+		case loads && runs:
+			return " (default those loaded, or else " + load + ")"
+		case loads:
+			return " (default " + load + ")"
+		default:
+			return " (default all that are loaded)"
+		}
+	}
+	flags.IntVar(&f.size.Warehouses, "warehouses", 0, "warehouses of tpcc"+usual("10, on SQLite 2"))
+	flags.IntVar(&f.size.Tables, "tables", 0, "tables, or for tpcc sets of them"+usual("1"))
+	flags.IntVar(&f.size.TableSize, "table-size", 0, "rows in each of sysbench's tables"+usual("10000"))
+	f.oltpOnly = f.oltp.Flags()
+	f.oltpOnly.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = flag.Name != "rand-type" || !(loads || runs)
+		flags.AddFlag(flag)
+	})
+	command.Long = strings.TrimSpace(command.Short + ". " + command.Long + "\n`dbdyno help workloads` lists the workloads and their further options.")
+	if f.home = tpcc.RandomHome; runs {
+		choiceFlag(command, &f.home, "home", "a warehouse for each transaction, or each terminal", tpcc.RandomHome, tpcc.FixedHome)
+		flags.StringVar(&f.mix, "mix", "", "`weights` of New-Order, Payment, Order-Status, Delivery, Stock-Level (default 44.2,43.2,4.2,4.2,4.2)")
+	}
+	if loads || runs {
+		flags.Uint64Var(&f.seed, "seed", 0, "the seed (default 1 for rows, and a fresh one for inputs)")
+	} else {
+		_ = errors.Join(flags.MarkHidden("warehouses"), flags.MarkHidden("table-size"))
+	}
+}
+
+// resolve returns nil if there is no such workload.
+func (f *workloadFlags) resolve(p *problems, flags *pflag.FlagSet, name string) workload.Workload {
+	within(p, flags, "warehouses", f.size.Warehouses, 1, maxWarehouses)
+	within(p, flags, "tables", f.size.Tables, 1, workload.MaxSets)
+	within(p, flags, "table-size", f.size.TableSize, 1, oltp.MaxTableSize)
+	flags.Visit(func(flag *pflag.Flag) {
+		forOLTP := flag.Name == "table-size" || f.oltpOnly.Lookup(flag.Name) != nil
+		forTPCC := flag.Name == "warehouses" || flag.Name == "home" || flag.Name == "mix" || flag.Name == "foreign-keys"
+		if (forOLTP && name == tpcc.Name) || (forTPCC && oltp.Name(name).Known()) {
+			p.addf("--%s is not an option of %s", flag.Name, name)
+		}
+	})
+	switch {
+	case name == tpcc.Name:
+		mix := tpcc.DefaultMix()
+		if flags.Changed("mix") {
+			var err error
+			if mix, err = tpcc.ParseMix(f.mix); err != nil {
+				p.addf("--mix: %w", err)
+			}
+		}
+		return tpcc.New(tpcc.Options{Tables: f.size.Tables, Warehouses: f.size.Warehouses, Home: f.home, Mix: mix})
+	case oltp.Name(name).Known():
+		f.oltp.Tables, f.oltp.TableSize = f.size.Tables, f.size.TableSize
+		p.add(f.oltp.Check(oltp.Name(name)))
+		return oltp.New(oltp.Name(name), f.oltp)
+	default:
+		p.addf("unknown workload %q; the nearest is %s, and `dbdyno help workloads` lists all", name, option.Nearest(name, workloadNames()))
+		return nil
+	}
+}
+
+func workloadsTopic() *cobra.Command {
+	return &cobra.Command{
+		Use:   "workloads",
+		Short: "The workloads, and the options of sysbench's",
+		Long: "Workloads:\n  " + strings.Join(workloadNames(), "\n  ") + "\n\n" +
+			"All but tpcc are sysbench's, and take its options. Write a switch as --skip-trx or --range-selects=off.\n" +
+			strings.TrimRight(new(oltp.Options).Flags().FlagUsages(), "\n"),
+	}
+}

@@ -1,0 +1,52 @@
+package benchmarksql
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/compat"
+	"github.com/dbdyno/dbdyno/internal/report"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// The transaction types as BenchmarkSQL's log and result.csv name them, in the order of a result's.
+var (
+	logNames = []string{"New-Order", "Payment", "Order-Status", "Delivery", "Stock-Level"}
+	csvNames = []string{"NEW_ORDER", "PAYMENT", "ORDER_STATUS", "DELIVERY", "STOCK_LEVEL"}
+)
+
+// FinalLines is the log lines that BenchmarkSQL ends a run with.
+func FinalLines(r *result.Result, now time.Time) string {
+	var text strings.Builder
+	log := func(level, message string) {
+		fmt.Fprintf(&text, "%s [main] %-5s  jTPCC : %s\n", now.Format("15:04:05,000"), level, message)
+	}
+	start := r.Window.Start.In(now.Location())
+	end := start.Add(time.Duration(r.Window.Seconds * float64(time.Second)))
+	for _, message := range []string{
+		"", "",
+		"Measured tpmC (NewOrders) = " + cut(*r.Throughput.NOPM),
+		"Measured tpmTOTAL = " + cut(r.Throughput.TPM),
+		"Session Start     = " + start.Format(time.DateTime),
+		"Session End       = " + end.Format(time.DateTime),
+		"Transaction Count = " + strconv.FormatInt(r.Total().Completed, 10),
+	} {
+		log("INFO", "Term-00, "+message)
+	}
+	for i, name := range r.TransactionTypes {
+		t := r.Transactions[name]
+		log("INFO", fmt.Sprintf("executeTime[%s]=%.0f", logNames[i], t.Latency.Mean*float64(t.Completed)))
+	}
+	for _, fault := range compat.Faults(r) {
+		log("ERROR", "Term-00, the run is INVALID: "+fault)
+	}
+	return report.Plain(text.String())
+}
+
+// cut keeps two decimal places, and prints one at least, as Java does.
+func cut(x float64) string {
+	return strings.TrimSuffix(strconv.FormatFloat(math.Floor(100*x+1e-6)/100, 'f', 2, 64), "0")
+}

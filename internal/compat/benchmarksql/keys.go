@@ -1,0 +1,71 @@
+package benchmarksql
+
+import (
+	"slices"
+	"strings"
+)
+
+// key is a key of a props file, as BenchmarkSQL spells it.
+type key string
+
+// The keys that have an effect.
+const (
+	keyDB               key = "db"
+	keyDriver           key = "driver"
+	keyConn             key = "conn"
+	keyUser             key = "user"
+	keyPassword         key = "password"
+	keyWarehouses       key = "warehouses"
+	keyLoadWorkers      key = "loadWorkers"
+	keyFileLocation     key = "fileLocation"
+	keyCSVNull          key = "csvNullValue"
+	keyTerminals        key = "terminals"
+	keyPerTerminal      key = "runTxnsPerTerminal"
+	keyRunMins          key = "runMins"
+	keyRampupMins       key = "rampupMins"
+	keyLimit            key = "limitTxnsPerMin"
+	keyFixed            key = "terminalWarehouseFixed"
+	keyNewOrder         key = "newOrderWeight"
+	keyPayment          key = "paymentWeight"
+	keyOrderStatus      key = "orderStatusWeight"
+	keyDelivery         key = "deliveryWeight"
+	keyStockLevel       key = "stockLevelWeight"
+	keyResultDirectory  key = "resultDirectory"
+	keySUTThreads       key = "sutThreads"
+	keyKeyingMultiplier key = "keyingTimeMultiplier"
+	keyThinkMultiplier  key = "thinkTimeMultiplier"
+	keyTerminalFactor   key = "terminalMultiplier"
+	keyWarehouseFrom    key = "useWarehouseFrom"
+	keyWarehouseTo      key = "useWarehouseTo"
+)
+
+var effective = []key{
+	keyDB, keyDriver, keyConn, keyUser, keyPassword, keyWarehouses, keyLoadWorkers, keyFileLocation, keyCSVNull, keyTerminals,
+	keyPerTerminal, keyRunMins, keyRampupMins, keyLimit, keyFixed, keyNewOrder, keyPayment, keyOrderStatus, keyDelivery,
+	keyStockLevel, keyResultDirectory, keySUTThreads, keyKeyingMultiplier, keyThinkMultiplier, keyTerminalFactor,
+	keyWarehouseFrom, keyWarehouseTo,
+}
+
+// scripts is the keys that name a program for BenchmarkSQL to run.
+var scripts = []key{"osCollectorScript", "reportScript"}
+
+// idle is the keys that go with those, or that tune BenchmarkSQL's own machinery.
+var idle = []key{
+	"osCollectorInterval", "osCollectorSSHAddr", "osCollectorDevices", "application", "monkeys", "maxDeliveryBGThreads",
+	"maxDeliveryBGPerWarehouse", "rampupSUTMins", "rampupTerminalMins", "reportIntervalSecs", "resultIntervalSecs",
+	"restartSUTThreadProbability", "traceTerminalIO", "rollbackPercent",
+}
+
+var allKeys = slices.Concat(effective, scripts, idle)
+
+// lookUp finds a key in any letter case.
+func lookUp(name string) (key, bool) {
+	if strings.EqualFold(name, "numWarehouses") { // as the loader of version 4 has it on its command line
+		return keyWarehouses, true
+	}
+	i := slices.IndexFunc(allKeys, func(k key) bool { return strings.EqualFold(string(k), name) })
+	if i < 0 {
+		return "", false
+	}
+	return allKeys[i], true
+}

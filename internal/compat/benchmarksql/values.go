@@ -1,0 +1,145 @@
+package benchmarksql
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/dbdyno/dbdyno/internal/compat"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/textfile"
+)
+
+// values is the entry that counts for each key. Reading one as a type remarks on what is wrong with it.
+type values struct {
+	file    string
+	entries map[key]entry
+	*compat.Remarks
+}
+
+// collect lets a later entry replace an earlier, as Java does.
+func (v *values) collect(entries []entry) {
+	commented := false
+	for _, e := range entries {
+		k, known := lookUp(e.key)
+		if !known {
+			v.remarkOnStranger(e)
+			continue
+		}
+		if e.commented && !commented {
+			commented = true
+			v.Notef(e.Place, "what follows a blank and # or // is read as a comment, here and below; Java would keep it in the value")
+		}
+		switch earlier, again := v.entries[k]; {
+		case !again || earlier.value == e.value || e.File == "":
+		case earlier.key != e.key:
+			v.Errorf(e.Place, "%s has another value than %s on line %d; keep one of them", e.key, earlier.key, earlier.Line)
+		default:
+			v.Notef(e.Place, "%s replaces the value on line %d", k, earlier.Line)
+		}
+		if e.latin1 {
+			v.Notef(e.Place, "%s is not in UTF-8, so it is read as ISO 8859-1, as in Java", k)
+		}
+		if e.trimmed && k == keyPassword {
+			v.Notef(e.Place, `the blanks after the password are left out; if they belong to it, put a \ before each`)
+		}
+		if slices.Contains(scripts, k) && e.value != "" {
+			v.Notef(e.Place, "%s is not run: dbdyno runs nothing that a props file names", k)
+		}
+		v.entries[k] = e
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w.-]{1,40}$`)
+
+// remarkOnStranger quotes only what looks like a key, since a stray line may be a password.
+func (v *values) remarkOnStranger(e entry) {
+	name, _, _ := strings.Cut(e.key, "＝")
+	name, _, _ = strings.Cut(name, "：")
+	_, known := lookUp(name)
+	switch dash := option.PastedDash(e.key); {
+	case known || strings.HasPrefix(e.value, "＝"):
+		v.Errorf(e.Place, "%s is followed by a full-width sign; type = in its place", name)
+	case dash != nil:
+		v.Errorf(e.Place, "the key begins with a pasted dash (%U); a key has no dashes before it", []rune(strings.TrimLeft(e.key, "-"))[0])
+	case e.bare || !plainWord.MatchString(e.key):
+		v.Notef(e.Place, "this line sets no key, and is not used")
+	default:
+		v.Notef(e.Place, "%s is not a key of BenchmarkSQL, and is unused; the nearest is %s", e.key, option.Nearest(e.key, option.Words(allKeys)))
+	}
+}
+
+// has is true if the key has a value that is not empty.
+func (v *values) has(k key) bool { return v.text(k) != "" }
+
+func (v *values) text(k key) string { return v.entries[k].value }
+
+func (v *values) place(k key) compat.Place {
+	if e, given := v.entries[k]; given {
+		return e.Place
+	}
+	return compat.Place{File: v.file}
+}
+
+func (v *values) need(k key, what string) {
+	if !v.has(k) {
+		v.Errorf(v.place(k), "%s is missing: give %s", k, what)
+	}
+}
+
+// word is a value in which # and // can only begin a comment, even with no blank before them.
+func (v *values) word(k key) string {
+	text, _, _ := strings.Cut(v.text(k), "#")
+	text, _, _ = strings.Cut(text, "//")
+	return textfile.Trim(text)
+}
+
+func (v *values) refuse(k key, want string) {
+	text := []rune(v.text(k))
+	shown := strconv.Quote(db.Redact(string(text[:min(len(text), 60)])))
+	if i := slices.IndexFunc(text, func(r rune) bool { return r > unicode.MaxASCII }); i >= 0 {
+		shown += fmt.Sprintf(", with the character %#U,", text[i])
+	}
+	v.Errorf(v.place(k), "%s: %s is not %s", k, shown, want)
+}
+
+// whole returns usual for a key that is not given, or is wrong.
+func (v *values) whole(k key, usual, least, most int) int {
+	if !v.has(k) {
+		return usual
+	}
+	n, err := strconv.Atoi(v.word(k))
+	if err != nil || n < least || n > most {
+		v.refuse(k, fmt.Sprintf("a whole number from %d to %d", least, most))
+		return usual
+	}
+	return n
+}
+
+func (v *values) number(k key, usual, most float64) float64 {
+	if !v.has(k) {
+		return usual
+	}
+	x, err := strconv.ParseFloat(v.word(k), 64)
+	if within := x >= 0 && x <= most; err != nil || !within {
+		v.refuse(k, fmt.Sprintf("a number from 0 to %.0f", most))
+		return usual
+	}
+	return x
+}
+
+// flag refuses words such as yes, which Java silently takes for false.
+func (v *values) flag(k key, usual bool) bool {
+	word := strings.ToLower(v.word(k))
+	if word == "true" || word == "false" {
+		return word == "true"
+	}
+	if v.has(k) {
+		v.refuse(k, "true or false")
+	}
+	return usual
+}

@@ -1,0 +1,252 @@
+// Package sysbench reads sysbench's command line, and writes its output.
+package sysbench
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/dbdyno/dbdyno/internal/compat"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/measure"
+	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/workload"
+	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
+)
+
+// Version is the line that sysbench begins with, for scripts that go by it.
+const Version = "sysbench 1.0.20 (as played by dbdyno)"
+
+// Action is one of sysbench's commands.
+type Action string
+
+// The actions.
+const (
+	Prepare Action = "prepare"
+	Prewarm Action = "prewarm"
+	Run     Action = "run"
+	Check   Action = "check"
+	Cleanup Action = "cleanup"
+	Help    Action = "help"
+	// ShowVersion is asked for with --version.
+	ShowVersion Action = "version"
+)
+
+var actions = map[string]Action{"prepare": Prepare, "prewarm": Prewarm, "warmup": Prewarm, "run": Run, "check": Check, "cleanup": Cleanup, "help": Help}
+
+// Command is a command line in dbdyno's terms.
+type Command struct {
+	Action   Action
+	Target   db.Target
+	Workload workload.Workload
+	// Load lacks the time and the workers.
+	Load    workload.Request
+	Run     measure.Options
+	Report  Report
+	Remarks compat.Remarks
+	// Usage describes the options, for Help.
+	Usage string
+}
+
+// parser holds the options while they are read.
+type parser struct {
+	*Command
+	flags  *pflag.FlagSet
+	script string
+
+	general    general
+	connection connection
+	oltp       oltp.Options
+	tpcc       tpccOptions
+	// tables and tableSize are those of a load, and of a run too.
+	tables, tableSize int
+	storageEngine     string
+	tableOptions      string
+}
+
+// Parse reads a command line. The caller's own flags may be among its options, and take their values as usual.
+// The error is a usage error that names all mistakes.
+func Parse(args []string, own *pflag.FlagSet, getenv func(string) string) (*Command, error) {
+	p := &parser{Command: &Command{}, flags: pflag.NewFlagSet("sysbench", pflag.ContinueOnError)}
+	p.flags.SortFlags = false
+	p.registerGeneral()
+	p.connection.register(p.flags)
+	p.flags.AddFlagSet(own)
+	scripts := p.scriptFlags()
+	words, settings := p.split(args, scripts)
+	p.readWords(words, settings)
+	p.apply(settings, scripts)
+	p.Usage = p.flags.FlagUsages()
+	switch {
+	case bool(p.general.version):
+		return &Command{Action: ShowVersion}, nil
+	case bool(p.general.help) || p.Action == Help || len(args) == 0:
+		return &Command{Action: Help, Usage: p.Usage}, nil
+	}
+	p.Target = p.connection.target(p.flags, &p.Remarks, getenv)
+	p.resolveRun()
+	p.resolveWorkload()
+	return p.Command, p.Remarks.Err()
+}
+
+// readWords takes the script and the command.
+func (p *parser) readWords(words []string, settings []setting) {
+	for _, s := range settings {
+		if s.name == "test" {
+			words = append([]string{s.value}, words...)
+		}
+	}
+	words = append(words, "", "")
+	p.script, p.Action = strings.TrimSuffix(filepath.Base(words[0]), ".lua"), actions[words[1]]
+	known := append(option.Words(oltp.Names()), tpcc.Name)
+	refuse := func(format string, args ...any) { p.Remarks.Errorf(compat.Place{}, format, args...) }
+	switch isFile := isFile(words[0]); {
+	case words[0] == "" || actions[words[0]] != "":
+		refuse("name a script and then a command, as in: oltp_read_only.lua run")
+		return
+	case slices.Contains([]string{"fileio", "cpu", "memory", "threads", "mutex"}, words[0]):
+		refuse("%s is no database test; use sysbench itself for it", words[0])
+	case !slices.Contains(known, p.script):
+		refuse("%q is a custom Lua script or a misspelt name, and dbdyno runs no Lua; the nearest of its own scripts is %s", words[0], option.Nearest(p.script, known))
+	case isFile && !strings.HasSuffix(filepath.Dir(words[0]), "share/sysbench"):
+		p.Remarks.Notef(compat.Place{}, "%s is not read: dbdyno runs its own %s, so changes to that file have no effect", words[0], p.script)
+	}
+	if p.Action == "" || (p.Action == Prewarm && (p.script == tpcc.Name || p.script == string(oltp.BulkInsert))) {
+		refuse("give a command after the script: prepare, run, check or cleanup, and for the oltp scripts prewarm")
+	}
+	if words[2] != "" {
+		refuse("there is a third word after the script and the command; an option has the form --name=value")
+	}
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// scriptFlags returns the options of each kind of script.
+func (p *parser) scriptFlags() scriptFlags {
+	common := pflag.NewFlagSet("common", pflag.ContinueOnError)
+	option.Int(common, &p.tables, "tables", 1, 1, workload.MaxSets, "tables, or for tpcc sets of them")
+	common.StringVar(&p.storageEngine, "mysql-storage-engine", "", "the tables' storage `engine`")
+	common.StringVar(&p.tableOptions, "mysql-table-options", "", "`SQL` to end each CREATE TABLE with, also --create-table-options")
+	forOLTP, forTPCC := pflag.NewFlagSet("oltp", pflag.ContinueOnError), p.tpcc.flags()
+	forOLTP.SortFlags = false
+	option.Int(forOLTP, &p.tableSize, "table-size", oltp.DefaultTableSize, 0, oltp.MaxTableSize, "rows in each table")
+	p.oltp.Flags().VisitAll(func(flag *pflag.Flag) {
+		if strings.HasPrefix(flag.Name, "rand-") { // which sysbench takes with any script
+			p.flags.AddFlag(flag)
+		} else {
+			forOLTP.AddFlag(flag)
+		}
+	})
+	forOLTP.AddFlagSet(common)
+	forTPCC.AddFlagSet(common)
+	return scriptFlags{forOLTP, forTPCC}
+}
+
+type scriptFlags struct{ oltp, tpcc *pflag.FlagSet }
+
+var identifier = regexp.MustCompile(`^\w*$`)
+
+func (p *parser) resolveWorkload() {
+	spec := &p.Load.Spec
+	spec.Seed, spec.Size.Tables = cmp.Or(uint64(p.general.seed), 1), p.tables
+	if !identifier.MatchString(p.storageEngine) {
+		p.Remarks.Errorf(compat.Place{}, "--mysql-storage-engine=%q: give the name of an engine", p.storageEngine)
+	}
+	if p.Target.Scheme == db.MySQL || p.Target.Scheme == db.MariaDB {
+		if spec.Layout.TableOptions = p.tableOptions; p.storageEngine != "" {
+			spec.Layout.TableOptions = strings.TrimSpace("ENGINE = " + p.storageEngine + " " + p.tableOptions)
+		}
+	}
+	switch name := oltp.Name(p.script); {
+	case p.script == tpcc.Name:
+		p.resolveTPCC()
+	case name.Known():
+		p.resolveOLTP(name)
+	}
+	p.Load.Given = workload.Given{Size: spec.Size, Seed: p.general.seed != 0, Layout: true}
+}
+
+func (p *parser) resolveOLTP(name oltp.Name) {
+	if name == oltp.BulkInsert {
+		p.Load.Spec.Size.Tables = p.general.threads
+		if p.general.rate > 0 {
+			p.Remarks.Errorf(compat.Place{}, "--rate: %v", oltp.ErrBulkRate)
+		}
+	}
+	p.Load.Spec.Size.TableSize = p.tableSize
+	p.oltp.Tables, p.oltp.TableSize = p.Load.Spec.Size.Tables, p.tableSize
+	if err := p.oltp.Check(name); err != nil && p.Action == Run {
+		p.Remarks.Errorf(compat.Place{}, "%v", err)
+	}
+	w := oltp.New(name, p.oltp)
+	w.Shape(&p.Load)
+	p.Workload = w
+}
+
+// general is the options that sysbench takes with any script.
+type general struct {
+	threads, events, seconds, warmup, rate, seed int
+	checkpoints                                  string
+	psMode                                       string
+	help, version                                option.Switch
+}
+
+func (p *parser) registerGeneral() {
+	const year = 366 * 24 * 3600
+	f, g, r := p.flags, &p.general, &p.Report
+	option.Int(f, &g.threads, "threads", 1, 1, 1_000_000, "concurrent clients")
+	option.Int(f, &g.seconds, "time", 10, 0, year, "seconds to run for; 0 for no limit")
+	option.Int(f, &g.events, "events", 0, 0, math.MaxInt, "transactions to stop after; 0 for no limit")
+	option.Int(f, &g.warmup, "warmup-time", 0, 0, year, "seconds before those that count")
+	option.Int(f, &g.rate, "rate", 0, 0, 1e9, "an open loop of so many transactions a second")
+	option.Int(f, &r.Interval, "report-interval", 0, 0, year, "seconds between interval lines; 0 for none")
+	f.StringVar(&g.checkpoints, "report-checkpoints", "", "`seconds`, with commas, at which to print the summary and start it afresh")
+	option.Int(f, &r.Percentile, "percentile", 95, 0, 100, "of latency; 0 for none")
+	option.Toggle(f, &r.Histogram, "histogram", false, "print a histogram of latency")
+	option.Int(f, &r.Verbosity, "verbosity", 3, 0, 5, "below 3, print no statistics")
+	option.Int(f, &g.seed, "rand-seed", 0, 0, math.MaxInt, "the seed; 0 for a fresh one in a run, and 1 in a load")
+	g.psMode = "auto"
+	option.Choose(f, &g.psMode, "db-ps-mode", "prepared statements", "auto", "disable")
+	f.String("config-file", "", "a `FILE` of options, each line NAME=VALUE")
+	option.Toggle(f, &g.help, "help", false, "print this")
+	option.Toggle(f, &g.version, "version", false, "print the version that is played")
+}
+
+func (p *parser) resolveRun() {
+	g, run := p.general, &p.Run
+	run.Terminals, run.Transactions, run.Rate = g.threads, int64(g.events), float64(g.rate)
+	run.Warmup, run.Duration = time.Duration(g.warmup)*time.Second, time.Duration(g.seconds)*time.Second
+	if g.seconds == 0 && g.events == 0 {
+		run.Duration = measure.LongestRun
+	}
+	run.Mode, run.Isolation, run.Statements, run.Check = db.Serial, db.ServerDefault, db.Prepared, workload.NoCheck
+	if g.psMode == "disable" {
+		run.Statements = db.AsText
+	}
+	run.Seed, p.Report.Seed = cmp.Or(uint64(g.seed), uint64(rand.Uint32())), g.seed
+	for _, text := range list(g.checkpoints) {
+		second, err := strconv.Atoi(text)
+		if err != nil || second < 1 {
+			p.Remarks.Errorf(compat.Place{}, "--report-checkpoints: %q is not a whole number of seconds", text)
+		}
+		p.Report.Checkpoints = append(p.Report.Checkpoints, second)
+	}
+	slices.Sort(p.Report.Checkpoints)
+}
+
+func list(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+}

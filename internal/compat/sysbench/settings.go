@@ -1,0 +1,157 @@
+package sysbench
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/dbdyno/dbdyno/internal/compat"
+	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/textfile"
+	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
+)
+
+// setting is an option as it was given. Its name has hyphens and lower case.
+type setting struct {
+	compat.Place
+	name, value string
+	bare        bool // it has no =
+}
+
+func normal(name string) string {
+	return strings.ReplaceAll(strings.ToLower(textfile.Trim(name)), "_", "-")
+}
+
+// oldNames is the names that sysbench 1.0 still takes. Unless one has its default, it wins over the new name.
+var oldNames = map[string]struct{ name, usual string }{
+	"num-threads": {"threads", "1"}, "max-time": {"time", "0"}, "max-requests": {"events", "0"}, "tx-rate": {"rate", "0"},
+	"create-table-options": {"mysql-table-options", ""},
+}
+
+// idle is the options that have no effect here, each with the reason if that is worth a note.
+var idle = map[string]string{
+	"test": "", "thread-stack-size": "", "thread-init-timeout": "", "forced-shutdown": "", "validate": "", "luajit-cmd": "",
+	"debug": "", "db-debug": "", "mysql-debug": "",
+	"mysql-ignore-errors": "a deadlock or lock timeout is retried, and after any other error the transaction counts as failed and the run goes on",
+	"mysql-ssl-cipher":    "client and server agree on a cipher",
+	"splittable":          "on MySQL, transactions are not declared as reading or writing",
+}
+
+// unsupported is the options that would change what is measured. They are taken only when off.
+var unsupported = []string{"mysql-compression", "mysql-dry-run", "pgsql-variant", "reconnect"}
+
+// split tells the words of a command line from its options, and reads each config file where it is named.
+func (p *parser) split(args []string, scripts scriptFlags) (words []string, settings []setting) {
+	for i := 0; i < len(args); i++ {
+		arg := strings.TrimLeftFunc(args[i], textfile.IsBlank)
+		if err := option.PastedDash(arg); err != nil {
+			p.Remarks.Errorf(compat.Place{}, "%v", err)
+			continue
+		}
+		text, isOption := strings.CutPrefix(arg, "--")
+		switch {
+		case arg == "":
+			continue
+		case arg == "-h":
+			text = "help"
+		case !isOption && arg[0] == '-':
+			p.Remarks.Errorf(compat.Place{}, "argument %d begins with one hyphen; sysbench's options begin with two", i+1)
+			continue
+		case !isOption:
+			words = append(words, textfile.Trim(arg))
+			continue
+		}
+		name, value, joined := strings.Cut(text, "=")
+		s := setting{name: normal(name), value: value, bare: !joined}
+		if s.bare && i+1 < len(args) && p.takesNext(s.name, args[i+1], scripts) {
+			i++
+			s.value, s.bare = args[i], false
+		}
+		if s.name == "config-file" {
+			settings = append(settings, p.readConfig(s.value)...)
+		} else {
+			settings = append(settings, s)
+		}
+	}
+	return words, settings
+}
+
+// takesNext allows --name value, unless sysbench would take the value for the command or the script.
+func (p *parser) takesNext(name, next string, scripts scriptFlags) bool {
+	if old, ok := oldNames[name]; ok {
+		name = old.name
+	}
+	script := strings.TrimSuffix(next, ".lua")
+	isWord := actions[next] != "" || script != next || script == tpcc.Name || oltp.Name(script).Known()
+	return !strings.HasPrefix(next, "--") && (!isWord || strings.HasSuffix(name, "-db") || strings.HasSuffix(name, "-user")) &&
+		slices.ContainsFunc([]*pflag.FlagSet{p.flags, scripts.oltp, scripts.tpcc}, func(flags *pflag.FlagSet) bool {
+			return flags.Lookup(name) != nil && flags.Lookup(name).NoOptDefVal == ""
+		})
+}
+
+// apply sets the options in their order. As in sysbench, a file never overrides a script's option on the command line.
+func (p *parser) apply(settings []setting, scripts scriptFlags) {
+	script, other := scripts.oltp, scripts.tpcc
+	if p.script == tpcc.Name {
+		script, other = other, script
+	}
+	p.flags.AddFlagSet(script)
+	var late []setting
+	for _, s := range settings {
+		old, isOld := oldNames[s.name]
+		switch {
+		case isOld && s.value == old.usual:
+		case isOld:
+			s.name = old.name
+			fallthrough
+		case s.File == "" && script.Lookup(s.name) != nil:
+			late = append(late, s)
+		default:
+			p.set(s, other)
+		}
+	}
+	for _, s := range late {
+		p.set(s, other)
+	}
+}
+
+func (p *parser) set(s setting, otherScripts *pflag.FlagSet) {
+	flag := p.flags.Lookup(s.name)
+	if !strings.HasSuffix(s.name, "password") {
+		s.value = textfile.Trim(s.value)
+	}
+	on, notSwitch := option.ParseSwitch(s.value)
+	switch reason, isIdle := idle[s.name]; {
+	case isIdle && reason != "" && (notSwitch != nil || bool(on)):
+		p.Remarks.Notef(s.Place, "--%s has no effect: %s", s.name, reason)
+	case isIdle:
+	case slices.Contains(unsupported, s.name):
+		if s.bare || bool(on) || (notSwitch != nil && s.value != "") {
+			p.Remarks.Errorf(s.Place, "--%s is not supported, and leaving it out changes what is measured", s.name)
+		}
+	case flag == nil:
+		p.remarkOnStranger(s, otherScripts)
+	default:
+		if s.bare {
+			s.value = flag.NoOptDefVal
+		}
+		if err := p.flags.Set(s.name, s.value); err != nil {
+			p.Remarks.Errorf(s.Place, "--%s=%+q: %v", s.name, s.value, errors.Unwrap(err))
+		}
+	}
+}
+
+// remarkOnStranger only notes an unknown name in a file, which may be for another script, as sysbench allows.
+func (p *parser) remarkOnStranger(s setting, otherScripts *pflag.FlagSet) {
+	var known []string
+	p.flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
+	switch nearest := option.Nearest(s.name, known); {
+	case s.File == "":
+		p.Remarks.Errorf(s.Place, "%+q is not an option of %s; the nearest is --%s", "--"+s.name, p.script, nearest)
+	case otherScripts.Lookup(s.name) == nil:
+		p.Remarks.Notef(s.Place, "%+q is not an option, and is unused; the nearest is %s", s.name, nearest)
+	}
+}

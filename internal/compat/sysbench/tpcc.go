@@ -1,0 +1,47 @@
+package sysbench
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/dbdyno/dbdyno/internal/compat"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
+)
+
+// tpccOptions is the options of sysbench-tpcc.
+type tpccOptions struct {
+	scale                   int
+	level, schema           string
+	foreignKeys, purge, csv option.Switch
+}
+
+func (o *tpccOptions) flags() *pflag.FlagSet {
+	f := pflag.NewFlagSet("tpcc", pflag.ContinueOnError)
+	f.SortFlags = false
+	option.Int(f, &o.scale, "scale", 100, 1, 1_000_000, "warehouses in each set")
+	o.level = "rr"
+	option.Choose(f, &o.level, "trx-level", "isolation", "rc", "rr", "ser")
+	option.Toggle(f, &o.foreignKeys, "use-fk", true, "load with foreign keys")
+	option.Toggle(f, new(option.Switch), "force-pk", false, "no effect: the history always has a primary key")
+	option.Toggle(f, &o.purge, "enable-purge", false, "must be off")
+	option.Toggle(f, &o.csv, "report-csv", false, "print interval lines as CSV")
+	f.StringVar(&o.schema, "pgsql-schema", "", "the tables' `schema` on PostgreSQL")
+	return f
+}
+
+// resolveTPCC keeps sysbench-tpcc's mix, and its statements as text: prepared for ten sets, those of
+// thirty threads would be all that a MySQL server allows by default.
+func (p *parser) resolveTPCC() {
+	o := &p.tpcc
+	if o.purge {
+		p.Remarks.Errorf(compat.Place{}, "--enable-purge: TPC-C has no such transaction, and dbdyno does not run it")
+	}
+	p.Load.Spec.Size.Warehouses, p.Load.Spec.Layout.ForeignKeys = o.scale, bool(o.foreignKeys)
+	p.Run.Isolation = map[string]db.Isolation{"rc": db.ReadCommitted, "rr": db.RepeatableRead, "ser": db.Serializable}[o.level]
+	p.Run.Statements, p.Report.CSV = db.AsText, bool(o.csv)
+	if o.schema != "" && p.Target.Scheme == db.Postgres {
+		p.Target.Params["search_path"] = o.schema
+	}
+	p.Workload = tpcc.New(tpcc.Options{Tables: p.tables, Warehouses: o.scale, Home: tpcc.RandomHome, Mix: tpcc.Mix{10, 10, 1, 1, 1}})
+}

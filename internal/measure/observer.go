@@ -1,0 +1,37 @@
+package measure
+
+import "github.com/dbdyno/dbdyno/internal/result"
+
+// Observer follows a run.
+type Observer interface {
+	// Started is called when all terminals are connected.
+	Started(r *result.Result)
+	// Interval is called as each interval ends. It must not keep it.
+	Interval(interval *result.Interval)
+	// Checking is called before the data is checked.
+	Checking()
+}
+
+// Observers is several observers as one.
+type Observers []Observer
+
+// Started implements Observer.
+func (all Observers) Started(r *result.Result) {
+	for _, o := range all {
+		o.Started(r)
+	}
+}
+
+// Interval implements Observer.
+func (all Observers) Interval(interval *result.Interval) {
+	for _, o := range all {
+		o.Interval(interval)
+	}
+}
+
+// Checking implements Observer.
+func (all Observers) Checking() {
+	for _, o := range all {
+		o.Checking()
+	}
+}

@@ -1,0 +1,120 @@
+// Package option is the kinds of flag that check their own values, for dbdyno's command line and for sysbench's.
+package option
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/pflag"
+)
+
+// value implements pflag.Value.
+type value[T any] struct {
+	at     *T
+	kind   string
+	parse  func(string) (T, error)
+	format func(T) string
+}
+
+func (v value[T]) String() string { return v.format(*v.at) }
+func (v value[T]) Type() string   { return v.kind }
+
+func (v value[T]) Set(text string) error {
+	parsed, err := v.parse(text)
+	if err == nil {
+		*v.at = parsed
+	}
+	return err
+}
+
+// Int adds a flag for a whole number within bounds.
+func Int(flags *pflag.FlagSet, at *int, name string, usual, least, most int, help string) {
+	*at = usual
+	flags.Var(value[int]{at, "N", func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("give a whole number from %d to %d", least, most)
+		}
+		return n, nil
+	}, strconv.Itoa}, name, help)
+}
+
+// Float adds a flag for a number within bounds.
+func Float(flags *pflag.FlagSet, at *float64, name string, usual, least, most float64, help string) {
+	*at = usual
+	format := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+	flags.Var(value[float64]{at, "X", func(text string) (float64, error) {
+		x, err := strconv.ParseFloat(text, 64)
+		if within := x >= least && x <= most; err != nil || !within {
+			return 0, fmt.Errorf("give a number from %s to %s", format(least), format(most))
+		}
+		return x, nil
+	}, format}, name, help)
+}
+
+// Switch is on or off.
+type Switch bool
+
+// ParseSwitch reads the usual words for on and off.
+func ParseSwitch(text string) (Switch, error) {
+	switch strings.ToLower(text) {
+	case "on", "true", "yes", "1":
+		return true, nil
+	case "off", "false", "no", "0":
+		return false, nil
+	default:
+		return false, errors.New("give on or off")
+	}
+}
+
+// Toggle adds a flag for a switch. Without a value it means on.
+func Toggle(flags *pflag.FlagSet, at *Switch, name string, usual Switch, help string) {
+	*at = usual
+	format := func(s Switch) string { return map[Switch]string{true: "on", false: "off"}[s] }
+	flags.VarPF(value[Switch]{at, "", ParseSwitch, format}, name, "", help).NoOptDefVal = "on"
+}
+
+// Choose adds a flag that takes one of a few words. Its default is what at holds.
+func Choose[T ~string](flags *pflag.FlagSet, at *T, name, help string, allowed ...T) {
+	words := Words(allowed)
+	list := strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+	flags.Var(value[T]{at, "word", func(text string) (T, error) {
+		word := T(strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(text)))
+		if !slices.Contains(allowed, word) {
+			return "", errors.New("use " + list)
+		}
+		return word, nil
+	}, func(word T) string { return string(word) }}, name, help+": "+list)
+}
+
+// Words is a list of named strings as plain ones.
+func Words[T ~string](list []T) []string {
+	words := make([]string, len(list))
+	for i, word := range list {
+		words[i] = string(word)
+	}
+	return words
+}
+
+// Nearest is the known name that the fewest edits make of a name, whatever the letter case.
+func Nearest(name string, known []string) string {
+	name = strings.ToLower(name[:min(len(name), 100)])
+	distance := func(other string) int { return levenshtein.ComputeDistance(name, strings.ToLower(other)) }
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+}
+
+// PastedDash finds a dash that a word processor or a web page has made of the hyphens at the start of a text.
+// Its error quotes no value, which may be a password.
+func PastedDash(text string) error {
+	for dash, name := range map[rune]string{'–': "an en dash", '—': "an em dash", '−': "a minus sign", '‐': "a Unicode hyphen", '‑': "a Unicode hyphen", '－': "a full-width hyphen"} {
+		if strings.HasPrefix(strings.TrimLeft(text, "-"), string(dash)) {
+			shown, _, _ := strings.Cut(text, "=")
+			return fmt.Errorf("%q begins with %s (%U), as pasted from a page; type -- in its place", shown, name, dash)
+		}
+	}
+	return nil
+}

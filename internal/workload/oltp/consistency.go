@@ -1,0 +1,42 @@
+package oltp
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// idsPerQuery keeps a query short, and tells closely where rows are missing.
+const idsPerQuery = 100_000
+
+// Conditions implements workload.Data. That no row is missing is left to the full check, since after
+// oltp_delete a run on the same tables is still true, and warns of the rows that it did not find.
+func (d *data) Conditions(depth workload.Depth) []workload.Condition {
+	pattern := func(groups int) string { return "'" + db.Repeat(strings.Repeat("_", groupLength), "-", groups) + "'" }
+	form := workload.Condition{Number: 1, Rule: "each row has sysbench's form", Explain: func(row db.Row) string {
+		return fmt.Sprintf("%s, id %s: k = %s, c = %q, pad = %q", row[0], row[1], row[2], row[3], row[4])
+	}}
+	columns, broken := "RTRIM(c), RTRIM(pad)", "k < 0 OR RTRIM(c) NOT LIKE "+pattern(cGroups)+" OR RTRIM(pad) NOT LIKE "+pattern(padGroups)
+	if d.name == BulkInsert {
+		form.Rule, columns, broken = "k = id", "0", "k <> id"
+		form.Explain = func(row db.Row) string { return fmt.Sprintf("%s, id %s: k = %s", row[0], row[1], row[2]) }
+	}
+	whole := workload.Condition{Number: 2, Rule: "each id of the load has a row, unless oltp_delete was run", Explain: func(row db.Row) string {
+		return fmt.Sprintf("%s, ids %s to %s: %s have no row", row[0], row[1], row[2], row[3])
+	}}
+	for i := range d.lastIDs {
+		table := tableName(i + 1)
+		form.Queries = append(form.Queries, fmt.Sprintf("SELECT '%s', id, k, %s FROM %[1]s WHERE %[3]s", table, columns, broken))
+		for first, size := 1, d.used(d.Size()).TableSize; first <= size; first += idsPerQuery {
+			last := min(first+idsPerQuery-1, size)
+			whole.Queries = append(whole.Queries, fmt.Sprintf("SELECT '%s', %d, %d, %d - COUNT(DISTINCT id) FROM %[1]s"+
+				" WHERE id BETWEEN %[2]d AND %[3]d HAVING COUNT(DISTINCT id) < %[4]d", table, first, last, last-first+1))
+		}
+	}
+	if depth == workload.Quick || d.name == Delete || d.name == BulkInsert || d.rows == 0 || (d.name == Insert && d.label.format == 0) {
+		return []workload.Condition{form}
+	}
+	return []workload.Condition{form, whole}
+}
