@@ -5,10 +5,10 @@ package measure
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/runner"
@@ -76,7 +76,7 @@ func Run(ctx context.Context, database *engine.Database, w workload.Workload, op
 	r := m.result
 	r.Hosts = hosts
 	session := engine.Session{Isolation: m.Isolation, Writes: m.writes, Autocommit: m.script.Catalog().Autocommit}
-	terminals, err := runner.Connect(ctx, options.Config, m.script, newServer(database, session, hosts))
+	terminals, err := runner.Connect(ctx, options.Config, m.script, newServer(database, session, hosts, r.Client.Waiting))
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +86,7 @@ func Run(ctx context.Context, database *engine.Database, w workload.Workload, op
 		return nil, m.storeErr
 	}
 	observer.Started(r)
+	undo := arrange(r.Client.Waiting, m.Terminals)
 	origin := time.Now()
 	r.Window.Start = origin.Add(options.Warmup).UTC()
 	ending := terminals.Run(ctx, origin, func(interval *result.Interval) {
@@ -96,6 +97,7 @@ func Run(ctx context.Context, database *engine.Database, w workload.Workload, op
 		}
 		observer.Interval(interval)
 	})
+	undo()
 	terminals.Close()
 
 	r.WholeRun.Unanswered, r.WholeRun.GaveUp = ending.Unanswered, ending.GaveUp
@@ -139,7 +141,7 @@ func (m *measurement) survey(ctx context.Context) error {
 		Format: result.Format, Status: result.Running, Workload: m.workload.Name(),
 		Engine:   result.Engine{Name: database.Name, Version: database.Version, Embedded: database.Embedded},
 		Settings: m.Settings(database.Target), Data: m.data.Describe(), Notes: m.Notes, TransactionTypes: m.script.Types(),
-		Client: result.Client{CoresAvailable: runtime.GOMAXPROCS(0)},
+		Client: result.Client{CoresAvailable: cores, Waiting: waitingFor(m.Options, database.Embedded)},
 	}
 	m.result = r
 	m.workload.Describe(&r.Settings, m.data.Size())
@@ -210,10 +212,11 @@ type server struct {
 	*engine.Database
 	session engine.Session
 	usable  []int
+	waiting result.Waiting
 }
 
-func newServer(database *engine.Database, session engine.Session, hosts []result.Host) *server {
-	s := &server{Database: database, session: session}
+func newServer(database *engine.Database, session engine.Session, hosts []result.Host, waiting result.Waiting) *server {
+	s := &server{Database: database, session: session, waiting: waiting}
 	for i, host := range hosts {
 		if host.Terminals > 0 {
 			s.usable = append(s.usable, i)
@@ -223,5 +226,8 @@ func newServer(database *engine.Database, session engine.Session, hosts []result
 }
 
 func (s *server) Connect(ctx context.Context, terminal int) (db.Conn, error) {
+	if s.waiting == result.OwnThreads {
+		ctx = socket.Blocking(ctx)
+	}
 	return s.ConnectFrom(ctx, s.session, s.usable[terminal%len(s.usable)])
 }

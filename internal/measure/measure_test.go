@@ -103,9 +103,9 @@ func TestOnRealServers(t *testing.T) {
 			t.Run("a silent host", s.testSilentHost)
 		}
 		t.Run("preflight", s.testPreflight)
-		t.Run("killed connections", s.testKilledConnections)
+		t.Run("killed connections", inEachMode(s.testKilledConnections))
 		t.Run("restarted server", s.testRestartedServer)
-		t.Run("frozen server", s.testFrozenServer)
+		t.Run("frozen server", inEachMode(s.testFrozenServer))
 		t.Run("consistent after all that", func(t *testing.T) {
 			o := options(2, time.Second)
 			o.Check = workload.Full
@@ -118,6 +118,17 @@ func TestOnRealServers(t *testing.T) {
 		t.Run("failures", s.testFailures)
 		t.Run("another writer", s.testAnotherWriter)
 	})
+}
+
+// inEachMode covers both kinds of socket, since the terminals of a serial run block in the kernel.
+func inEachMode(test func(*testing.T, Options)) func(*testing.T) {
+	return func(t *testing.T) {
+		for _, mode := range []db.Mode{db.Pipelined, db.Serial} {
+			o := options(4, 3*time.Second)
+			o.Mode = mode
+			t.Run(string(mode), func(t *testing.T) { test(t, o) })
+		}
+	}
 }
 
 func (s site) testIsolation(t *testing.T) {
@@ -224,10 +235,10 @@ func lastSecond(completed *int64, inner hook) hook {
 	}
 }
 
-func (s site) testKilledConnections(t *testing.T) {
+func (s site) testKilledConnections(t *testing.T, o Options) {
 	var completed int64
 	conn := s.admin(t)
-	r := s.run(t, options(4, 3*time.Second), lastSecond(&completed, afterFirstSecond(func() { s.KillOthers(t, conn) })))
+	r := s.run(t, o, lastSecond(&completed, afterFirstSecond(func() { s.KillOthers(t, conn) })))
 	expect(t, r, "note ledger", "warning connections")
 	if whole := r.WholeRun.Total(); r.WholeRun.ConnectionsLost < 4 || whole.Failed+whole.Unknown == 0 || completed == 0 {
 		t.Errorf("%+v, and %d completed in the last second", r.WholeRun, completed)
@@ -251,9 +262,8 @@ func (s site) testRestartedServer(t *testing.T) {
 }
 
 // The server stays frozen until Run has returned, so this would hang if the run depended on an answer.
-func (s site) testFrozenServer(t *testing.T) {
+func (s site) testFrozenServer(t *testing.T, o Options) {
 	defer s.Server.Thaw()
-	o := options(4, 3*time.Second)
 	o.Check = workload.Quick
 	r := s.run(t, o, afterFirstSecond(s.Server.Freeze))
 	expect(t, r, "error server_unresponsive", "error ledger", "warning stalls")

@@ -226,7 +226,18 @@ type Client struct {
 	RoundTrips     float64 `json:"round_trips_per_txn"`
 	// LongestPause is the longest that the client's own clock was kept from running.
 	LongestPause float64 `json:"longest_pause_seconds"`
+	Waiting      Waiting `json:"waiting,omitempty"`
 }
+
+// Waiting is how the client's terminals wait for answers.
+type Waiting string
+
+// The ways of waiting.
+const (
+	Polled     Waiting = "polled"   // a few threads serve all terminals
+	Gathered   Waiting = "gathered" // likewise, and those threads preempt no other when they wake
+	OwnThreads Waiting = "threads"  // each terminal has a thread
+)
 
 // Durability says whether an acknowledged commit would survive a power cut, going by the settings.
 type Durability struct {

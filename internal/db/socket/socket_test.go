@@ -2,6 +2,7 @@ package socket
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -12,11 +13,11 @@ import (
 )
 
 // pair returns a connection from Dial, and its other end.
-func pair(t *testing.T) (near, far net.Conn) {
+func pair(ctx context.Context, t *testing.T) (near, far net.Conn) {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err == nil {
-		near, err = Dial(t.Context(), "tcp", listener.Addr().String())
+		near, err = Dial(ctx, "tcp", listener.Addr().String())
 	}
 	if err == nil {
 		far, err = listener.Accept()
@@ -28,9 +29,17 @@ func pair(t *testing.T) (near, far net.Conn) {
 	return near, far
 }
 
+func eachKind(t *testing.T, test func(context.Context, *testing.T)) {
+	t.Helper()
+	t.Run("polled", func(t *testing.T) { test(t.Context(), t) })
+	t.Run("blocking", func(t *testing.T) { test(Blocking(t.Context()), t) })
+}
+
 // The text is larger than the socket's buffers, so writes are partial and both sides have to wait.
-func TestAnEchoComesBackWhole(t *testing.T) {
-	near, far := pair(t)
+func TestAnEchoComesBackWhole(t *testing.T) { eachKind(t, echo) }
+
+func echo(ctx context.Context, t *testing.T) {
+	near, far := pair(ctx, t)
 	sent, written := make([]byte, 16<<20), make(chan error)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
 	go func() {
@@ -47,15 +56,30 @@ func TestAnEchoComesBackWhole(t *testing.T) {
 	}
 }
 
-func TestADeadlineAndCloseEndARead(t *testing.T) {
-	near, _ := pair(t)
-	_ = near.SetDeadline(time.Now().Add(10 * time.Millisecond))
-	if _, err := near.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Errorf("a deadline gave %v", err)
-	}
-	_ = near.SetDeadline(time.Time{})
-	time.AfterFunc(10*time.Millisecond, func() { _ = near.Close() })
-	if _, err := near.Read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
-		t.Errorf("Close gave %v", err)
-	}
+func TestADeadlineAndCloseEndAReadAndAWrite(t *testing.T) {
+	eachKind(t, func(ctx context.Context, t *testing.T) {
+		for _, call := range []func(net.Conn, []byte) (int, error){net.Conn.Read, net.Conn.Write} {
+			for want, end := range map[error]func(net.Conn){
+				os.ErrDeadlineExceeded: func(c net.Conn) { _ = c.SetDeadline(time.Now().Add(10 * time.Millisecond)) },
+				net.ErrClosed:          func(c net.Conn) { time.AfterFunc(10*time.Millisecond, func() { _ = c.Close() }) },
+			} {
+				near, _ := pair(ctx, t)
+				end(near)
+				if _, err := call(near, make([]byte, 32<<20)); !errors.Is(err, want) {
+					t.Errorf("want %v, got %v", want, err)
+				}
+			}
+		}
+	})
+}
+
+func TestADeadlineCanBeTakenBack(t *testing.T) {
+	eachKind(t, func(ctx context.Context, t *testing.T) {
+		near, far := pair(ctx, t)
+		_ = errors.Join(near.SetDeadline(time.Now().Add(200*time.Millisecond)), near.SetDeadline(time.Time{}))
+		time.AfterFunc(300*time.Millisecond, func() { _, _ = far.Write([]byte{1}) })
+		if n, err := near.Read(make([]byte, 1)); n != 1 {
+			t.Errorf("the read gave %v", err)
+		}
+	})
 }

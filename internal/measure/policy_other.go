@@ -1,0 +1,5 @@
+//go:build !linux
+
+package measure
+
+func stopPreempting() (undo func()) { return func() {} }

@@ -1,0 +1,56 @@
+package measure
+
+import (
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// cores is how many the process may use, before any run has added to GOMAXPROCS.
+var cores = runtime.GOMAXPROCS(0)
+
+// Beyond this many terminals for each core, one wake-up of the poller serves several, and threads lose.
+const (
+	threadsPerCore = 8
+	mostThreads    = 1024
+)
+
+// waitingFor chooses how terminals wait for answers. Paced ones stay with the poller, which also serves their timers.
+func waitingFor(o Options, embedded bool) result.Waiting {
+	if w := os.Getenv("XWAIT"); w != "" {
+		return result.Waiting(w)
+	}
+	switch {
+	case embedded || o.Rate > 0 || o.RateLimit > 0 || runtime.GOOS != "linux":
+		return result.Polled
+	case o.Mode == db.Serial && o.Terminals <= min(threadsPerCore*cores, mostThreads) && os.Getenv("GOMAXPROCS") == "":
+		return result.OwnThreads
+	default:
+		return result.Gathered
+	}
+}
+
+// arrange sets the process up for a way of waiting, and returns the function that undoes that.
+func arrange(waiting result.Waiting, terminals int) (undo func()) {
+	switch waiting {
+	case result.OwnThreads:
+		// With a processor to spare for each terminal, Go takes none away from a thread that waits.
+		addProcessors(terminals)
+		return func() { addProcessors(-terminals) }
+	case result.Gathered:
+		return stopPreempting()
+	default:
+		return func() {}
+	}
+}
+
+var processors sync.Mutex
+
+func addProcessors(n int) {
+	processors.Lock()
+	defer processors.Unlock()
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + n)
+}
