@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/compat"
@@ -48,7 +49,7 @@ func planProps(action benchmarksql.Action, props *benchmarksql.Props, j *job, re
 	case action == benchmarksql.Build && props.FileLocation != "":
 		plan.text = "-- Write " + strings.Join(props.CSVFiles(j.workload), ", ") + ".\n"
 	case action == benchmarksql.Run:
-		plan.text = "-- Connect to " + j.Target.String() + ".\n" + step.text()
+		plan.text = fmt.Sprintf("-- Connect to %s.\n%s", j.Target, step.text())
 	case refusal != nil:
 	case action == benchmarksql.Build:
 		plan.text = planLoad(j).text()

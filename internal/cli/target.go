@@ -42,16 +42,17 @@ type selection struct {
 func (f *targetFlags) resolve(p *problems, env Env, optional bool) selection {
 	url := cmp.Or(f.url, env.Getenv("DBDYNO_DB"))
 	s := selection{Target: db.Target{Scheme: cmp.Or(f.assumed, db.SQLite)}, named: url != ""}
-	if f.url == "" && f.preset.Scheme != "" {
+	switch {
+	case f.url == "" && f.preset.Scheme != "":
 		s.Target, s.named = f.preset, true
-	} else if s.named {
+	case s.named:
 		target, err := db.ParseTarget(url)
 		if p.add(err); err == nil {
 			s.Target = target
 		} else {
 			s.Scheme = db.Postgres // any server will do, to check the other flags
 		}
-	} else if !optional && !f.dryRun {
+	case !optional && !f.dryRun:
 		p.add(errors.New("name a database with --db or DBDYNO_DB, as in --db sqlite:tpcc.db or --db postgres://USER@HOST/DB"))
 	}
 	scheme := s.Scheme

@@ -46,7 +46,7 @@ func (f *workloadFlags) register(command *cobra.Command, loads, runs bool) {
 	flags.IntVar(&f.size.TableSize, "table-size", 0, "rows in each of sysbench's tables"+usual("10000"))
 	f.oltpOnly = f.oltp.Flags()
 	f.oltpOnly.VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = flag.Name != "rand-type" || !(loads || runs)
+		flag.Hidden = flag.Name != "rand-type" || (!loads && !runs)
 		flags.AddFlag(flag)
 	})
 	command.Long = strings.TrimSpace(command.Short + ". " + command.Long + "\n`dbdyno help workloads` lists the workloads and their further options.")

@@ -40,7 +40,7 @@ func (t *Target) parseJDBC(rest string) error {
 	}
 	d, known := drivers[name]
 	if !known {
-		return errors.New("a JDBC URL must begin with jdbc:postgresql:, jdbc:mysql:, jdbc:mariadb: or jdbc:sqlite:")
+		return errors.New("a JDBC URL must begin with jdbc:postgresql, jdbc:mysql, jdbc:mariadb or jdbc:sqlite")
 	}
 	t.Scheme = d.scheme
 	var policy string
