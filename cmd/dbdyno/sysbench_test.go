@@ -108,7 +108,9 @@ func TestBesideSysbench(t *testing.T) {
 			options = driverOptions(bed, database) + " --threads=2"
 			ours("bulk_insert prepare")
 			theirs("bulk_insert --events=1000 run")
-			ours("bulk_insert --events=70000 run")
+			if output := ours("bulk_insert --events=70000 run"); !regexp.MustCompile(`95th percentile: +0\.00`).MatchString(output) {
+				t.Errorf("rows are charged for their statement:\n%s", output)
+			}
 			if rows := testbed.Query(t, conn, "SELECT (SELECT COUNT(*) FROM sbtest1) + (SELECT COUNT(*) FROM sbtest2)"); rows != "71000" {
 				t.Errorf("bulk_insert left %s rows", rows)
 			}
@@ -148,6 +150,10 @@ func TestSysbenchTPCC(t *testing.T) {
 			}
 			testbed.Query(t, conn, "UPDATE bmsql2_warehouse SET w_ytd = 0")
 			u.run(line+" check", 3, "set 2, warehouse 1: w_ytd = 0", "2 of 12 conditions failed")
+			u.run(line+" --scale=2 run", 2, "--scale=1")
+			testbed.Query(t, conn, "UPDATE bmsql_config SET cfg_name = REPLACE(cfg_name, 'dbdyno.', 'hidden.')")
+			u.run(line+" cleanup", 2, "may be BenchmarkSQL's")
+			testbed.Query(t, conn, "UPDATE bmsql_config SET cfg_name = REPLACE(cfg_name, 'hidden.', 'dbdyno.')")
 			u.run(line+" cleanup", 0, "bmsql2_stock", "left alone")
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,8 @@ func (a *app) benchmarkSQLCommand() *cobra.Command {
 			return err
 		}
 		a.remark(props.Remarks)
+		a.terms = strings.NewReplacer("pass --warehouses", "set warehouses to", "with --terminals", "with the key terminals",
+			"`dbdyno load tpcc", "`dbdyno benchmarksql build "+args[1])
 		j := propsJob(props)
 		if command.Flags().Changed("seed") {
 			j.load.Spec.Seed, j.load.Given.Seed, j.run.Seed = seed, true, seed

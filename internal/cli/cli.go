@@ -44,6 +44,8 @@ type app struct {
 	started   bool   // the command line was understood
 	temporary bool   // the database goes when the command ends
 	advice    string // follows the message that ends the command
+	// terms puts the advice in a message into the words of the tool that is played, if one is.
+	terms *strings.Replacer
 }
 
 // Run runs a command line and returns its exit code. When ctx ends, the command stops as for Ctrl-C.
@@ -104,6 +106,9 @@ func (a *app) conclude(ctx context.Context, command *cobra.Command, err error) i
 // complain prints an error. It may quote an argument, so any password in one is taken out.
 func (a *app) complain(command *cobra.Command, err error) {
 	message := err.Error()
+	if a.terms != nil {
+		message = a.terms.Replace(message)
+	}
 	for _, arg := range a.Args {
 		for _, span := range db.SecretSpans(arg) {
 			secret := arg[span[0]:span[1]]

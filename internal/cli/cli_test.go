@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -131,12 +132,12 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestPasswordFilesAsEditorsSaveThem(t *testing.T) {
-	for _, text := range []string{"p w", "p w\n", "p w\r\nmore\r\n", "\ufeffp w\n", "\xff\xfep\x00 \x00w\x00\r\x00\n\x00"} {
+	for _, text := range []string{"p w", "p w\n", " \n\tp w\u00a0\n", "p w\r\nmore\r\n", "\ufeffp w\n", "\xff\xfep\x00 \x00w\x00\r\x00\n\x00"} {
 		path := filepath.Join(t.TempDir(), "password")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := readPassword(path); err != nil || got != "p w" {
+		if got, err := readPassword(path, io.Discard); err != nil || got != "p w" {
 			t.Errorf("%q gives %q, %v", text, string(got), err)
 		}
 	}

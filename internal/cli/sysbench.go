@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/compat/sysbench"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
 	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 
 func (a *app) sysbenchCommand() *cobra.Command {
@@ -37,6 +40,7 @@ func (a *app) sysbenchCommand() *cobra.Command {
 				return err
 			}
 			a.remark(c.Remarks)
+			a.terms = strings.NewReplacer("--warehouses ", "--scale=", "--terminals", "--threads", "`dbdyno load "+c.Workload.Name(), "`prepare")
 			j := &job{selection: selection{Target: c.Target, named: true}, workload: c.Workload, load: c.Load, run: c.Run}
 			j.load.Workers, j.run.Notes = min(max(c.Run.Terminals, defaultWorkers()), maxWorkers), c.Remarks.ForResult()
 			if j.engine, err = engine.ForScheme(j.Scheme); err == nil && c.Action == sysbench.Prepare {
@@ -58,6 +62,9 @@ func (a *app) sysbench(ctx context.Context, c *sysbench.Command, j *job) error {
 	case sysbench.Prepare:
 		return a.load(ctx, j)
 	case sysbench.Cleanup:
+		if err := spareBenchmarkSQL(ctx, j); err != nil {
+			return err
+		}
 		return a.drop(ctx, j)
 	case sysbench.Check:
 		return a.check(ctx, j, workload.Full, j.load.Workers)
@@ -71,6 +78,31 @@ func (a *app) sysbench(ctx context.Context, c *sysbench.Command, j *job) error {
 	view := sysbench.NewView(a.Stdout, c.Report)
 	j.run.Watch = view.Watch
 	return a.run(ctx, j, &imitation{view, view.Finish})
+}
+
+// spareBenchmarkSQL keeps tpcc.lua's cleanup, with which many scripts begin, off tables that dbdyno did not
+// load. sysbench-tpcc has other names for its own, and would never touch them.
+func spareBenchmarkSQL(ctx context.Context, j *job) error {
+	if j.dryRun || j.workload.Name() != tpcc.Name {
+		return nil
+	}
+	database, err := engine.Open(ctx, j.Target)
+	if err != nil {
+		return err
+	}
+	conn, err := database.Connect(ctx, engine.Session{})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	first := tpcc.New(tpcc.Options{Tables: 1})
+	if state, err := workload.Inspect(ctx, database, conn, first); err != nil || state.Empty() || state.Unfinished {
+		return err
+	}
+	if data, err := workload.Open(ctx, database, conn, first); err == nil && data.Describe().LoadedBy == result.LoadedByDbdyno {
+		return nil
+	}
+	return usage.Mark(errors.New("the bmsql_ tables here are not a whole load of dbdyno's, and may be BenchmarkSQL's; `dbdyno drop tpcc` removes them"))
 }
 
 func (a *app) prewarm(ctx context.Context, j *job) error {

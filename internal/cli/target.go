@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,21 +77,24 @@ func (f *targetFlags) resolve(p *problems, env Env, optional bool) selection {
 // findPassword takes a file's password before the target's own, and that before the environment's.
 func findPassword(target *db.Target, file string, env Env) (err error) {
 	if file != "" {
-		target.Password, err = readPassword(file)
+		target.Password, err = readPassword(file, env.Stderr)
 	}
 	target.Password = cmp.Or(target.Password, db.Secret(env.Getenv("DBDYNO_PASSWORD")))
 	return err
 }
 
 // readPassword returns the first line of a file that is not empty, however an editor saved it.
-func readPassword(path string) (db.Secret, error) {
+func readPassword(path string, notes io.Writer) (db.Secret, error) {
 	lines, err := textfile.Read(path)
 	if err != nil {
 		return "", fmt.Errorf("--password-file: %w", err)
 	}
 	for _, line := range lines {
-		if line.Text != "" {
-			return db.Secret(line.Text), nil
+		if text := textfile.Trim(line.Text); text != "" {
+			if text != line.Text {
+				_, _ = fmt.Fprintf(notes, "note: %s:%d: the blanks around the password are left out; if they belong to it, use DBDYNO_PASSWORD\n", path, line.Number)
+			}
+			return db.Secret(text), nil
 		}
 	}
 	return "", fmt.Errorf("--password-file: %s is empty", path)

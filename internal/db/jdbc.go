@@ -67,12 +67,18 @@ func (t *Target) parseJDBC(rest string) error {
 	}
 	t.User, t.Password = cmp.Or(params.take("user"), t.User), cmp.Or(Secret(params.take("password")), t.Password)
 	// MariaDB's driver spreads connections under "failover" too.
-	balanced := slices.Contains([]string{"loadbalance", "load-balance", "failover"}, policy) || params.isTrue("loadBalanceHosts")
+	balanced := slices.Contains([]string{"loadbalance", "load-balance", "failover"}, policy)
+	if !balanced && !slices.Contains([]string{"", "replication", "sequential", "aurora", "load-balance-read"}, policy) {
+		return fmt.Errorf("%s is not a way to choose among hosts; use loadbalance, failover, replication or sequential", policy)
+	}
+	balanced = params.isTrue("loadBalanceHosts") || balanced
 	t.InOrder = len(t.Hosts) > 1 && !balanced
 	if err := d.translate(t, params); err != nil {
 		return err
 	}
-	maps.DeleteFunc(t.Params, func(_, value string) bool { return value == "" })
+	if err := t.CheckTLSMode(); err != nil {
+		return fmt.Errorf("sslMode: %w", err)
+	}
 	for _, key := range slices.Sorted(maps.Keys(params)) {
 		t.Dropped = append(t.Dropped, params[key].shown)
 	}
@@ -97,6 +103,9 @@ func readJDBCParams(query string, encoded bool) (jdbcParams, error) {
 				return nil, errors.New("a % in a parameter is not followed by two hexadecimal digits; write % itself as %25")
 			}
 		}
+		if _, known := switchWords[strings.ToLower(value)]; !known && slices.Contains(switches, key) {
+			return nil, fmt.Errorf("%s is neither true nor false; parameters are joined by &", name)
+		}
 		if _, afterPassword := params["password"]; afterPassword { // of which this may be a part
 			name = "those after the password"
 		}
@@ -113,10 +122,23 @@ func (p jdbcParams) take(name string) string {
 	return p[key].value
 }
 
-// isTrue takes a switch, which is also on if it has no value.
+// switches is the parameters that isTrue is asked about. One without a value is on.
+var (
+	switches = []string{"loadbalancehosts", "ssl", "usessl", "requiressl", "verifyservercertificate", "trustservercertificate",
+		"disablesslhostnameverification"}
+	switchWords = map[string]bool{"": true, "true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false}
+)
+
 func (p jdbcParams) isTrue(name string) bool {
 	_, given := p[strings.ToLower(name)]
-	return slices.Contains([]string{"true", "yes", "on", "1", ""}, strings.ToLower(p.take(name))) && given
+	return switchWords[strings.ToLower(p.take(name))] && given
+}
+
+// offer sets a parameter unless the value is empty.
+func (t *Target) offer(name, value string) {
+	if value != "" {
+		t.Params[name] = value
+	}
 }
 
 // seconds takes a timeout that is counted in so many parts of a second. Zero leaves the default.
@@ -136,7 +158,12 @@ func (t *Target) fromPgJDBC(p jdbcParams) error {
 		"sslrootcert": "sslrootcert", "sslcert": "sslcert", "sslkey": "sslkey", "sslpassword": "sslpassword",
 		"options": "options", "currentSchema": "search_path", "ApplicationName": "application_name",
 	} {
-		t.Params[ours] = p.take(theirs)
+		t.offer(ours, p.take(theirs))
+	}
+	roles := map[string]string{"primary": "primary", "master": "primary", "secondary": "standby", "slave": "standby"}
+	if role := roles[p["targetservertype"].value]; role != "" {
+		p.take("targetServerType")
+		t.offer("target_session_attrs", role)
 	}
 	mode, trusting := strings.ToLower(p.take("sslmode")), strings.HasSuffix(p.take("sslfactory"), "NonValidatingFactory")
 	if p.isTrue("ssl") && mode == "" {
@@ -146,7 +173,8 @@ func (t *Target) fromPgJDBC(p jdbcParams) error {
 	}
 	connect, connectErr := p.seconds("connectTimeout", 1)
 	login, loginErr := p.seconds("loginTimeout", 1)
-	t.Params["sslmode"], t.Params["connect_timeout"] = mode, cmp.Or(login, connect)
+	t.offer("sslmode", mode)
+	t.offer("connect_timeout", cmp.Or(login, connect))
 	return cmp.Or(connectErr, loginErr)
 }
 
@@ -154,7 +182,7 @@ func (t *Target) fromPgJDBC(p jdbcParams) error {
 var sessionVariable = regexp.MustCompile(`^\s*(?:@@)?(?:(?i)session\.)?(\w+)\s*=\s*(?:'([^']*)'|"([^"]*)"|([\w.-]+))\s*(?:[,;]|$)`)
 
 // fromConnectorJ covers MySQL's driver, MariaDB's, and OceanBase's, which derives from that.
-func (t *Target) fromConnectorJ(p jdbcParams) (err error) {
+func (t *Target) fromConnectorJ(p jdbcParams) error {
 	for list := p.take("sessionVariables"); list != ""; {
 		match := sessionVariable.FindStringSubmatch(list)
 		if match == nil {
@@ -165,8 +193,13 @@ func (t *Target) fromConnectorJ(p jdbcParams) (err error) {
 	if socket := p.take("localSocket"); socket != "" {
 		t.Hosts, t.InOrder = []Host{{Name: socket}}, false
 	}
-	t.Params["ssl-mode"], t.Params["ssl-ca"] = t.connectorJMode(p), p.take("serverSslCert")
-	t.Params["connect-timeout"], err = p.seconds("connectTimeout", 1000)
+	if t.Scheme == MariaDB {
+		t.offer("tx_isolation", strings.ReplaceAll(p.take("transactionIsolation"), "_", "-"))
+	}
+	t.offer("ssl-mode", t.connectorJMode(p))
+	t.offer("ssl-ca", p.take("serverSslCert"))
+	timeout, err := p.seconds("connectTimeout", 1000)
+	t.offer("connect-timeout", timeout)
 	return err
 }
 

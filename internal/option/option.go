@@ -4,6 +4,7 @@ package option
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,10 +32,13 @@ func (v value[T]) Set(text string) error {
 	return err
 }
 
+// WholeNumber is the type of the flags that Int adds.
+const WholeNumber = "N"
+
 // Int adds a flag for a whole number within bounds.
 func Int(flags *pflag.FlagSet, at *int, name string, usual, least, most int, help string) {
 	*at = usual
-	flags.Var(value[int]{at, "N", func(text string) (int, error) {
+	flags.Var(value[int]{at, WholeNumber, func(text string) (int, error) {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < least || n > most {
 			return 0, fmt.Errorf("give a whole number from %d to %d", least, most)
@@ -107,12 +111,18 @@ func Nearest(name string, known []string) string {
 	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 }
 
+var leadingName = regexp.MustCompile(`(?i)^(?:[\w.-]*?password(?:-file)?|[\w.-]*)`)
+
+// Name is as much of the start of a text as can be an option's name, and cannot be a password.
+func Name(text string) string { return leadingName.FindString(text) }
+
 // PastedDash finds a dash that a word processor or a web page has made of the hyphens at the start of a text.
 // Its error quotes no value, which may be a password.
 func PastedDash(text string) error {
 	for dash, name := range map[rune]string{'–': "an en dash", '—': "an em dash", '−': "a minus sign", '‐': "a Unicode hyphen", '‑': "a Unicode hyphen", '－': "a full-width hyphen"} {
 		if strings.HasPrefix(strings.TrimLeft(text, "-"), string(dash)) {
-			shown, _, _ := strings.Cut(text, "=")
+			before, after, _ := strings.Cut(text, string(dash))
+			shown := before + string(dash) + Name(after)
 			return fmt.Errorf("%q begins with %s (%U), as pasted from a page; type -- in its place", shown, name, dash)
 		}
 	}

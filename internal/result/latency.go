@@ -37,6 +37,9 @@ func (l *Latencies) Record(latency time.Duration) { l.RecordMany(latency, 1) }
 
 // RecordMany adds the same response time several times.
 func (l *Latencies) RecordMany(latency time.Duration, count int64) {
+	if count == 0 {
+		return
+	}
 	latency = min(max(latency, 0), longestLatency)
 	l.widen(latency, latency)
 	l.sum += float64(latency) * float64(count)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 
 	"github.com/dbdyno/dbdyno/internal/compat"
@@ -36,7 +37,7 @@ func (c character) isBlank() bool        { return !c.escaped && textfile.IsBlank
 func parseProperties(file string, lines []textfile.Line, remarks *compat.Remarks) (entries []entry) {
 	for len(lines) > 0 {
 		text := textfile.Trim(lines[0].Text)
-		if text == "" || text[0] == '#' || text[0] == '!' || strings.HasPrefix(text, "//") {
+		if text == "" || text == `\` || text[0] == '#' || text[0] == '!' || strings.HasPrefix(text, "//") {
 			lines = lines[1:]
 			continue
 		}
@@ -56,13 +57,17 @@ type logicalLine struct {
 	entry
 	characters []character
 	remarks    *compat.Remarks
+	carried    string // the part of a \u escape that the line before ended in
 }
 
 var escapes = map[rune]rune{'t': '\t', 'n': '\n', 'r': '\r', 'f': '\f'}
 
+var brokenEscape = regexp.MustCompile(`^\\u[[:xdigit:]]{0,3}\\$`)
+
 // add appends a line, and reports whether the next continues it.
 func (l *logicalLine) add(line textfile.Line) bool {
-	text := []rune(strings.TrimLeftFunc(line.Text, textfile.IsBlank))
+	text := []rune(l.carried + strings.TrimLeftFunc(line.Text, textfile.IsBlank))
+	l.carried = ""
 	l.checkSwallowed(line.Number, string(text))
 	for i := 0; i < len(text); i++ {
 		c := character{rune: text[i]}
@@ -72,6 +77,9 @@ func (l *logicalLine) add(line textfile.Line) bool {
 			return false
 		case c.rune != '\\':
 		case i == len(text)-1:
+			return true
+		case len(text)-i <= len(`\u000\`) && brokenEscape.MatchString(string(text[i:])):
+			l.carried = string(text[i : len(text)-1])
 			return true
 		case text[i+1] == 'u':
 			digits := string(text[i+2 : min(i+6, len(text))])
@@ -157,9 +165,10 @@ func spell(characters []character) string {
 	var text strings.Builder
 	for i := 0; i < len(characters); i++ {
 		r := characters[i].rune
-		if utf16.IsSurrogate(r) && i+1 < len(characters) {
-			i++
-			r = utf16.DecodeRune(r, characters[i].rune)
+		if i+1 < len(characters) {
+			if whole := utf16.DecodeRune(r, characters[i+1].rune); whole != unicode.ReplacementChar {
+				r, i = whole, i+1
+			}
 		}
 		text.WriteRune(r)
 	}

@@ -208,6 +208,9 @@ func (p *Props) readLength(action Action) {
 	limit := v.whole(keyLimit, 0, 0, math.MaxInt)
 	if share := limit / max(p.Terminals, 1); share > 0 && share <= 60_000 && p.Pacing == nil {
 		p.RateLimit = float64(limit) / 60
+		if theirs := share * p.Terminals; p.Terminals > 0 && 20*theirs < 19*limit {
+			v.Notef(v.place(keyLimit), "%s is kept to as it stands; BenchmarkSQL would round it down to %d", keyLimit, theirs)
+		}
 	} else if share == 0 && limit > 0 && p.Pacing == nil {
 		v.Notef(v.place(keyLimit), "%s is less than one for each terminal, which BenchmarkSQL takes for no limit, and so does dbdyno", keyLimit)
 	}

@@ -112,6 +112,8 @@ func TestJavasSyntax(t *testing.T) {
 		`password=a\\`:              `a\`,
 		`password=\t\n\q\\n`:        "\t\nq\\n",
 		`password=\ud83d\ude00`:     "😀",
+		"password=\\u00\\\n 41b":    "Ab",
+		`password=\ud83dab`:         "\ufffdab",
 		`password="a"`:              `"a"`,
 		"pass\\\n word=a\\\n #b":    "a#b",
 		"password=a\\\n\nuser=b":    "a",

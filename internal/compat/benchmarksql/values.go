@@ -11,6 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/textfile"
 )
 
@@ -69,7 +70,12 @@ func (v *values) remarkOnStranger(e entry) {
 	case e.bare || !plainWord.MatchString(e.key):
 		v.Notef(e.Place, "this line sets no key, and is not used")
 	default:
-		v.Notef(e.Place, "%s is not a key of BenchmarkSQL, and is unused; the nearest is %s", e.key, option.Nearest(e.key, option.Words(allKeys)))
+		severity := result.Note
+		if e.File == "" { // it was typed for this very command
+			severity = result.Warning
+		}
+		v.Addf(e.Place, result.TopicOptions, severity, "%s is not a key of BenchmarkSQL, and is unused; the nearest is %s",
+			e.key, option.Nearest(e.key, option.Words(allKeys)))
 	}
 }
 

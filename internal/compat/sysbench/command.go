@@ -63,6 +63,7 @@ type parser struct {
 	*Command
 	flags  *pflag.FlagSet
 	script string
+	places map[string]compat.Place // where each option was last set
 
 	general    general
 	connection connection
@@ -77,15 +78,15 @@ type parser struct {
 // Parse reads a command line. The caller's own flags may be among its options, and take their values as usual.
 // The error is a usage error that names all mistakes.
 func Parse(args []string, own *pflag.FlagSet, getenv func(string) string) (*Command, error) {
-	p := &parser{Command: &Command{}, flags: pflag.NewFlagSet("sysbench", pflag.ContinueOnError)}
+	p := &parser{Command: &Command{}, places: map[string]compat.Place{}, flags: pflag.NewFlagSet("sysbench", pflag.ContinueOnError)}
 	p.flags.SortFlags = false
 	p.registerGeneral()
 	p.connection.register(p.flags)
 	p.flags.AddFlagSet(own)
-	scripts := p.scriptFlags()
-	words, settings := p.split(args, scripts)
+	ofScripts := p.scriptFlags()
+	words, settings := p.split(unglue(args), ofScripts)
 	p.readWords(words, settings)
-	p.apply(settings, scripts)
+	p.apply(settings, ofScripts)
 	p.Usage = p.flags.FlagUsages()
 	switch {
 	case bool(p.general.version):
@@ -93,7 +94,7 @@ func Parse(args []string, own *pflag.FlagSet, getenv func(string) string) (*Comm
 	case bool(p.general.help) || p.Action == Help || len(args) == 0:
 		return &Command{Action: Help, Usage: p.Usage}, nil
 	}
-	p.Target = p.connection.target(p.flags, &p.Remarks, getenv)
+	p.Target = p.target(getenv)
 	p.resolveRun()
 	p.resolveWorkload()
 	return p.Command, p.Remarks.Err()
@@ -107,8 +108,7 @@ func (p *parser) readWords(words []string, settings []setting) {
 		}
 	}
 	words = append(words, "", "")
-	p.script, p.Action = strings.TrimSuffix(filepath.Base(words[0]), ".lua"), actions[words[1]]
-	known := append(option.Words(oltp.Names()), tpcc.Name)
+	p.script, p.Action = scriptOf(words[0]), actions[words[1]]
 	refuse := func(format string, args ...any) { p.Remarks.Errorf(compat.Place{}, format, args...) }
 	switch isFile := isFile(words[0]); {
 	case words[0] == "" || actions[words[0]] != "":
@@ -116,8 +116,8 @@ func (p *parser) readWords(words []string, settings []setting) {
 		return
 	case slices.Contains([]string{"fileio", "cpu", "memory", "threads", "mutex"}, words[0]):
 		refuse("%s is no database test; use sysbench itself for it", words[0])
-	case !slices.Contains(known, p.script):
-		refuse("%q is a custom Lua script or a misspelt name, and dbdyno runs no Lua; the nearest of its own scripts is %s", words[0], option.Nearest(p.script, known))
+	case !slices.Contains(scripts(), p.script):
+		refuse("%q is a custom Lua script or a misspelt name, and dbdyno runs no Lua; the nearest of its own scripts is %s", words[0], option.Nearest(p.script, scripts()))
 	case isFile && !strings.HasSuffix(filepath.Dir(words[0]), "share/sysbench"):
 		p.Remarks.Notef(compat.Place{}, "%s is not read: dbdyno runs its own %s, so changes to that file have no effect", words[0], p.script)
 	}
@@ -127,6 +127,15 @@ func (p *parser) readWords(words []string, settings []setting) {
 	if words[2] != "" {
 		refuse("there is a third word after the script and the command; an option has the form --name=value")
 	}
+}
+
+func scripts() []string { return append(option.Words(oltp.Names()), tpcc.Name) }
+
+func scriptOf(word string) string { return strings.TrimSuffix(filepath.Base(word), ".lua") }
+
+// isWord is true of a command and of a script.
+func isWord(text string) bool {
+	return actions[text] != "" || strings.HasSuffix(text, ".lua") || slices.Contains(scripts(), text)
 }
 
 func isFile(path string) bool {

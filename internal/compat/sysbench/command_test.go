@@ -23,7 +23,7 @@ import (
 // These tests only parse, and connect to nothing.
 
 func parse(line string) (*Command, error) {
-	return Parse(strings.Fields(line), pflag.NewFlagSet("own", pflag.ContinueOnError), os.Getenv)
+	return Parse(strings.Split(line, " "), pflag.NewFlagSet("own", pflag.ContinueOnError), os.Getenv)
 }
 
 func mustParse(t *testing.T, line string) (*Command, result.Settings) {
@@ -55,6 +55,7 @@ func TestSpellingsOfOneCommand(t *testing.T) {
 		"--table_size=77 --skip_trx=on /usr/share/sysbench/oltp_read_only.lua run --threads=2 --threads=8 --time=60 --events=9 --rate=5",
 		"--test=oltp_read_only.lua --num-threads=8 --threads=3 --max-time=60 --max_requests=9 --tx-rate=5 --TABLE-SIZE=77 --skip-trx=1 run",
 		"--threads 8 --num-threads=1 --time 60 --max-time=0 --events=9 --rate=5 --table-size 77 --skip-trx oltp_read_only --mysql-password run",
+		"oltp_read_only\u00a0--threads=8\u00a0--time=60 --events=9 --rate=5 --table-size=7.7e1\u00a0--skip-trx\u3000run",
 	} {
 		c, s := mustParse(t, line)
 		got := fmt.Sprintln(c.Action, c.Workload.Name(), s.Terminals, s.DurationSeconds, s.Transactions, s.Rate, s.TableSize, s.Script["skip_trx"], len(c.Target.Password))
@@ -76,15 +77,16 @@ func TestHosts(t *testing.T) {
 	defer func() { _ = listener.Close() }()
 	t.Setenv("MYSQL_UNIX_PORT", socket)
 	for options, want := range map[string][]db.Host{
-		"--mysql-host=a,b --mysql-port=1,2":       {{Name: "a", Port: 1}, {Name: "a", Port: 2}, {Name: "b", Port: 1}, {Name: "b", Port: 2}},
-		"--mysql-host=a --mysql-socket=/s,/t":     {{Name: "/s"}, {Name: "/t"}},
-		"":                                        {{Name: socket}},
+		"--mysql-host=a,b --mysql-port=1,2":   {{Name: "a", Port: 1}, {Name: "a", Port: 2}, {Name: "b", Port: 1}, {Name: "b", Port: 2}},
+		"--mysql-host=a --mysql-socket=/s,/t": {{Name: "/s"}, {Name: "/t"}},
+		"":                                    {{Name: socket}},
+		"--db-driver=pgsql --pgsql-host=a,b --pgsql-port=1,2": {{Name: "a", Port: 1}, {Name: "b", Port: 2}},
 		"--mysql-port=3307":                       {{Name: "localhost", Port: 3307}},
 		"--db-driver=pgsql --mysql-host=a":        {{Name: "localhost", Port: 5432}},
 		"--db=jdbc:postgresql://a:1/d":            {{Name: "a", Port: 1}},
 		"--db-driver=pgsql --pgsql-host=/run/pgs": {{Name: "/run/pgs", Port: 5432}},
 	} {
-		if c, _ := mustParse(t, "oltp_delete run "+options); fmt.Sprint(c.Target.Hosts) != fmt.Sprint(want) {
+		if c, _ := mustParse(t, "oltp_delete run "+options); fmt.Sprint(c.Target.Hosts) != fmt.Sprint(want) || c.Target.InOrder != strings.Contains(options, "pgsql-host=a,b") {
 			t.Errorf("%s: %v", options, c.Target.Hosts)
 		}
 	}
@@ -104,8 +106,11 @@ func TestTPCC(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for line, wants := range map[string][]string{
-		"tpcc.lua –tables=10 —scale=100 –mysql-password=XYZ run":     {`"–tables" begins with an en dash`, "em dash"},
-		"oltp_read_only --treads=1 --threads=0 --rand-type=zipf run": {"the nearest is --threads", "from 1 to", "zipfian"},
+		"tpcc.lua –tables=10 —scale=100 –mysql-password=XYZ run":                                             {`"–tables" begins with an en dash`, "em dash"},
+		"oltp_read_only --treads=1 --threads=0 --rand-type=zipf run":                                         {"the nearest is --threads", "from 1 to", "zipfian"},
+		"--mysql-password= XYZ oltp_insert --mysql-password:XYZ --pgsql-passwordXYZ –mysql-password:XYZ run": {"followed by a blank", "mysql-password must be", "pgsql-password must be"},
+		"oltp_insert --mysql-ssl=sure --table-size=1K run":                                                   {"--mysql-ssl: use", "whole number"},
+		"oltp_insert --db-driver=pgsql --pgsql-port=1,2 run":                                                 {"one for each"},
 		"my_test.lua run":              {"custom Lua script"},
 		"cpu run":                      {"no database test"},
 		"oltp_read_only":               {"give a command"},
@@ -120,7 +125,7 @@ func TestMistakes(t *testing.T) {
 	} {
 		_, err := parse(line)
 		for _, want := range wants {
-			if !usage.Is(err) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "XYZ") {
+			if !usage.Is(err) || !strings.Contains(err.Error(), want) || strings.Contains(strings.ToUpper(err.Error()), "XYZ") {
 				t.Errorf("%s: no %q in %v", line, want, err)
 			}
 		}
@@ -134,16 +139,17 @@ func TestConfigFile(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write("\ufeff# for all\r\nMySQL_Host = a, b\u00a0\r\nmysql-password='x, #y' # so\r\nthreads=4\r\ntime=5\r\ntables=2\r\nscale=9\r\nthreds=1\r\n#rate=1\r\n")
+	write("\ufeff# for all\r\nMySQL_Host = a, b\u00a0\r\nmysql-password='x, #y' # so\r\nthreads=4 ; a\r\ntime=5 // b\r\ntables=2\r\nscale=9\r\nthreds=1\r\n#rate=1\r\n")
 	c, s := mustParse(t, "--threads=2 --tables=3 --config-file=c --time=6 oltp_read_only run")
 	if len(c.Target.Hosts) != 2 || c.Target.Password != "x, #y" || s.Terminals != 4 || c.Run.Duration != 6*time.Second || s.Tables != 3 || s.Rate != 0 ||
 		fmt.Sprint(c.Remarks) != `[c:8: "threds" is not an option, and is unused; the nearest is threads]` {
 		t.Errorf("%+v", c)
 	}
-	write("threads=x\n–time=1\nmysql-password=XYZ XYZ\nmysql-db='d\n")
+	write("threads=x\n–time=1\nmysql-password=XYZ XYZ\nmysql-db='d\nmysql-port=0\nmysql-password XYZ==\n")
 	_, err := parse("--config-file=c oltp_read_only run")
-	for _, want := range []string{`c:1: --threads="x"`, "c:2: the name begins with a pasted dash", "c:3: mysql-password has several", "c:4: mysql-db: a quote"} {
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "XYZ") {
+	for _, want := range []string{`c:1: --threads="x"`, "c:2: the name begins with a pasted dash", "c:3: mysql-password has several", "c:4: mysql-db: a quote",
+		"c:5: the port", "c:6: mysql-password must be followed"} {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(strings.ToUpper(err.Error()), "XYZ") {
 			t.Errorf("no %q in %v", want, err)
 		}
 	}

@@ -2,6 +2,7 @@ package sysbench
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/compat"
@@ -34,11 +35,11 @@ func parseConfig(file string, lines []textfile.Line, remarks *compat.Remarks) (s
 		case !found:
 			remarks.Notef(at, "this line has no =, and is not used")
 		case err != nil:
-			remarks.Errorf(at, "%s: %v", name, err)
+			remarks.Errorf(at, "%s: %v", option.Name(name), err)
 		case name == "config-file":
 			remarks.Errorf(at, "a config file cannot name another")
 		case len(values) > 1 && !isList(name):
-			remarks.Errorf(at, "%s has several values; put quotes around one that holds a blank or a comma", name)
+			remarks.Errorf(at, "%s has several values; put quotes around one that holds a blank or a comma", option.Name(name))
 		default:
 			settings = append(settings, setting{Place: at, name: name, value: strings.Join(values, ",")})
 		}
@@ -51,11 +52,13 @@ func isList(name string) bool {
 		name == "report-checkpoints" || name == "mysql-ignore-errors"
 }
 
+var otherComment = regexp.MustCompile(`^(;|//)(\s|$)`)
+
 // splitValues parts values at commas and blanks, except between quotes. A comment may begin where a value could.
 func splitValues(text string) (values []string, err error) {
 	separates := func(r rune) bool { return r == ',' || textfile.IsBlank(r) }
 	for {
-		if text = strings.TrimLeftFunc(text, separates); text == "" || text[0] == '#' {
+		if text = strings.TrimLeftFunc(text, separates); text == "" || text[0] == '#' || otherComment.MatchString(text) {
 			return values, nil
 		}
 		var value string

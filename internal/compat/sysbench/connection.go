@@ -29,7 +29,7 @@ type account struct{ hosts, ports, user, password, database string }
 
 func (a *account) register(f *pflag.FlagSet, prefix, port string) {
 	f.StringVar(&a.hosts, prefix+"-host", "localhost", "`hosts`, with commas")
-	f.StringVar(&a.ports, prefix+"-port", port, "`ports`, each of which is used on each host")
+	f.StringVar(&a.ports, prefix+"-port", port, "`ports`, with commas")
 	f.StringVar(&a.user, prefix+"-user", "sbtest", "the `user`")
 	f.StringVar(&a.password, prefix+"-password", "", "the `password` (or $DBDYNO_PASSWORD)")
 	f.StringVar(&a.database, prefix+"-db", "sbtest", "the `database`")
@@ -50,7 +50,8 @@ func (c *connection) register(f *pflag.FlagSet) {
 	f.StringVar(&c.url, "db", "", "a dbdyno `URL`, in place of the drivers' options")
 }
 
-func (c *connection) target(flags *pflag.FlagSet, remarks *compat.Remarks, getenv func(string) string) db.Target {
+func (p *parser) target(getenv func(string) string) db.Target {
+	c, flags, remarks := &p.connection, p.flags, &p.Remarks
 	given := func(prefix string) bool {
 		return slices.ContainsFunc([]string{"-host", "-port", "-socket", "-user", "-db"}, func(name string) bool { return flags.Changed(prefix + name) })
 	}
@@ -65,16 +66,18 @@ func (c *connection) target(flags *pflag.FlagSet, remarks *compat.Remarks, geten
 		}
 		return target
 	case c.driver == "pgsql":
-		target := c.pgsql.target(db.Postgres, remarks)
+		target := p.reach(db.Postgres, "pgsql", c.pgsql)
 		if c.pgsqlTLS != "" {
 			target.Params["sslmode"] = c.pgsqlTLS
 		}
+		p.checkTLS(target, "pgsql-sslmode")
 		return target
 	case !flags.Changed("db-driver") && given("pgsql") && !given("mysql"):
 		remarks.Errorf(compat.Place{}, "the options are PostgreSQL's, but the driver is mysql unless you add --db-driver=pgsql")
 	}
-	target := c.mysql.target(db.MySQL, remarks)
+	target := p.reach(db.MySQL, "mysql", c.mysql)
 	c.secure(target.Params)
+	p.checkTLS(target, "mysql-ssl")
 	if sockets := list(c.sockets); len(sockets) > 0 {
 		target.Hosts = nil
 		for _, path := range sockets {
@@ -93,21 +96,41 @@ func absolute(path string) string {
 	return path
 }
 
-func (a *account) target(scheme db.Scheme, remarks *compat.Remarks) db.Target {
+// reach reads lists as the drivers do. MySQL's spreads its threads over every port of every host. libpq
+// pairs hosts with ports, and takes the first that answers.
+func (p *parser) reach(scheme db.Scheme, prefix string, a account) db.Target {
 	target := db.Target{Scheme: scheme, User: a.user, Password: db.Secret(a.password), Database: a.database, Params: map[string]string{}}
-	for _, host := range list(cmp.Or(a.hosts, "localhost")) {
-		for _, text := range list(a.ports) {
-			port, err := strconv.ParseUint(text, 10, 16)
-			if err != nil || port == 0 {
-				remarks.Errorf(compat.Place{}, "the port %+q is not a number from 1 to 65535", text)
+	hosts, at := list(cmp.Or(a.hosts, "localhost")), p.places[prefix+"-port"]
+	var ports []int
+	for _, text := range list(a.ports) {
+		port, err := strconv.ParseUint(text, 10, 16)
+		if err != nil || port == 0 {
+			p.Remarks.Errorf(at, "the port %+q is not a number from 1 to 65535", text)
+		}
+		ports = append(ports, int(port))
+	}
+	paired := scheme == db.Postgres && len(ports) > 1
+	if paired && len(ports) != len(hosts) {
+		p.Remarks.Errorf(at, "--pgsql-port: give one port, or one for each of the %d hosts", len(hosts))
+	}
+	for i, host := range hosts {
+		for j, port := range ports {
+			if !paired || i == j {
+				target.Hosts = append(target.Hosts, db.Host{Name: db.SpellOut(host), Port: port})
 			}
-			target.Hosts = append(target.Hosts, db.Host{Name: db.SpellOut(host), Port: int(port)})
 		}
 	}
 	if len(target.Hosts) == 0 {
-		remarks.Errorf(compat.Place{}, "a list of hosts or of ports is empty")
+		p.Remarks.Errorf(at, "a list of hosts or of ports is empty")
 	}
+	target.InOrder = scheme == db.Postgres && len(hosts) > 1
 	return target
+}
+
+func (p *parser) checkTLS(target db.Target, name string) {
+	if err := target.CheckTLSMode(); err != nil {
+		p.Remarks.Errorf(p.places[name], "--%s: %v", name, err)
+	}
 }
 
 func (c *connection) secure(params map[string]string) {

@@ -2,7 +2,10 @@ package sysbench
 
 import (
 	"errors"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -10,7 +13,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/textfile"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 
@@ -43,8 +45,26 @@ var idle = map[string]string{
 // unsupported is the options that would change what is measured. They are taken only when off.
 var unsupported = []string{"mysql-compression", "mysql-dry-run", "pgsql-variant", "reconnect"}
 
+var strangeBlanks = regexp.MustCompile(`[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]+`)
+
+// unglue parts arguments that a shell took for one, because a page had no-break blanks between them.
+// Such a blank stays in an option's value unless an option, a command or a script follows it.
+func unglue(args []string) (parted []string) {
+	for _, arg := range args {
+		start := 0
+		for _, blank := range strangeBlanks.FindAllStringIndex(arg, -1) {
+			next := strangeBlanks.Split(arg[blank[1]:], 2)[0]
+			if strings.HasPrefix(next, "--") || option.PastedDash(next) != nil || isWord(next) {
+				parted, start = append(parted, arg[start:blank[0]]), blank[1]
+			}
+		}
+		parted = append(parted, arg[start:])
+	}
+	return parted
+}
+
 // split tells the words of a command line from its options, and reads each config file where it is named.
-func (p *parser) split(args []string, scripts scriptFlags) (words []string, settings []setting) {
+func (p *parser) split(args []string, ofScripts scriptFlags) (words []string, settings []setting) {
 	for i := 0; i < len(args); i++ {
 		arg := strings.TrimLeftFunc(args[i], textfile.IsBlank)
 		if err := option.PastedDash(arg); err != nil {
@@ -66,9 +86,13 @@ func (p *parser) split(args []string, scripts scriptFlags) (words []string, sett
 		}
 		name, value, joined := strings.Cut(text, "=")
 		s := setting{name: normal(name), value: value, bare: !joined}
-		if s.bare && i+1 < len(args) && p.takesNext(s.name, args[i+1], scripts) {
+		if s.bare && i+1 < len(args) && p.takesNext(s.name, args[i+1], ofScripts) {
 			i++
 			s.value, s.bare = args[i], false
+		}
+		if joined && value == "" && strings.HasSuffix(s.name, "password") && i+1 < len(args) && p.takesNext(s.name, args[i+1], ofScripts) {
+			p.Remarks.Errorf(compat.Place{}, "--%s= is followed by a blank; put the password right after the =", s.name)
+			i++
 		}
 		if s.name == "config-file" {
 			settings = append(settings, p.readConfig(s.value)...)
@@ -80,27 +104,31 @@ func (p *parser) split(args []string, scripts scriptFlags) (words []string, sett
 }
 
 // takesNext allows --name value, unless sysbench would take the value for the command or the script.
-func (p *parser) takesNext(name, next string, scripts scriptFlags) bool {
+func (p *parser) takesNext(name, next string, ofScripts scriptFlags) bool {
 	if old, ok := oldNames[name]; ok {
 		name = old.name
 	}
-	script := strings.TrimSuffix(next, ".lua")
-	isWord := actions[next] != "" || script != next || script == tpcc.Name || oltp.Name(script).Known()
-	return !strings.HasPrefix(next, "--") && (!isWord || strings.HasSuffix(name, "-db") || strings.HasSuffix(name, "-user")) &&
-		slices.ContainsFunc([]*pflag.FlagSet{p.flags, scripts.oltp, scripts.tpcc}, func(flags *pflag.FlagSet) bool {
+	return !strings.HasPrefix(next, "--") && (!isWord(next) || strings.HasSuffix(name, "-db") || strings.HasSuffix(name, "-user")) &&
+		slices.ContainsFunc([]*pflag.FlagSet{p.flags, ofScripts.oltp, ofScripts.tpcc}, func(flags *pflag.FlagSet) bool {
 			return flags.Lookup(name) != nil && flags.Lookup(name).NoOptDefVal == ""
 		})
 }
 
 // apply sets the options in their order. As in sysbench, a file never overrides a script's option on the command line.
-func (p *parser) apply(settings []setting, scripts scriptFlags) {
-	script, other := scripts.oltp, scripts.tpcc
+func (p *parser) apply(settings []setting, ofScripts scriptFlags) {
+	script, other := ofScripts.oltp, ofScripts.tpcc
 	if p.script == tpcc.Name {
 		script, other = other, script
 	}
 	p.flags.AddFlagSet(script)
 	var late []setting
 	for _, s := range settings {
+		// Lua has one kind of number, so a script takes 1e6 for a whole one.
+		if flag := script.Lookup(s.name); flag != nil && flag.Value.Type() == option.WholeNumber {
+			if x, err := strconv.ParseFloat(s.value, 64); err == nil && x == math.Trunc(x) && math.Abs(x) < 1e15 {
+				s.value = strconv.Itoa(int(x))
+			}
+		}
 		old, isOld := oldNames[s.name]
 		switch {
 		case isOld && s.value == old.usual:
@@ -135,7 +163,7 @@ func (p *parser) set(s setting, otherScripts *pflag.FlagSet) {
 	case flag == nil:
 		p.remarkOnStranger(s, otherScripts)
 	default:
-		if s.bare {
+		if p.places[s.name] = s.Place; s.bare {
 			s.value = flag.NoOptDefVal
 		}
 		if err := p.flags.Set(s.name, s.value); err != nil {
@@ -148,10 +176,14 @@ func (p *parser) set(s setting, otherScripts *pflag.FlagSet) {
 func (p *parser) remarkOnStranger(s setting, otherScripts *pflag.FlagSet) {
 	var known []string
 	p.flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
-	switch nearest := option.Nearest(s.name, known); {
+	name := option.Name(s.name) // and no more, since the rest may be a password
+	switch nearest := option.Nearest(name, known); {
+	case name != s.name && p.flags.Lookup(name) != nil:
+		p.Remarks.Errorf(s.Place, "%s must be followed by a plain = and then its value", name)
+	case !slices.Contains(scripts(), p.script): // whose options cannot be known
 	case s.File == "":
-		p.Remarks.Errorf(s.Place, "%+q is not an option of %s; the nearest is --%s", "--"+s.name, p.script, nearest)
+		p.Remarks.Errorf(s.Place, "%+q is not an option of %s; the nearest is --%s", "--"+name, p.script, nearest)
 	case otherScripts.Lookup(s.name) == nil:
-		p.Remarks.Notef(s.Place, "%+q is not an option, and is unused; the nearest is %s", s.name, nearest)
+		p.Remarks.Notef(s.Place, "%+q is not an option, and is unused; the nearest is %s", name, nearest)
 	}
 }

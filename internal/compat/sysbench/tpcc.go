@@ -43,5 +43,8 @@ func (p *parser) resolveTPCC() {
 	if o.schema != "" && p.Target.Scheme == db.Postgres {
 		p.Target.Params["search_path"] = o.schema
 	}
+	if p.Action == Run && o.foreignKeys && p.Target.Scheme != db.Postgres {
+		p.Remarks.Notef(compat.Place{}, "foreign keys are enforced, which sysbench-tpcc turns off on MySQL; load with --use_fk=0 to do without them")
+	}
 	p.Workload = tpcc.New(tpcc.Options{Tables: p.tables, Warehouses: o.scale, Home: tpcc.RandomHome, Mix: tpcc.Mix{10, 10, 1, 1, 1}})
 }

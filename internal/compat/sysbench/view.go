@@ -14,6 +14,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/runner"
+	"github.com/dbdyno/dbdyno/internal/workload/oltp"
 )
 
 // Report is the options that decide what is printed.
@@ -39,6 +40,7 @@ type View struct {
 	summary span // since the last checkpoint
 	threads []thread
 	buckets [bucketCount]int64
+	rows    result.Latencies // of bulk_insert, in the current interval
 }
 
 // thread is what one terminal did since the last checkpoint.
@@ -122,6 +124,9 @@ func (v *View) Started(r *result.Result) {
 	v.printf("Initializing random number generator from %s\n\n\nInitializing worker threads...\n\nThreads started!\n\n", source)
 }
 
+// isBulk is true if events are rows. sysbench then charges a statement's time to one of them, and none to the others.
+func (v *View) isBulk() bool { return v.run.Workload == string(oltp.BulkInsert) }
+
 // Watch is for runner.Config.
 func (v *View) Watch(s *runner.Sample) {
 	if s.Fate != runner.Completed {
@@ -130,7 +135,12 @@ func (v *View) Watch(s *runner.Sample) {
 	t, latency := &v.threads[s.Terminal], s.Ended-s.Due
 	t.events, t.time = t.events+int64(s.Count), t.time+latency
 	if v.Histogram {
-		v.buckets[bucketOf(latency)] += int64(s.Count)
+		v.buckets[bucketOf(latency)]++
+		v.buckets[0] += int64(s.Count) - 1
+	}
+	if v.isBulk() {
+		v.rows.Record(latency)
+		v.rows.RecordMany(0, int64(s.Count)-1)
 	}
 }
 
@@ -140,6 +150,11 @@ func (v *View) Interval(interval *result.Interval) {
 		return
 	}
 	v.elapsed += interval.Seconds
+	if v.isBulk() {
+		byRow := *interval
+		byRow.Transactions = map[string]*result.Tally{"": {Counts: interval.Total(), Latencies: v.rows}}
+		interval, v.rows = &byRow, result.Latencies{}
+	}
 	v.recent.add(interval)
 	v.summary.add(interval)
 	if v.Report.Interval > 0 && v.recent.seconds >= float64(v.Report.Interval) {

@@ -13,31 +13,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
 )
-
-type sslMode int
-
-const (
-	sslDefault sslMode = iota
-	sslDisabled
-	sslPreferred
-	sslRequired
-	sslVerifyCA
-	sslVerifyIdentity
-)
-
-// sslModes has the words of the mysql client, of libpq and of go-sql-driver's tls parameter.
-var sslModes = map[string]sslMode{
-	"disabled": sslDisabled, "disable": sslDisabled, "false": sslDisabled,
-	"preferred": sslPreferred, "prefer": sslPreferred,
-	"required": sslRequired, "require": sslRequired, "skip-verify": sslRequired,
-	"verify-ca":       sslVerifyCA,
-	"verify-identity": sslVerifyIdentity, "verify-full": sslVerifyIdentity, "true": sslVerifyIdentity,
-}
 
 // options is a URL's parameters.
 type options struct {
-	mode          sslMode
+	mode          db.TLSMode
 	ca, cert, key string
 	timeout       time.Duration
 	variables     []string
@@ -54,8 +36,9 @@ func readOptions(params map[string]string) (options, error) {
 		value := params[key]
 		switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(key)) {
 		case "sslmode", "tls":
-			if o.mode = sslModes[strings.ReplaceAll(strings.ToLower(value), "_", "-")]; o.mode == sslDefault {
-				return o, fmt.Errorf("%s=%s: use disabled, preferred, required, verify-ca or verify-identity", key, value)
+			var err error
+			if o.mode, err = db.ParseTLSMode(value); err != nil {
+				return o, fmt.Errorf("%s=%s: %w", key, value, err)
 			}
 		case "sslca", "sslrootcert":
 			o.ca = value
@@ -86,18 +69,18 @@ func readOptions(params map[string]string) (options, error) {
 func (o options) tlsConfig(host string, socket bool) (config *tls.Config, optional bool, err error) {
 	mode := o.mode
 	switch {
-	case mode != sslDefault:
+	case mode != 0:
 	case o.ca != "":
-		mode = sslVerifyCA
+		mode = db.TLSVerifyCA
 	case socket:
-		mode = sslDisabled
+		mode = db.TLSDisabled
 	default:
-		mode = sslPreferred
+		mode = db.TLSPreferred
 	}
-	if mode == sslDisabled {
+	if mode == db.TLSDisabled {
 		return nil, false, nil
 	}
-	config = &tls.Config{ServerName: host, InsecureSkipVerify: mode != sslVerifyIdentity}
+	config = &tls.Config{ServerName: host, InsecureSkipVerify: mode != db.TLSVerifyIdentity}
 	if o.ca != "" {
 		pem, err := os.ReadFile(o.ca)
 		if err != nil {
@@ -114,10 +97,10 @@ func (o options) tlsConfig(host string, socket bool) (config *tls.Config, option
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	if mode == sslVerifyCA {
+	if mode == db.TLSVerifyCA {
 		config.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state, config.RootCAs) }
 	}
-	return config, mode == sslPreferred, nil
+	return config, mode == db.TLSPreferred, nil
 }
 
 // verifyChain checks who signed the server's certificate, but not the name in it.

@@ -28,6 +28,9 @@ func Audit(r *result.Result) (findings result.Findings) {
 	if 10*misses > lookups {
 		severity, advice = result.Warning, ", which is far less work; oltp_delete leaves the tables so, and a new load mends it"
 	}
+	if 100*misses > 99*lookups && Name(r.Workload) != Delete {
+		severity = result.Error
+	}
 	findings.Addf(result.TopicMissedRows, severity, "%d of %d statements on one row (%.1f%%) found none%s",
 		misses, lookups, 100*float64(misses)/float64(lookups), advice)
 	return findings

@@ -35,7 +35,7 @@ func (d *data) Conditions(depth workload.Depth) []workload.Condition {
 				" WHERE id BETWEEN %[2]d AND %[3]d HAVING COUNT(DISTINCT id) < %[4]d", table, first, last, last-first+1))
 		}
 	}
-	if depth == workload.Quick || d.name == Delete || d.name == BulkInsert || d.rows == 0 || (d.name == Insert && d.label.format == 0) {
+	if depth == workload.Quick || d.name == Delete || d.name == BulkInsert || d.rows == 0 || d.scattered || (d.name == Insert && d.label.format == 0) {
 		return []workload.Condition{form}
 	}
 	return []workload.Condition{form, whole}

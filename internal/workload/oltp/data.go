@@ -2,6 +2,7 @@ package oltp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -22,6 +23,8 @@ type data struct {
 	label   label   // of the first table, if all have the same
 	rows    int     // that each table was loaded with, or holds at least
 	lastIDs []int64 // of each table
+	// scattered is true if a table without a label has ids from all over the range, so that the last tells nothing.
+	scattered bool
 }
 
 // Open implements workload.Workload.
@@ -42,11 +45,13 @@ func (w *Workload) Open(ctx context.Context, database *engine.Database, conn db.
 		} else if l != d.label {
 			d.label = label{}
 		}
-		if err := db.QueryInts(ctx, conn, "SELECT COALESCE(MAX(id), 0) FROM "+table.Name, &d.lastIDs[i]); err != nil {
+		var firstID int64
+		ends := "SELECT COALESCE((SELECT MIN(id) FROM " + table.Name + "), 0), COALESCE(MAX(id), 0) FROM " + table.Name
+		if err := db.QueryInts(ctx, conn, ends, &firstID, &d.lastIDs[i]); err != nil {
 			return nil, fmt.Errorf("read %s: %w", table.Name, err)
 		}
 		if l.format == 0 {
-			l.rows = int(max(d.lastIDs[i], 0))
+			l.rows, d.scattered = int(max(d.lastIDs[i], 0)), d.scattered || firstID < 0
 		}
 		d.rows = min(d.rows, l.rows)
 	}
@@ -95,7 +100,10 @@ func (d *data) Script(plan workload.Plan) (workload.Script, error) {
 	case d.name == BulkInsert:
 		size.Tables = plan.Terminals
 	case d.name == Insert:
-	case size.TableSize == 0:
+	case d.scattered && d.options.TableSize == 0:
+		return nil, usage.Mark(errors.New("the tables hold ids from all over the range, as oltp_insert leaves them without --auto-inc;" +
+			" say with --table-size how many rows they were loaded with"))
+	case size.TableSize == 0 || held == 0:
 		return nil, usage.Mark(fmt.Errorf("a table holds no rows; load with `dbdyno load %s --replace`", d.name))
 	// Where the last id is all there is to go by, oltp_delete may have taken the last few rows.
 	case size.TableSize > held && (d.label.format > 0 || size.TableSize > held+held/100):

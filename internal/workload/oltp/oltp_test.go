@@ -268,6 +268,27 @@ func TestLabels(t *testing.T) {
 	}
 }
 
+func TestTablesWithScatteredIDsNeedTheirSize(t *testing.T) {
+	s := newSite(t, testbed.SQLite())
+	s.query("CREATE TABLE sbtest1 (id integer, k integer, c text, pad text)", "INSERT INTO sbtest1 VALUES (-5, 1, '', ''), (1, 1, '', ''), (2000000000, 1, '', '')")
+	if _, err := s.script(New(PointSelect, DefaultOptions())); !usage.Is(err) || !strings.Contains(err.Error(), "--table-size") {
+		t.Error(err)
+	}
+	if _, err := s.script(New(PointSelect, Options{TableSize: 1})); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestARunThatFindsNoRowsIsInvalidUnlessItDeletes(t *testing.T) {
+	for name, valid := range map[Name]bool{PointSelect: false, Delete: true} {
+		findings := Audit(&result.Result{Workload: string(name), Settings: result.Settings{Keys: new(DefaultOptions().Keys)},
+			Counters: map[string]int64{"lookups": 1000, "lookups_that_missed": 991}})
+		if findings.Verdict().Valid != valid {
+			t.Error(name, findings)
+		}
+	}
+}
+
 func TestAudit(t *testing.T) {
 	r := &result.Result{Workload: string(Delete), Settings: result.Settings{TableSize: 10, Keys: new(DefaultOptions().Keys)}, Data: result.Data{TableSize: 10}}
 	for misses, want := range map[int64]string{0: "note keys;", 10: "note keys;note missed_rows;", 11: "note keys;warning tables;warning missed_rows;"} {

@@ -1,0 +1,49 @@
+package db
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// TLSMode is how far a connection of the MySQL family is encrypted and verified. Zero means that none was chosen.
+type TLSMode int
+
+// The modes.
+const (
+	TLSDisabled TLSMode = iota + 1
+	TLSPreferred
+	TLSRequired
+	TLSVerifyCA
+	TLSVerifyIdentity
+)
+
+// tlsModes has the words of the mysql client, of libpq and of go-sql-driver's tls parameter.
+var tlsModes = map[string]TLSMode{
+	"disabled": TLSDisabled, "disable": TLSDisabled, "false": TLSDisabled,
+	"preferred": TLSPreferred, "prefer": TLSPreferred,
+	"required": TLSRequired, "require": TLSRequired, "skip-verify": TLSRequired,
+	"verify-ca":       TLSVerifyCA,
+	"verify-identity": TLSVerifyIdentity, "verify-full": TLSVerifyIdentity, "true": TLSVerifyIdentity,
+}
+
+// ParseTLSMode reads a mode.
+func ParseTLSMode(word string) (TLSMode, error) {
+	mode := tlsModes[strings.ReplaceAll(strings.ToLower(word), "_", "-")]
+	if mode == 0 {
+		return 0, errors.New("use disabled, preferred, required, verify-ca or verify-identity")
+	}
+	return mode, nil
+}
+
+// CheckTLSMode finds a wrong mode in a target that was made from another tool's options, while those can still be named.
+func (t Target) CheckTLSMode() error {
+	if word, given := t.Params["ssl-mode"]; given {
+		_, err := ParseTLSMode(word)
+		return err
+	}
+	if !slices.Contains([]string{"", "disable", "allow", "prefer", "require", "verify-ca", "verify-full"}, t.Params["sslmode"]) {
+		return errors.New("use disable, allow, prefer, require, verify-ca or verify-full")
+	}
+	return nil
+}
