@@ -25,11 +25,11 @@ func main() {
 	flag.StringVar(&o.engine, "engine", "postgres", "postgres or mariadb")
 	flag.StringVar(&o.dbdyno, "dbdyno", "", "dbdyno's `binary`")
 	flag.StringVar(&o.sysbench, "sysbench", "/usr/bin/sysbench", "sysbench's `binary`")
-	flag.IntVar(&o.rounds, "rounds", 5, "rounds of loads and runs")
+	flag.IntVar(&o.rounds, "rounds", 9, "rounds of loads and runs")
 	flag.IntVar(&o.tables, "tables", 4, "tables")
 	flag.IntVar(&o.tableSize, "table-size", 100_000, "rows in each")
 	flag.IntVar(&o.threads, "threads", 8, "threads")
-	flag.IntVar(&o.seconds, "time", 8, "seconds of each run")
+	flag.IntVar(&o.seconds, "time", 3, "seconds of each run")
 	flag.Parse()
 	if err := run(o); err != nil {
 		log.Fatal(err)

@@ -213,6 +213,31 @@ func TestCopyOfManyBlocks(t *testing.T) {
 	})
 }
 
+// INSERTs go as prepared statements, as text for the last rows, and all as text if the server prepares nothing.
+func TestInsertsStoreTheSameRowsInEachForm(t *testing.T) {
+	for _, product := range []testbed.Product{testbed.MariaDB(), testbed.MySQL()} {
+		t.Run(product.Name, func(t *testing.T) {
+			f, numbered, kinds := newFixture(t, testbed.Need(t, product), db.Pipelined), *sample, sampleRows()
+			numbered.Sequence = "any"
+			defer testbed.Query(t, f.admin, "SET GLOBAL max_prepared_stmt_count = DEFAULT")
+			var want [][]db.Value
+			for id := range 900 {
+				want = append(want, append([]db.Value{db.Int(id + 1)}, kinds[id%len(kinds)][1:]...))
+			}
+			for _, room := range []string{"DEFAULT", "0"} {
+				testbed.Query(t, f.admin, "DELETE FROM sample", "SET GLOBAL max_prepared_stmt_count = "+room)
+				if count, err := f.admin.Copy(t.Context(), &numbered, slices.Values(want)); err != nil || count != 900 {
+					t.Fatal(count, err)
+				}
+				f.expectRows(t, want)
+			}
+			if got := testbed.Query(t, f.admin, "SHOW SESSION STATUS WHERE variable_name IN ('Com_stmt_execute', 'Com_stmt_close')"); got != "Com_stmt_close|1\nCom_stmt_execute|2" {
+				t.Error(got)
+			}
+		})
+	}
+}
+
 func TestCopyReportsRowsThatWereNotStoredAsGiven(t *testing.T) {
 	eachLoadPath(t, func(t *testing.T, f *fixture, bed testbed.Bed) {
 		row := sampleRows()[3]

@@ -20,9 +20,6 @@ const (
 
 // waitingFor chooses how terminals wait for answers. Paced ones stay with the poller, which also serves their timers.
 func waitingFor(o Options, embedded bool) result.Waiting {
-	if w := os.Getenv("XWAIT"); w != "" {
-		return result.Waiting(w)
-	}
 	switch {
 	case embedded || o.Rate > 0 || o.RateLimit > 0 || runtime.GOOS != "linux":
 		return result.Polled

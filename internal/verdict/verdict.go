@@ -4,6 +4,7 @@ package verdict
 import (
 	"fmt"
 	"math"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -228,11 +229,23 @@ func judgeClient(f *result.Findings, r *result.Result) {
 	case client.CoresUsed >= 0.5*float64(r.Settings.Terminals):
 		f.Addf(result.TopicClient, result.Warning, "the client was the limit: terminals spent %.0f%% of their time in it; use more terminals",
 			100*client.CoresUsed/float64(r.Settings.Terminals))
+	case client.CoresAwaited < max(client.CoresUsed, 0.25):
+	case slices.ContainsFunc(r.Hosts, isLocal):
+		f.Addf(result.TopicClient, result.Note, "the client shares this machine with the server, and waited for a CPU %.1f times as long as it ran",
+			client.CoresAwaited/client.CoresUsed)
+	default:
+		f.Addf(result.TopicClient, result.Warning, "the client waited for a CPU %.1f times as long as it ran, which counts as response time;"+
+			" look for other work on its machine, or a CPU quota", client.CoresAwaited/client.CoresUsed)
 	}
 	if client.LongestPause >= 0.5 {
 		f.Addf(result.TopicClient, result.Warning, "the client itself was kept from running for %s, which shows as a stall or as response time",
 			seconds(client.LongestPause))
 	}
+}
+
+func isLocal(host result.Host) bool {
+	address, err := netip.ParseAddrPort(host.Address)
+	return (err == nil && address.Addr().IsLoopback()) || strings.HasPrefix(host.Address, "/") || strings.HasPrefix(host.Address, "localhost:")
 }
 
 func judgeDurability(f *result.Findings, r *result.Result) {

@@ -74,6 +74,8 @@ func TestJudge(t *testing.T) {
 		{"a busy client", func(r *result.Result) { r.Client.CoresUsed = 1.7 }, "warning client"},
 		{"one terminal, mostly in the client", func(r *result.Result) { r.Settings.Terminals = 1 }, "warning client"},
 		{"an embedded database", func(r *result.Result) { r.Client.CoresUsed, r.Engine.Embedded = 1.7, true }, ""},
+		{"a client that gets no CPU", func(r *result.Result) { r.Client.CoresAwaited, r.Hosts = 0.6, []result.Host{{Address: "db1:5432"}} }, "warning client"},
+		{"one beside its server", func(r *result.Result) { r.Client.CoresAwaited, r.Hosts = 0.6, []result.Host{{Address: "[::1]:5432"}} }, ""},
 		{"a paused client", func(r *result.Result) { r.Client.LongestPause = 2 }, "warning client"},
 		{"not durable", func(r *result.Result) { *r.Durability.Durable = false }, "warning durability"},
 		{"perhaps not durable", func(r *result.Result) { r.Durability.Durable = nil }, "warning durability"},

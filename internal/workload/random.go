@@ -43,14 +43,14 @@ func (r *Random) Percent(n int) bool { return r.Between(1, 100) <= n }
 // Fill fills text with characters of an alphabet of up to 64.
 func (r *Random) Fill(text []byte, alphabet string) {
 	// Eight characters use 48 of a word's 64 bits, which leaves no bias worth the name.
-	var word uint64
-	for i := range text {
-		if i%8 == 0 {
-			word = r.pcg.Uint64()
+	for len(text) > 0 {
+		word, part := r.pcg.Uint64(), text[:min(len(text), 8)]
+		for i := range part {
+			var index uint64
+			index, word = bits.Mul64(word, uint64(len(alphabet)))
+			part[i] = alphabet[index]
 		}
-		var index uint64
-		index, word = bits.Mul64(word, uint64(len(alphabet)))
-		text[i] = alphabet[index]
+		text = text[len(part):]
 	}
 }
 

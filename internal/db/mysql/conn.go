@@ -15,6 +15,7 @@ const (
 	comQuery   = 0x03
 	comPrepare = 0x16
 	comExecute = 0x17
+	comClose   = 0x19
 )
 
 type conn struct {

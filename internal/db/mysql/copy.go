@@ -9,19 +9,17 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-const (
-	uploadBlock = 64 << 10
-	insertBlock = 512 << 10 // well below any usual max_allowed_packet
-)
+const uploadBlock = 64 << 10
 
 // uploadRefusals are ER_NOT_ALLOWED_COMMAND, MySQL's ER_CLIENT_LOCAL_FILES_DISABLED and MariaDB's
 // ER_LOAD_INFILE_CAPABILITY_DISABLED.
 var uploadRefusals = []string{"1148", "3948", "4166"}
 
 // Copy streams the rows as LOAD DATA LOCAL, or as multi-row INSERTs where the server forbids that.
+// A table with AUTO_INCREMENT gets INSERTs too: MariaDB would let only one LOAD DATA at a time into it.
 func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (count int64, err error) {
 	defer c.watch(ctx)(&err)
-	if !c.refusesUpload {
+	if !c.refusesUpload && table.Sequence == "" {
 		count, err = c.upload(ctx, table, rows)
 		refusal, refused := errors.AsType[*db.ServerError](err)
 		if !refused || !slices.Contains(uploadRefusals, refusal.Code) {
@@ -68,33 +66,6 @@ func (c *conn) upload(ctx context.Context, table *db.Table, rows db.Rows) (int64
 	return count, c.confirm(ctx, count)
 }
 
-func (c *conn) insert(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
-	head := "INSERT INTO " + table.Name + " (" + table.ColumnList() + ") VALUES "
-	var count, pending int64
-	for row := range rows {
-		if pending == 0 {
-			c.begin(0)
-			c.out = append(append(c.out, comQuery), head...)
-		} else {
-			c.out = append(c.out, ',')
-		}
-		c.out = appendTuple(c.out, row)
-		count++
-		if pending++; c.payloadSize() >= insertBlock {
-			c.end()
-			if err := c.confirm(ctx, pending); err != nil {
-				return 0, err
-			}
-			pending = 0
-		}
-	}
-	if pending == 0 {
-		return count, nil
-	}
-	c.end()
-	return count, c.confirm(ctx, pending)
-}
-
 // confirm sends what is queued and makes sure that the server stored the rows as they are. LOAD DATA LOCAL
 // skips duplicates and cuts values with no more than a warning.
 func (c *conn) confirm(ctx context.Context, rows int64) error {
@@ -137,15 +108,6 @@ func appendLine(b []byte, row []db.Value) []byte {
 		b = append(b, '\t')
 	}
 	b[len(b)-1] = '\n'
-	return b
-}
-
-func appendTuple(b []byte, row []db.Value) []byte {
-	b = append(b, '(')
-	for i := range row {
-		b = append(appendLiteral(b, &row[i]), ',')
-	}
-	b[len(b)-1] = ')'
 	return b
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -13,10 +14,11 @@ import (
 )
 
 // blocking is a socket that Go's poller does not know. An answer wakes the thread that waits for it, with
-// one system call in place of three, and the kernel keeps that thread beside the server's on one CPU.
+// one system call in place of three.
 type blocking struct {
 	net.Conn // closed, and kept for its addresses
 	file     *os.File
+	yielded  time.Time
 
 	mutex    sync.Mutex
 	deadline *time.Timer
@@ -46,7 +48,15 @@ func block(conn net.Conn) (net.Conn, error) {
 	return &blocking{Conn: conn, file: os.NewFile(uintptr(descriptor), "socket")}, nil
 }
 
+// yieldEvery is less than the 10 ms after which the runtime preempts a goroutine. That would move it to another
+// thread, and set the monitor thread polling every 20 µs.
+const yieldEvery = 8 * time.Millisecond
+
 func (b *blocking) Read(buffer []byte) (int, error) {
+	if time.Since(b.yielded) > yieldEvery {
+		runtime.Gosched()
+		b.yielded = time.Now()
+	}
 	n, err := b.file.Read(buffer)
 	return n, b.explain(err)
 }

@@ -1,0 +1,82 @@
+package mysql
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// An INSERT has so many rows, unless they are so long that they near a small max_allowed_packet.
+const (
+	insertRows  = 400
+	insertBytes = 512 << 10
+)
+
+// inserter stores rows with multi-row INSERTs. A full one is a prepared statement, which the server need not parse.
+type inserter struct {
+	*conn
+	table *db.Table
+	full  *prepared // nil until it is first needed
+	cells []db.Value
+	text  []byte
+}
+
+func (c *conn) insert(ctx context.Context, table *db.Table, rows db.Rows) (count int64, err error) {
+	in := &inserter{conn: c, table: table}
+	defer in.release()
+	for row := range rows {
+		for _, cell := range row {
+			start := len(in.text)
+			in.text = append(in.text, cell.Bytes...)
+			cell.Bytes = in.text[start:]
+			in.cells = append(in.cells, cell)
+		}
+		if count++; in.pending() == insertRows || len(in.text) >= insertBytes {
+			if err := in.store(ctx); err != nil {
+				return 0, err
+			}
+		}
+	}
+	if in.pending() == 0 {
+		return count, nil
+	}
+	return count, in.store(ctx)
+}
+
+func (in *inserter) pending() int { return len(in.cells) / len(in.table.Columns) }
+
+func (in *inserter) sql(rows int) string {
+	tuple := "(" + db.Repeat("?", ",", len(in.table.Columns)) + ")"
+	return "INSERT INTO " + in.table.Name + " (" + in.table.ColumnList() + ") VALUES " + db.Repeat(tuple, ",", rows)
+}
+
+func (in *inserter) store(ctx context.Context) error {
+	rows := in.pending()
+	if rows == insertRows && in.full == nil {
+		statement, err := in.prepare(in.sql(rows))
+		if db.IsLost(err) {
+			return err
+		}
+		// A server may have no room for a prepared statement. Any other refusal comes again for the text.
+		statement.asText = statement.asText || err != nil
+		in.full = &statement
+	}
+	in.begin(0)
+	if rows == insertRows && !in.full.asText {
+		in.out = appendExecute(in.out, in.full.id, in.cells)
+	} else {
+		call := db.Call{Statement: &db.Statement{SQL: in.sql(rows)}, Args: in.cells}
+		in.out = call.AppendSQL(append(in.out, comQuery), appendLiteral)
+	}
+	in.end()
+	in.cells, in.text = in.cells[:0], in.text[:0]
+	return in.confirm(ctx, int64(rows))
+}
+
+// release gets no answer. If the connection is lost, the next command finds that out.
+func (in *inserter) release() {
+	if in.full != nil && !in.full.asText {
+		_ = in.send(comClose, string(binary.LittleEndian.AppendUint32(nil, in.full.id)))
+	}
+}
