@@ -6,11 +6,7 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"log"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/dbdyno/dbdyno/bench/internal/rig"
 )
@@ -43,17 +39,11 @@ func run(o options) error {
 	if o.rounds < 1 || o.seconds < 1 {
 		return errors.New("-rounds and -time must be above 0")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	s, err := rig.Start(ctx, o.engine)
-	if err != nil {
-		return err
-	}
-	defer s.Remove()
-	b := &benchmark{options: o, server: s, Figures: rig.Figures{}}
-	if err := b.run(ctx); err != nil {
-		return err
-	}
-	_, err = fmt.Print(b.table())
-	return err
+	return rig.Report(o.engine, func(ctx context.Context, s *rig.Server) (string, error) {
+		b := &benchmark{options: o, server: s, Figures: rig.Figures{}}
+		if err := b.run(ctx); err != nil {
+			return "", err
+		}
+		return b.table(), nil
+	})
 }

@@ -75,7 +75,7 @@ func propsJob(props *benchmarksql.Props) *job {
 	}
 	run := &j.run
 	run.Terminals, run.Warmup, run.Duration, run.RateLimit = props.Terminals, props.Warmup, props.Duration, props.RateLimit
-	run.Mode, run.Statements, run.Isolation, run.Check, run.Seed = db.Serial, db.Prepared, db.ServerDefault, workload.NoCheck, uint64(rand.Uint32())
+	run.Statements, run.Isolation, run.Check, run.Seed = db.Prepared, db.ServerDefault, workload.NoCheck, uint64(rand.Uint32())
 	return j
 }
 

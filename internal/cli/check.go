@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/report"
@@ -35,12 +36,18 @@ func (a *app) checkCommand() *cobra.Command {
 	return command
 }
 
-func openData(ctx context.Context, j *job) (*engine.Database, workload.Data, error) {
+// connect returns a connection for the caller to close.
+func (j *job) connect(ctx context.Context) (*engine.Database, db.Conn, error) {
 	database, err := engine.Open(ctx, j.Target)
 	if err != nil {
 		return nil, nil, err
 	}
 	conn, err := database.Connect(ctx, engine.Session{})
+	return database, conn, err
+}
+
+func openData(ctx context.Context, j *job) (*engine.Database, workload.Data, error) {
+	database, conn, err := j.connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

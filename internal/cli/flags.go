@@ -41,8 +41,4 @@ func within[T int | int64](p *problems, flags *pflag.FlagSet, name string, value
 
 func defaultWorkers() int { return min(max(runtime.GOMAXPROCS(0), 4), 32) }
 
-func workersFlag(command *cobra.Command, workers *int, help string) {
-	command.Flags().IntVar(workers, "workers", defaultWorkers(), help)
-}
-
 const maxWorkers = 1024

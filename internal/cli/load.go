@@ -30,7 +30,7 @@ type loadFlags struct {
 func (f *loadFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&f.replace, "replace", false, "drop the workload's tables first")
-	workersFlag(command, &f.workers, "connections that load at once")
+	flags.IntVar(&f.workers, "workers", defaultWorkers(), "connections that load at once")
 	flags.BoolVar(&f.layout.ForeignKeys, "foreign-keys", false, "add foreign keys")
 	flags.IntVar(&f.layout.FillFactor, "fill-factor", 0, "fill table pages to this `percent`")
 	flags.IntVar(&f.layout.Partitions, "partitions", 0, "hash partitions by warehouse, or by id")

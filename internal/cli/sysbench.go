@@ -86,11 +86,7 @@ func spareBenchmarkSQL(ctx context.Context, j *job) error {
 	if j.dryRun || j.workload.Name() != tpcc.Name {
 		return nil
 	}
-	database, err := engine.Open(ctx, j.Target)
-	if err != nil {
-		return err
-	}
-	conn, err := database.Connect(ctx, engine.Session{})
+	database, conn, err := j.connect(ctx)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dbdyno/dbdyno/internal/option"
 )
 
 // driver is what a JDBC URL's subprotocol stands for.
@@ -103,7 +105,7 @@ func readJDBCParams(query string, encoded bool) (jdbcParams, error) {
 				return nil, errors.New("a % in a parameter is not followed by two hexadecimal digits; write % itself as %25")
 			}
 		}
-		if _, known := switchWords[strings.ToLower(value)]; !known && slices.Contains(switches, key) {
+		if _, err := parseJDBCSwitch(value); err != nil && slices.Contains(switches, key) {
 			return nil, fmt.Errorf("%s is neither true nor false; parameters are joined by &", name)
 		}
 		if _, afterPassword := params["password"]; afterPassword { // of which this may be a part
@@ -122,16 +124,19 @@ func (p jdbcParams) take(name string) string {
 	return p[key].value
 }
 
-// switches is the parameters that isTrue is asked about. One without a value is on.
-var (
-	switches = []string{"loadbalancehosts", "ssl", "usessl", "requiressl", "verifyservercertificate", "trustservercertificate",
-		"disablesslhostnameverification"}
-	switchWords = map[string]bool{"": true, "true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false}
-)
+// switches is the parameters that isTrue is asked about.
+var switches = []string{"loadbalancehosts", "ssl", "usessl", "requiressl", "verifyservercertificate", "trustservercertificate",
+	"disablesslhostnameverification"}
+
+// parseJDBCSwitch takes one without a value for on.
+func parseJDBCSwitch(value string) (option.Switch, error) {
+	return option.ParseSwitch(cmp.Or(value, "on"))
+}
 
 func (p jdbcParams) isTrue(name string) bool {
 	_, given := p[strings.ToLower(name)]
-	return switchWords[strings.ToLower(p.take(name))] && given
+	on, _ := parseJDBCSwitch(p.take(name)) // readJDBCParams has refused any other word
+	return given && bool(on)
 }
 
 // offer sets a parameter unless the value is empty.

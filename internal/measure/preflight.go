@@ -99,7 +99,7 @@ func checkOpenFiles(database *engine.Database, config runner.Config) error {
 	if database.Embedded {
 		each = 2 // the database and its log
 	}
-	if config.Rate > 0 || config.RateLimit > 0 {
+	if config.UsesAlarms() {
 		each += runner.FilesPerAlarm
 	}
 	// The Go runtime has already raised the soft limit as far as it goes.

@@ -21,7 +21,7 @@ const (
 // waitingFor chooses how terminals wait for answers. Paced ones stay with the poller, which also serves their timers.
 func waitingFor(o Options, embedded bool) result.Waiting {
 	switch {
-	case embedded || o.Rate > 0 || o.RateLimit > 0 || runtime.GOOS != "linux":
+	case embedded || o.UsesAlarms() || runtime.GOOS != "linux":
 		return result.Polled
 	case o.Mode == db.Serial && o.Terminals <= min(threadsPerCore*cores, mostThreads) && os.Getenv("GOMAXPROCS") == "":
 		return result.OwnThreads

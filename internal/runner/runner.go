@@ -39,6 +39,9 @@ type Config struct {
 	newAlarm func(context.Context) (alarm, error) // for tests on a virtual clock
 }
 
+// UsesAlarms is true if terminals sleep between transactions.
+func (c Config) UsesAlarms() bool { return c.Rate > 0 || c.RateLimit > 0 }
+
 // Server is what a run needs of a database.
 type Server interface {
 	// Connect opens a connection for the terminal with the given number.

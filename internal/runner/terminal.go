@@ -44,7 +44,7 @@ func (t *terminal) busy() (since time.Duration, busy bool) {
 
 func (t *terminal) open(ctx context.Context) (err error) {
 	t.bulk, _ = t.work.(workload.Bulk)
-	if t.runner.Rate > 0 || t.runner.RateLimit > 0 {
+	if t.runner.UsesAlarms() {
 		if t.alarm, err = t.runner.newAlarm(t.runner.stopping); err != nil {
 			return fmt.Errorf("make a timer: %w", err)
 		}

@@ -169,3 +169,23 @@ func (b Bed) KillOthers(t *testing.T, conn db.Conn) {
 		_ = db.Exec(t.Context(), conn, "KILL "+id) // it may have ended by itself
 	}
 }
+
+// Site is a new database, with a connection to look at it.
+type Site struct {
+	*engine.Database
+	T    *testing.T
+	Conn db.Conn
+}
+
+// NewSite returns a site whose connection is closed when the test ends.
+func (b Bed) NewSite(t *testing.T) Site {
+	t.Helper()
+	database := b.NewDatabase(t)
+	return Site{database, t, Connect(t, database, engine.Session{})}
+}
+
+// Query is the package's Query, on the site's connection.
+func (s Site) Query(statements ...string) string {
+	s.T.Helper()
+	return Query(s.T, s.Conn, statements...)
+}

@@ -98,46 +98,30 @@ func request(workers int) workload.Request {
 	return workload.Request{Spec: workload.Spec{Size: workload.Size{Warehouses: 8}, Seed: 3, Time: time.Unix(1e9, 0).UTC()}, Workers: workers}
 }
 
-// site is a database, with a connection to look at it.
-type site struct {
-	*engine.Database
-	t    *testing.T
-	conn db.Conn
-}
-
-func newSite(t *testing.T, bed testbed.Bed) site {
-	t.Helper()
-	database := bed.NewDatabase(t)
-	return site{database, t, testbed.Connect(t, database, engine.Session{})}
-}
-
-func (s site) query(statements ...string) string {
-	s.t.Helper()
-	return testbed.Query(s.t, s.conn, statements...)
-}
+type site struct{ testbed.Site }
 
 func (s site) load(w *toy, r workload.Request) workload.Loaded {
-	s.t.Helper()
-	loaded, err := workload.Load(s.t.Context(), s.Database, w, r)
+	s.T.Helper()
+	loaded, err := workload.Load(s.T.Context(), s.Database, w, r)
 	if err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	return loaded
 }
 
 func (s site) expectFailure(w *toy, r workload.Request, want string) error {
-	s.t.Helper()
-	_, err := workload.Load(s.t.Context(), s.Database, w, r)
+	s.T.Helper()
+	_, err := workload.Load(s.T.Context(), s.Database, w, r)
 	if err == nil || !strings.Contains(err.Error(), want) {
-		s.t.Fatalf("the load gave %v; want a message with %q", err, want)
+		s.T.Fatalf("the load gave %v; want a message with %q", err, want)
 	}
 	return err
 }
 
 // interrupt leaves a load unfinished in the given chunk.
 func (s site) interrupt(r workload.Request, in *db.Table, at int) {
-	s.t.Helper()
-	ctx, cancel := context.WithCancel(s.t.Context())
+	s.T.Helper()
+	ctx, cancel := context.WithCancel(s.T.Context())
 	defer cancel()
 	_, err := workload.Load(ctx, s.Database, &toy{halfway: func(table *db.Table, number int) bool {
 		if table == in && number == at {
@@ -147,24 +131,24 @@ func (s site) interrupt(r workload.Request, in *db.Table, at int) {
 		return false
 	}}, r)
 	if !errors.Is(err, context.Canceled) {
-		s.t.Fatalf("the interrupted load gave %v", err)
+		s.T.Fatalf("the interrupted load gave %v", err)
 	}
 }
 
 func (s site) contents() string {
-	s.t.Helper()
-	return s.query("SELECT * FROM toy_parent ORDER BY id") + s.query("SELECT * FROM toy_child ORDER BY id") + s.query("SELECT * FROM toy_seal")
+	s.T.Helper()
+	return s.Query("SELECT * FROM toy_parent ORDER BY id") + s.Query("SELECT * FROM toy_child ORDER BY id") + s.Query("SELECT * FROM toy_seal")
 }
 
 func (s site) opening() string {
-	_, err := workload.Open(s.t.Context(), s.Database, s.conn, &toy{})
+	_, err := workload.Open(s.T.Context(), s.Database, s.Conn, &toy{})
 	return err.Error()
 }
 
 // reference is the contents after an undisturbed load by one worker.
 func reference(t *testing.T, bed testbed.Bed) string {
 	t.Helper()
-	s := newSite(t, bed)
+	s := site{bed.NewSite(t)}
 	if loaded := s.load(&toy{}, request(1)); loaded.Rows != 8*rowsPerChunk+8+1 || loaded.Resumed {
 		t.Fatalf("%+v", loaded)
 	}
@@ -173,7 +157,7 @@ func reference(t *testing.T, bed testbed.Bed) string {
 
 func TestRowsDoNotDependOnWorkers(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s, r := newSite(t, bed), request(7)
+		s, r := site{bed.NewSite(t)}, request(7)
 		r.Progress = &workload.Progress{}
 		if s.load(&toy{}, r); s.contents() != reference(t, bed) {
 			t.Error("seven workers stored other rows than one")
@@ -181,7 +165,7 @@ func TestRowsDoNotDependOnWorkers(t *testing.T) {
 		if p := r.Progress; p.Rows.Load() != 808 || p.TotalRows.Load() != 808 || p.Steps.Load() != p.TotalSteps.Load() {
 			t.Errorf("progress ended at %d of %d rows and %d of %d steps", p.Rows.Load(), p.TotalRows.Load(), p.Steps.Load(), p.TotalSteps.Load())
 		}
-		if got := s.query("INSERT INTO toy_child (parent, drawn) VALUES (1, 0)", "SELECT id FROM toy_child WHERE drawn = 0"); len(got) < 3 || got < "900" {
+		if got := s.Query("INSERT INTO toy_child (parent, drawn) VALUES (1, 0)", "SELECT id FROM toy_child WHERE drawn = 0"); len(got) < 3 || got < "900" {
 			t.Errorf("a later row got the id %s", got)
 		}
 	})
@@ -192,7 +176,7 @@ func TestAnInterruptedLoadResumesWhereItStopped(t *testing.T) {
 		want := reference(t, bed)
 		// The seal comes after the indexes and keys.
 		for table, left := range map[*db.Table]int64{child: 4 * rowsPerChunk, seal: 0} {
-			s, first := newSite(t, bed), request(1)
+			s, first := site{bed.NewSite(t)}, request(1)
 			first.Spec.Layout.ForeignKeys = true
 			s.interrupt(first, table, map[*db.Table]int{child: 5, seal: 8}[table])
 			if got := s.opening(); !strings.Contains(got, "unfinished") {
@@ -204,7 +188,7 @@ func TestAnInterruptedLoadResumesWhereItStopped(t *testing.T) {
 			if !loaded.Resumed || w.rows.Load() != left || s.contents() != want || s.opening() != errOpened.Error() {
 				t.Errorf("%+v made %d rows, and opening gave %s", loaded, w.rows.Load(), s.opening())
 			}
-			if has, err := s.Schema.HasForeignKeys(t.Context(), s.conn, w.Tables(1, workload.Spec{})); err != nil || !has {
+			if has, err := s.Schema.HasForeignKeys(t.Context(), s.Conn, w.Tables(1, workload.Spec{})); err != nil || !has {
 				t.Errorf("the foreign keys were forgotten: %v", err)
 			}
 		}
@@ -213,9 +197,9 @@ func TestAnInterruptedLoadResumesWhereItStopped(t *testing.T) {
 
 func TestAFailedLoadResumes(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
+		s := site{bed.NewSite(t)}
 		_ = s.expectFailure(&toy{halfway: func(table *db.Table, number int) bool { return table == child && number == 3 }}, request(2), "fill toy_child")
-		if got := s.query("SELECT COUNT(*) FROM toy_child WHERE parent = 3"); got != "0" {
+		if got := s.Query("SELECT COUNT(*) FROM toy_child WHERE parent = 3"); got != "0" {
 			t.Errorf("the failed chunk left %s rows", got)
 		}
 		if !s.load(&toy{}, request(2)).Resumed || s.contents() != reference(t, bed) {
@@ -226,11 +210,11 @@ func TestAFailedLoadResumes(t *testing.T) {
 
 func TestALoadOutlivesItsConnections(t *testing.T) {
 	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
+		s := site{bed.NewSite(t)}
 		var once sync.Once
 		s.load(&toy{halfway: func(table *db.Table, number int) bool {
 			if table == child && number == 4 {
-				once.Do(func() { bed.KillOthers(t, s.conn) })
+				once.Do(func() { bed.KillOthers(t, s.Conn) })
 			}
 			return false
 		}}, request(3))
@@ -242,17 +226,17 @@ func TestALoadOutlivesItsConnections(t *testing.T) {
 
 func TestResumingRefusesWhatItCannotVouchFor(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
+		s := site{bed.NewSite(t)}
 		s.interrupt(request(1), child, 5)
 		other := request(1)
 		other.Spec.Size.Warehouses, other.Given.Size.Warehouses = 9, 9
 		if err := s.expectFailure(&toy{}, other, "begun with 8 warehouses"); !usage.Is(err) {
 			t.Errorf("%v is not a usage error", err)
 		}
-		s.query("DELETE FROM toy_child WHERE id = 100")
+		s.Query("DELETE FROM toy_child WHERE id = 100")
 		_ = s.expectFailure(&toy{}, request(1), "holds 399 rows where the unfinished load stored 400")
 		other.Replace = true
-		if s.load(&toy{}, other); s.query("SELECT COUNT(*) FROM toy_child") != "900" {
+		if s.load(&toy{}, other); s.Query("SELECT COUNT(*) FROM toy_child") != "900" {
 			t.Error("--replace did not start again")
 		}
 	})
@@ -260,7 +244,7 @@ func TestResumingRefusesWhatItCannotVouchFor(t *testing.T) {
 
 func TestOnlyOneLoadAtATime(t *testing.T) {
 	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
+		s := site{bed.NewSite(t)}
 		var second error
 		s.load(&toy{halfway: func(table *db.Table, _ int) bool {
 			if table == seal {
@@ -276,30 +260,30 @@ func TestOnlyOneLoadAtATime(t *testing.T) {
 
 func TestNothingIsOverwrittenOrDroppedUnasked(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
-		s.query("CREATE TABLE toy_notes (n integer)", "CREATE TABLE toy_seal (mine integer)", "INSERT INTO toy_seal VALUES (42)")
+		s := site{bed.NewSite(t)}
+		s.Query("CREATE TABLE toy_notes (n integer)", "CREATE TABLE toy_seal (mine integer)", "INSERT INTO toy_seal VALUES (42)")
 		if err := s.expectFailure(&toy{}, request(1), "toy_seal; pass --replace"); !usage.Is(err) {
 			t.Errorf("%v is not a usage error", err)
 		}
 		replace := request(1)
 		replace.Replace, replace.Spec.Layout.TableOptions = true, "no such option"
 		_ = s.expectFailure(&toy{}, replace, "the old tables are untouched")
-		if got := s.query("SELECT mine FROM toy_seal"); got != "42" {
+		if got := s.Query("SELECT mine FROM toy_seal"); got != "42" {
 			t.Fatalf("the user's row is now %q", got)
 		}
 
 		replace.Spec.Layout = engine.Layout{ForeignKeys: true}
 		s.load(&toy{}, replace)
 		before := s.contents()
-		s.query("CREATE TABLE theirs (p integer, FOREIGN KEY (p) REFERENCES toy_parent (id))")
+		s.Query("CREATE TABLE theirs (p integer, FOREIGN KEY (p) REFERENCES toy_parent (id))")
 		if _, err := workload.Drop(t.Context(), s.Database, &toy{}); err == nil || !strings.Contains(err.Error(), "theirs") || s.contents() != before {
 			t.Errorf("dropping under a user's foreign key gave %v", err)
 		}
-		s.query("DROP TABLE theirs")
+		s.Query("DROP TABLE theirs")
 		if _, err := workload.Drop(t.Context(), s.Database, &toy{}); err != nil {
 			t.Fatal(err)
 		}
-		if left, err := s.Tables(t.Context(), s.conn); err != nil || fmt.Sprint(left) != "map[toy_notes:true]" {
+		if left, err := s.Tables(t.Context(), s.Conn); err != nil || fmt.Sprint(left) != "map[toy_notes:true]" {
 			t.Errorf("the drop left %v, %v", left, err)
 		}
 	})
@@ -307,20 +291,20 @@ func TestNothingIsOverwrittenOrDroppedUnasked(t *testing.T) {
 
 func TestRefusedDDLLeavesNothingBehind(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s, r := newSite(t, bed), request(1)
+		s, r := site{bed.NewSite(t)}, request(1)
 		r.Spec.Layout.TableOptions = "no such option"
 		_ = s.expectFailure(&toy{}, r, "create the table toy_parent")
-		if left, err := s.Tables(t.Context(), s.conn); err != nil || len(left) > 0 {
+		if left, err := s.Tables(t.Context(), s.Conn); err != nil || len(left) > 0 {
 			t.Errorf("it left %v, %v", left, err)
 		}
 	})
 }
 
 func TestDropStaysInItsSchema(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.Postgres15()))
+	s := site{testbed.Need(t, testbed.Postgres15()).NewSite(t)}
 	s.load(&toy{}, request(1))
 	before := s.contents()
-	s.query("CREATE SCHEMA first")
+	s.Query("CREATE SCHEMA first")
 	target := s.Target
 	target.Params = map[string]string{"search_path": "first,public"}
 	if _, err := workload.Drop(t.Context(), testbed.Open(t, target), &toy{}); err != nil || s.contents() != before {
@@ -330,12 +314,12 @@ func TestDropStaysInItsSchema(t *testing.T) {
 
 func TestLayoutsReachTheServer(t *testing.T) {
 	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
-		s, r := newSite(t, bed), request(2)
+		s, r := site{bed.NewSite(t)}, request(2)
 		expect := func(layout engine.Layout, query, want string) {
 			t.Helper()
 			r.Spec.Layout, r.Replace = layout, true
-			if s.load(&toy{}, r); s.query(query) != want || s.contents() != reference(t, bed) {
-				t.Errorf("with %s, got %q, want %q", layout.Flags(), s.query(query), want)
+			if s.load(&toy{}, r); s.Query(query) != want || s.contents() != reference(t, bed) {
+				t.Errorf("with %s, got %q, want %q", layout.Flags(), s.Query(query), want)
 			}
 		}
 		const odd = "it's \"odd\" `too`"
@@ -345,7 +329,7 @@ func TestLayoutsReachTheServer(t *testing.T) {
 			if err := errors.Join(os.Mkdir(directory, 0o700), testbed.HandOver(directory)); err != nil {
 				t.Fatal(err)
 			}
-			s.query(`CREATE TABLESPACE "` + strings.ReplaceAll(odd, `"`, `""`) + `" LOCATION '` + directory + `'`)
+			s.Query(`CREATE TABLESPACE "` + strings.ReplaceAll(odd, `"`, `""`) + `" LOCATION '` + directory + `'`)
 			expect(engine.Layout{Partitions: 2, FillFactor: 70, ForeignKeys: true, Tablespaces: spaces, TableOptions: "autovacuum_enabled=off"},
 				"SELECT relkind, reloptions, count(*) FROM pg_class WHERE reltablespace > 2000 AND relkind IN ('r', 'i') GROUP BY 1, 2 ORDER BY 1",
 				"i||4\nr|{fillfactor=70,autovacuum_enabled=off}|2")
@@ -355,7 +339,7 @@ func TestLayoutsReachTheServer(t *testing.T) {
 			"SELECT COUNT(*), MAX(table_comment) FROM information_schema.partitions JOIN information_schema.tables USING (table_schema, table_name)"+
 				" WHERE table_schema = DATABASE() AND table_name = 'toy_child'", "3|mine")
 		if bed.Scheme == db.MySQL {
-			s.query("CREATE TABLESPACE `" + strings.ReplaceAll(odd, "`", "``") + "`")
+			s.Query("CREATE TABLESPACE `" + strings.ReplaceAll(odd, "`", "``") + "`")
 			expect(engine.Layout{Tablespaces: spaces}, "SELECT name FROM information_schema.innodb_tables WHERE space_type = 'General' AND name LIKE 'db%'",
 				s.Target.Database+"/toy_child")
 		}
@@ -369,17 +353,17 @@ type racing struct {
 }
 
 func (w *racing) Tables(set int, spec workload.Spec) []*db.Table {
-	if names, _ := w.site.Tables(w.site.t.Context(), w.site.conn); names["dbdyno_load_toy"] && !names["toy_seal"] {
-		w.site.query("CREATE TABLE toy_seal (mine integer)")
+	if names, _ := w.site.Tables(w.site.T.Context(), w.site.Conn); names["dbdyno_load_toy"] && !names["toy_seal"] {
+		w.site.Query("CREATE TABLE toy_seal (mine integer)")
 	}
 	return w.toy.Tables(set, spec)
 }
 
 func TestClearingUpSparesATableThatAnotherMade(t *testing.T) {
 	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
+		s := site{bed.NewSite(t)}
 		_, err := workload.Load(t.Context(), s.Database, &racing{site: s}, request(1))
-		if left, _ := s.Tables(t.Context(), s.conn); err == nil || fmt.Sprint(left) != "map[toy_seal:true]" {
+		if left, _ := s.Tables(t.Context(), s.Conn); err == nil || fmt.Sprint(left) != "map[toy_seal:true]" {
 			t.Errorf("the load gave %v and left %v", err, left)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -22,9 +23,26 @@ type Server struct {
 // Empty is the copy in which the database has no tables.
 const Empty = "empty"
 
-// Start sets the server up so that the data fits in memory and no commit waits for the disk, which
+// Report runs a benchmark on a server of its own, and prints its table. A signal ends it, and the server is removed.
+func Report(name string, benchmark func(context.Context, *Server) (table string, err error)) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	s, err := start(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer s.Remove()
+	table, err := benchmark(ctx, s)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Print(table)
+	return err
+}
+
+// start sets the server up so that the data fits in memory and no commit waits for the disk, which
 // leaves the processors as the limit.
-func Start(ctx context.Context, name string) (*Server, error) {
+func start(ctx context.Context, name string) (*Server, error) {
 	var product testbed.Product
 	var settings []string
 	switch db.Scheme(name) {

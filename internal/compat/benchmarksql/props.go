@@ -12,6 +12,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/textfile"
@@ -48,7 +49,7 @@ type Props struct {
 	Mix              tpcc.Mix
 	// Pacing is set for version 6.
 	Pacing *Pacing
-	// ResultDirectory may hold fields for a date; see Directory.
+	// ResultDirectory may hold fields for a date, which NewRecorder fills in.
 	ResultDirectory string
 
 	Remarks compat.Remarks
@@ -65,7 +66,7 @@ type Pacing struct {
 // The bounds of what a file may ask for.
 const (
 	maxCount   = 1_000_000
-	maxMinutes = 366 * 24 * 60
+	maxMinutes = float64(measure.LongestRun / time.Minute)
 )
 
 // Read reads a props file, and after it overrides of the form "key value" or "key=value".

@@ -87,12 +87,11 @@ func Parse(args []string, own *pflag.FlagSet, getenv func(string) string) (*Comm
 	words, settings := p.split(unglue(args), ofScripts)
 	p.readWords(words, settings)
 	p.apply(settings, ofScripts)
-	p.Usage = p.flags.FlagUsages()
 	switch {
 	case bool(p.general.version):
 		return &Command{Action: ShowVersion}, nil
 	case bool(p.general.help) || p.Action == Help || len(args) == 0:
-		return &Command{Action: Help, Usage: p.Usage}, nil
+		return &Command{Action: Help, Usage: p.flags.FlagUsages()}, nil
 	}
 	p.Target = p.target(getenv)
 	p.resolveRun()
@@ -214,7 +213,7 @@ type general struct {
 }
 
 func (p *parser) registerGeneral() {
-	const year = 366 * 24 * 3600
+	const year = int(measure.LongestRun / time.Second)
 	f, g, r := p.flags, &p.general, &p.Report
 	option.Int(f, &g.threads, "threads", 1, 1, 1_000_000, "concurrent clients")
 	option.Int(f, &g.seconds, "time", 10, 0, year, "seconds to run for; 0 for no limit")

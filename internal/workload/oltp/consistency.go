@@ -23,20 +23,26 @@ func (d *data) Conditions(depth workload.Depth) []workload.Condition {
 		form.Rule, columns, broken = "k = id", "0", "k <> id"
 		form.Explain = func(row db.Row) string { return fmt.Sprintf("%s, id %s: k = %s", row[0], row[1], row[2]) }
 	}
-	whole := workload.Condition{Number: 2, Rule: "each id of the load has a row, unless oltp_delete was run", Explain: func(row db.Row) string {
-		return fmt.Sprintf("%s, ids %s to %s: %s have no row", row[0], row[1], row[2], row[3])
-	}}
 	for i := range d.lastIDs {
-		table := tableName(i + 1)
-		form.Queries = append(form.Queries, fmt.Sprintf("SELECT '%s', id, k, %s FROM %[1]s WHERE %[3]s", table, columns, broken))
-		for first, size := 1, d.used(d.Size()).TableSize; first <= size; first += idsPerQuery {
-			last := min(first+idsPerQuery-1, size)
-			whole.Queries = append(whole.Queries, fmt.Sprintf("SELECT '%s', %d, %d, %d - COUNT(DISTINCT id) FROM %[1]s"+
-				" WHERE id BETWEEN %[2]d AND %[3]d HAVING COUNT(DISTINCT id) < %[4]d", table, first, last, last-first+1))
-		}
+		form.Queries = append(form.Queries, fmt.Sprintf("SELECT '%s', id, k, %s FROM %[1]s WHERE %[3]s", tableName(i+1), columns, broken))
 	}
 	if depth == workload.Quick || d.name == Delete || d.name == BulkInsert || d.rows == 0 || d.scattered || (d.name == Insert && d.label.format == 0) {
 		return []workload.Condition{form}
 	}
-	return []workload.Condition{form, whole}
+	return []workload.Condition{form, d.noRowMissing()}
+}
+
+func (d *data) noRowMissing() workload.Condition {
+	whole := workload.Condition{Number: 2, Rule: "each id of the load has a row, unless oltp_delete was run", Explain: func(row db.Row) string {
+		return fmt.Sprintf("%s, ids %s to %s: %s have no row", row[0], row[1], row[2], row[3])
+	}}
+	size := d.used(d.Size()).TableSize
+	for i := range d.lastIDs {
+		for first := 1; first <= size; first += idsPerQuery {
+			last := min(first+idsPerQuery-1, size)
+			whole.Queries = append(whole.Queries, fmt.Sprintf("SELECT '%s', %d, %d, %d - COUNT(DISTINCT id) FROM %[1]s"+
+				" WHERE id BETWEEN %[2]d AND %[3]d HAVING COUNT(DISTINCT id) < %[4]d", tableName(i+1), first, last, last-first+1))
+		}
+	}
+	return whole
 }

@@ -26,35 +26,19 @@ func optionsOf(t *testing.T, flags ...string) (o Options) {
 	return o
 }
 
-// site is a database, with a connection to look at it.
-type site struct {
-	*engine.Database
-	t     *testing.T
-	admin db.Conn
-}
-
-func newSite(t *testing.T, bed testbed.Bed) site {
-	t.Helper()
-	database := bed.NewDatabase(t)
-	return site{database, t, testbed.Connect(t, database, engine.Session{})}
-}
-
-func (s site) query(statements ...string) string {
-	s.t.Helper()
-	return testbed.Query(s.t, s.admin, statements...)
-}
+type site struct{ testbed.Site }
 
 func (s site) load(w *Workload, tables, rows, workers int) {
-	s.t.Helper()
+	s.T.Helper()
 	request := workload.Request{Spec: workload.Spec{Size: workload.Size{Tables: tables, TableSize: rows}, Seed: 4}, Replace: true, Workers: workers}
 	w.Shape(&request)
-	if _, err := workload.Load(s.t.Context(), s.Database, w, request); err != nil {
-		s.t.Fatal(err)
+	if _, err := workload.Load(s.T.Context(), s.Database, w, request); err != nil {
+		s.T.Fatal(err)
 	}
 }
 
 func (s site) script(w *Workload) (workload.Script, error) {
-	data, err := workload.Open(s.t.Context(), s.Database, s.admin, w)
+	data, err := workload.Open(s.T.Context(), s.Database, s.Conn, w)
 	if err != nil {
 		return nil, err
 	}
@@ -63,18 +47,18 @@ func (s site) script(w *Workload) (workload.Script, error) {
 
 // run makes some transactions on one terminal, and returns the statements of the last.
 func (s site) run(w *Workload, mode db.Mode, form db.Form, transactions int) db.Queries {
-	s.t.Helper()
+	s.T.Helper()
 	script, err := s.script(w)
 	if err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
-	conn, err := s.Connect(s.t.Context(), engine.Session{Isolation: db.ReadCommitted, Autocommit: script.Catalog().Autocommit})
+	conn, err := s.Connect(s.T.Context(), engine.Session{Isolation: db.ReadCommitted, Autocommit: script.Catalog().Autocommit})
 	if err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	defer conn.Close()
-	if err := conn.Prepare(s.t.Context(), script.Catalog().In(form)); err != nil {
-		s.t.Fatal(err)
+	if err := conn.Prepare(s.T.Context(), script.Catalog().In(form)); err != nil {
+		s.T.Fatal(err)
 	}
 	session, terminal := db.NewSession(conn, script.Catalog(), mode), script.Terminal(0)
 	for range transactions {
@@ -87,26 +71,26 @@ func (s site) run(w *Workload, mode db.Mode, form db.Form, transactions int) db.
 			_, err = terminal.Execute(session)
 		}
 		if err != nil {
-			s.t.Fatal(w.name, err)
+			s.T.Fatal(w.name, err)
 		}
 	}
 	return session.Queries()
 }
 
 func (s site) digest() string {
-	s.t.Helper()
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(s.query("SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest1 UNION ALL SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest2 ORDER BY 1, 3"))))
+	s.T.Helper()
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(s.Query("SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest1 UNION ALL SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest2 ORDER BY 1, 3"))))
 }
 
 func (s site) check(w *Workload) (failures []string) {
-	s.t.Helper()
-	data, err := workload.Open(s.t.Context(), s.Database, s.admin, w)
+	s.T.Helper()
+	data, err := workload.Open(s.T.Context(), s.Database, s.Conn, w)
 	if err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
-	conditions, err := workload.Check(s.t.Context(), s.Database, data.Conditions(workload.Full), 2)
+	conditions, err := workload.Check(s.T.Context(), s.Database, data.Conditions(workload.Full), 2)
 	if err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	for _, condition := range conditions {
 		failures = append(failures, condition.Examples...)
@@ -116,10 +100,10 @@ func (s site) check(w *Workload) (failures []string) {
 
 func TestEachWorkloadDoesItsWork(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
+		s := site{bed.NewSite(t)}
 		s.load(New(ReadWrite, DefaultOptions()), 1, 5000, 2)
 		state := func() (rows, sum, texts int64) {
-			if err := db.QueryInts(t.Context(), s.admin, "SELECT COUNT(*), SUM(k), SUM(CASE WHEN c < '5' THEN id ELSE 0 END) FROM sbtest1", &rows, &sum, &texts); err != nil {
+			if err := db.QueryInts(t.Context(), s.Conn, "SELECT COUNT(*), SUM(k), SUM(CASE WHEN c < '5' THEN id ELSE 0 END) FROM sbtest1", &rows, &sum, &texts); err != nil {
 				t.Fatal(err)
 			}
 			return rows, sum, texts
@@ -162,7 +146,7 @@ func TestEachWorkloadDoesItsWork(t *testing.T) {
 func TestAllEnginesModesAndWorkerCountsLeaveTheSameRows(t *testing.T) {
 	const loaded, afterRun = "369784476594", "4a7320b1d879"
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s, w := newSite(t, bed), New(ReadWrite, DefaultOptions())
+		s, w := site{bed.NewSite(t)}, New(ReadWrite, DefaultOptions())
 		for i, way := range []struct {
 			db.Mode
 			db.Form
@@ -178,12 +162,12 @@ func TestAllEnginesModesAndWorkerCountsLeaveTheSameRows(t *testing.T) {
 
 func TestChecksNameTheRows(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s, w := newSite(t, bed), New(ReadWrite, DefaultOptions())
+		s, w := site{bed.NewSite(t)}, New(ReadWrite, DefaultOptions())
 		s.load(w, 2, 100, 1)
 		if failures := s.check(w); failures != nil {
 			t.Error(failures)
 		}
-		s.query("UPDATE sbtest2 SET pad = 'x' WHERE id = 7", "DELETE FROM sbtest1 WHERE id IN (3, 100)")
+		s.Query("UPDATE sbtest2 SET pad = 'x' WHERE id = 7", "DELETE FROM sbtest1 WHERE id IN (3, 100)")
 		got := s.check(w)
 		if len(got) != 2 || !strings.HasPrefix(got[0], "sbtest2, id 7:") || got[1] != "sbtest1, ids 1 to 100: 2 have no row" || len(s.check(New(Delete, DefaultOptions()))) != 1 {
 			t.Errorf("%q", got)
@@ -193,14 +177,14 @@ func TestChecksNameTheRows(t *testing.T) {
 
 func TestBulkInsertGoesOnAfterTheLastRow(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s, w := newSite(t, bed), New(BulkInsert, DefaultOptions())
+		s, w := site{bed.NewSite(t)}, New(BulkInsert, DefaultOptions())
 		s.load(w, 1, DefaultTableSize, 1)
 		s.run(w, db.Serial, db.Prepared, 2)
 		s.run(w, db.Pipelined, db.Prepared, 1)
-		if got := s.query("SELECT COUNT(*), MIN(id), MAX(id), SUM(k) FROM sbtest1"); got != "300|1|300|45150" || s.check(w) != nil {
+		if got := s.Query("SELECT COUNT(*), MIN(id), MAX(id), SUM(k) FROM sbtest1"); got != "300|1|300|45150" || s.check(w) != nil {
 			t.Error(got)
 		}
-		if s.query("UPDATE sbtest1 SET k = 1 WHERE id = 9"); fmt.Sprint(s.check(w)) != "[sbtest1, id 9: k = 1]" {
+		if s.Query("UPDATE sbtest1 SET k = 1 WHERE id = 9"); fmt.Sprint(s.check(w)) != "[sbtest1, id 9: k = 1]" {
 			t.Error(s.check(w))
 		}
 		if _, err := s.script(New(ReadOnly, DefaultOptions())); !usage.Is(err) || !strings.Contains(err.Error(), "tables of bulk_insert") {
@@ -220,17 +204,17 @@ func TestABulkStatementFitsSysbenchsBuffer(t *testing.T) {
 
 func TestTableOptions(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s := newSite(t, bed)
+		s := site{bed.NewSite(t)}
 		w := New(Insert, optionsOf(t, "--secondary", "--create-secondary=off"))
 		s.load(w, 1, 10, 1)
 		s.run(w, db.Serial, db.Prepared, 2)
 		// Neither the key nor the index's name is in the way.
-		if got := s.query("INSERT INTO sbtest1 (id) VALUES (12)", "CREATE INDEX k_1 ON sbtest1 (k)", "SELECT COUNT(*), MAX(id) FROM sbtest1"); got != "13|12" {
+		if got := s.Query("INSERT INTO sbtest1 (id) VALUES (12)", "CREATE INDEX k_1 ON sbtest1 (k)", "SELECT COUNT(*), MAX(id) FROM sbtest1"); got != "13|12" {
 			t.Error(got)
 		}
 		s.load(New(Insert, optionsOf(t, "--auto-inc=off")), 1, 10, 1)
 		s.run(New(Insert, DefaultOptions()), db.Serial, db.Prepared, 5)
-		if got := s.query("SELECT COUNT(*) FROM sbtest1 WHERE id NOT BETWEEN 0 AND 1000"); got != "5" {
+		if got := s.Query("SELECT COUNT(*) FROM sbtest1 WHERE id NOT BETWEEN 0 AND 1000"); got != "5" {
 			t.Errorf("tables that cannot number rows got %s with scattered ids", got)
 		}
 	})
@@ -238,11 +222,11 @@ func TestTableOptions(t *testing.T) {
 
 func TestSetsAreFoundReplacedAndDropped(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s, all := newSite(t, bed), New(ReadOnly, DefaultOptions())
-		s.query("CREATE TABLE sbtest2019 (mine integer)")
+		s, all := site{bed.NewSite(t)}, New(ReadOnly, DefaultOptions())
+		s.Query("CREATE TABLE sbtest2019 (mine integer)")
 		s.load(all, 4, 50, 2)
 		s.load(all, 3, 20, 2)
-		data, err := workload.Open(t.Context(), s.Database, s.admin, all)
+		data, err := workload.Open(t.Context(), s.Database, s.Conn, all)
 		if err != nil || data.Size().String() != "3 tables of 20 rows" || data.Describe().LoadedBy != result.LoadedByDbdyno || data.Describe().Keys != result.Special {
 			t.Fatal(data, err)
 		}
@@ -252,7 +236,7 @@ func TestSetsAreFoundReplacedAndDropped(t *testing.T) {
 			}
 		}
 		_, err = workload.Drop(t.Context(), s.Database, all)
-		if left, _ := s.Tables(t.Context(), s.admin); err != nil || fmt.Sprint(left) != "map[sbtest2019:true]" {
+		if left, _ := s.Tables(t.Context(), s.Conn); err != nil || fmt.Sprint(left) != "map[sbtest2019:true]" {
 			t.Errorf("the drop gave %v and left %v", err, left)
 		}
 	})
@@ -269,8 +253,8 @@ func TestLabels(t *testing.T) {
 }
 
 func TestTablesWithScatteredIDsNeedTheirSize(t *testing.T) {
-	s := newSite(t, testbed.SQLite())
-	s.query("CREATE TABLE sbtest1 (id integer, k integer, c text, pad text)", "INSERT INTO sbtest1 VALUES (-5, 1, '', ''), (1, 1, '', ''), (2000000000, 1, '', '')")
+	s := site{testbed.SQLite().NewSite(t)}
+	s.Query("CREATE TABLE sbtest1 (id integer, k integer, c text, pad text)", "INSERT INTO sbtest1 VALUES (-5, 1, '', ''), (1, 1, '', ''), (2000000000, 1, '', '')")
 	if _, err := s.script(New(PointSelect, DefaultOptions())); !usage.Is(err) || !strings.Contains(err.Error(), "--table-size") {
 		t.Error(err)
 	}
