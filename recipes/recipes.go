@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/base/option"
 )
 
 //go:embed *.toml

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dbdyno/dbdyno/bench/internal/rig"
+	"github.com/dbdyno/dbdyno/internal/analysis/stats"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/stats"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/dbdyno/dbdyno/bench/internal/rig"
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 // The earliest results hide only what looks like a password. Every command here fails if it prints s3cr.
 func TestAReportHidesWhatAnEarlierResultStored(t *testing.T) {
 	t.Parallel()
-	u := withFixture(t, "compare/testdata/format1/sweep")
+	u := withFixture(t, "analysis/compare/testdata/format1/sweep")
 	rewrite(t, filepath.Join(u.directory, "f", "experiment.json"),
 		`"options":{`, `"options":{"env.API_KEY":"s3cr1",`,
 		`"key":"terminals","values":["1","2"]`, `"key":"set.my.key","values":["s3cr2","s3cr3"]`,

@@ -60,10 +60,10 @@ func TestFormat1OpensAndANewerOneIsRefused(t *testing.T) {
 	}{
 		{"result/testdata/format1", "result.json", "report f", "8,580 NOPM", []string{"compare f f", "merge f"}},
 		{"result/testdata/format1/crashtest", "crashtest.json", "report f", "lost 112 acknowledged", nil},
-		{"compare/testdata/format1/sweep", "experiment.json", "report f", "Wrote f/report.html", []string{"compare f f", "sweep --resume f"}},
-		{"compare/testdata/format1/sweep", "trials/0002/result.json", "report f", "terminals=2", nil},
-		{"compare/testdata/format1/tuning", "experiment.json", "report f", "suggested", []string{"tune --resume f"}},
-		{"tenant/testdata/format1", "tenant.json", "tenant revert bench --dry-run --journal f", "WDIAG", nil},
+		{"analysis/compare/testdata/format1/sweep", "experiment.json", "report f", "Wrote f/report.html", []string{"compare f f", "sweep --resume f"}},
+		{"analysis/compare/testdata/format1/sweep", "trials/0002/result.json", "report f", "terminals=2", nil},
+		{"analysis/compare/testdata/format1/tuning", "experiment.json", "report f", "suggested", []string{"tune --resume f"}},
+		{"engine/oceanbase/tenant/testdata/format1", "tenant.json", "tenant revert bench --dry-run --journal f", "WDIAG", nil},
 		{"host/plan/testdata", "format1.json", "config suggest --engine postgres --memory 8GB --plan f/format1.json", "shared_buffers", []string{"host apply f/format1.json --dry-run"}},
 	} {
 		u := withFixture(t, c.fixture)

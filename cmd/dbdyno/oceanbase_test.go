@@ -11,7 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 func TestSysbenchOnANewOceanBaseTenant(t *testing.T) {
@@ -47,9 +47,9 @@ func TestEachOfSysbenchsWorkloadsOnOceanBase(t *testing.T) {
 	// The load and the check outlast the default timeouts.
 	server.Inject(oceanbase.Fault{Match: "CREATE INDEX", Takes: time.Hour})
 	server.Inject(oceanbase.Fault{Match: "NOT LIKE", Takes: time.Hour})
-	for _, name := range oltp.Names() {
+	for _, name := range sysbench.Names() {
 		layout := " --partitions 3"
-		if name == oltp.BulkInsert {
+		if name == sysbench.BulkInsert {
 			layout += " --replace"
 		}
 		r := u.run(fmt.Sprint("bench ", name, " --tables 2 --table-size 1000 --threads 2 --transactions 40 --warmup 0s --json", layout), 0).result()

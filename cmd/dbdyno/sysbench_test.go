@@ -12,20 +12,20 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/testbed"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 func TestBenchRunsEachOfSysbenchsWorkloads(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
 		u := newUser(t, bed.NewDatabase(t))
-		for _, name := range oltp.Names() {
+		for _, name := range sysbench.Names() {
 			replace := ""
-			if name == oltp.BulkInsert {
+			if name == sysbench.BulkInsert {
 				u.run("bench bulk_insert", 2, "--replace")
 				replace = " --replace"
 			}
 			r := u.run(fmt.Sprint("bench ", name, " --tables 3 --table_size 2000 --threads 3 --transactions 300 --warmup 0s --rand-type zipfian --json", replace), 0).result()
-			if r.Total().Completed != 300 || r.Consistency == nil || (name != oltp.BulkInsert && r.Settings.Type != "zipfian") {
+			if r.Total().Completed != 300 || r.Consistency == nil || (name != sysbench.BulkInsert && r.Settings.Type != "zipfian") {
 				t.Errorf("%s: %+v", name, r)
 			}
 		}

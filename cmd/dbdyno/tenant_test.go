@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/tenant"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/tenant"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
 )

@@ -12,15 +12,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/analysis/merge"
+	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/fleet"
 	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/merge"
-	"github.com/dbdyno/dbdyno/internal/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/monitor"
 	"github.com/dbdyno/dbdyno/internal/remote"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
-	"github.com/dbdyno/dbdyno/internal/verdict"
 )
 
 // shardsDirectory holds the shards' own results, within the merged one.

@@ -12,16 +12,16 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/crash"
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/experiment/crashtest"
 	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/export"
 	"github.com/dbdyno/dbdyno/internal/report/page"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
@@ -63,7 +63,7 @@ func (a *app) crashTestCommand() *cobra.Command {
 		flag.Hidden, flag.Usage = !taken, cmp.Or(help, flag.Usage)
 	})
 	option.Int(flags, &own.crashes, "crashes", 0, 1, 100_000,
-		fmt.Sprintf("how many, unless one finds a fault (default %d, and up to %d if the settings allow a loss)", crash.UsualCrashes, crash.MostCrashes))
+		fmt.Sprintf("how many, unless one finds a fault (default %d, and up to %d if the settings allow a loss)", crashtest.UsualCrashes, crashtest.MostCrashes))
 	flags.DurationVar(&own.recoveryLimit, "recovery-timeout", 0, "fail a server that takes longer to come back (default no limit)")
 	flags.BoolVar(&own.force, "force", false, "go on even if a crash is likely to harm other tables or clients")
 	command.ValidArgs = nil
@@ -148,7 +148,7 @@ func planCrashTest(j *job, own crashFlags) *crashPlan {
 	step("Run %s for %v, and send SIGKILL to all of the server's processes.", report.Count(j.run.Terminals, "terminal"), j.run.Warmup+j.run.Duration)
 	step("Start the server, and compare each New-Order with the database.")
 	if own.crashes == 0 {
-		step("Do that %d times, or up to %d if the settings allow a loss, and stop at the first fault.", crash.UsualCrashes, crash.MostCrashes)
+		step("Do that %d times, or up to %d if the settings allow a loss, and stop at the first fault.", crashtest.UsualCrashes, crashtest.MostCrashes)
 	} else if own.crashes > 1 {
 		step("Do that %d times, and stop at the first fault.", own.crashes)
 	}
@@ -200,7 +200,7 @@ func (a *app) secludeForCrashes(ctx context.Context, s *server.Server, reserved 
 ) {
 	wasRunning := s.PID() != 0
 	if wasRunning {
-		if warnings, err = crash.Weigh(ctx, s, force); err != nil {
+		if warnings, err = crashtest.Weigh(ctx, s, force); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -212,7 +212,7 @@ func (a *app) secludeForCrashes(ctx context.Context, s *server.Server, reserved 
 		return nil, nil, err
 	}
 	if !wasRunning {
-		warnings, err = crash.Weigh(ctx, private, force)
+		warnings, err = crashtest.Weigh(ctx, private, force)
 	}
 	return private, warnings, err
 }
@@ -235,7 +235,7 @@ func (a *app) runCrashTest(
 	if err != nil {
 		return nil, err
 	}
-	test := &crash.Test{Server: private, Database: database, Workload: j.workload, Load: j.run, Crashes: own.crashes,
+	test := &crashtest.Test{Server: private, Database: database, Workload: j.workload, Load: j.run, Crashes: own.crashes,
 		RecoveryLimit: own.recoveryLimit, Directory: directory, Say: a.console.Printf,
 		Observe: func() measure.Observer { return report.NewRunView(a.console, j.period) }}
 	test.Load.Notes = slices.Concat(j.run.Notes, warnings)

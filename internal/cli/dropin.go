@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/idset"
 	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // dropInFlags are dbdyno's own, on the verbs that stand in for another tool.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/scratch"
+	"github.com/dbdyno/dbdyno/internal/base/scratch"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/workload"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 type loadFlags struct {
@@ -52,9 +52,9 @@ func (f *loadFlags) resolve(p *problems, flags *pflag.FlagSet, work *workloadFla
 		Given:   workload.Given{Size: work.size, Seed: flags.Changed("seed"), Time: f.time != ""},
 		Replace: f.replace, Workers: f.workers,
 	}
-	if w, ok := j.workload.(*oltp.Workload); ok {
-		usual := workload.Size{Tables: 1, TableSize: oltp.DefaultTableSize}
-		if w.Name() == string(oltp.BulkInsert) { // a table for each terminal, which a load alone knows as --threads
+	if w, ok := j.workload.(*sysbench.Workload); ok {
+		usual := workload.Size{Tables: 1, TableSize: sysbench.DefaultTableSize}
+		if w.Name() == string(sysbench.BulkInsert) { // a table for each terminal, which a load alone knows as --threads
 			if usual.Tables = cmp.Or(j.run.Terminals, defaultsFor(j.engine).terminals); j.run.Terminals == 0 && flags.Changed("workers") {
 				usual.Tables = f.workers
 			}

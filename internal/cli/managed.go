@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/server"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 func serverFlag(flags *pflag.FlagSet, directory *string) {

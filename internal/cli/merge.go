@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/merge"
+	"github.com/dbdyno/dbdyno/internal/analysis/merge"
 )
 
 func (a *app) mergeCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 // given is flags as the user gave them, each with all its values.
@@ -124,7 +124,7 @@ func settingFlags(r *result.Result) given {
 			"rand-pareto-h": number(k.ParetoH), "rand-zipfian-exp": number(k.ZipfianExponent)})
 	}
 	// sysbench's own defaults are left out, since they are many and are not dbdyno's to change.
-	usual := new(oltp.Options).Flags()
+	usual := new(sysbench.Options).Flags()
 	for name, value := range options {
 		if flag := usual.Lookup(name); flag.Value.Set(value) == nil && flag.Value.String() != flag.DefValue {
 			flags[name] = []string{flag.Value.String()}

@@ -14,7 +14,7 @@ func withStoredOutcomes(t *testing.T) {
 	directory := t.TempDir()
 	for name, fixture := range map[string]string{
 		"run": "../result/testdata/format1", "crash": "../result/testdata/format1/crashtest",
-		"sweep": "../compare/testdata/format1/sweep", "tuning": "../compare/testdata/format1/tuning",
+		"sweep": "../analysis/compare/testdata/format1/sweep", "tuning": "../analysis/compare/testdata/format1/tuning",
 	} {
 		if err := os.CopyFS(directory+"/"+name, os.DirFS(fixture)); err != nil {
 			t.Fatal(err)

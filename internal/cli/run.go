@@ -14,21 +14,21 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
 	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/export"
 	"github.com/dbdyno/dbdyno/internal/report/page"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 // defaults is what depends on the kind of database.
@@ -114,8 +114,8 @@ func (f *runFlags) resolve(p *problems, flags *pflag.FlagSet, work *workloadFlag
 	if inRange := o.RateLimit >= 0.001 && o.RateLimit <= 1e9; o.RateLimit != 0 && (!inRange || o.Rate != 0) {
 		p.addf("--rate-limit %g: give a number from 0.001 to a billion, and no --rate", o.RateLimit)
 	}
-	if j.workload.Name() == string(oltp.BulkInsert) && o.Rate+o.RateLimit > 0 {
-		p.addf("--rate and --rate-limit: %w", oltp.ErrBulkRate)
+	if j.workload.Name() == string(sysbench.BulkInsert) && o.Rate+o.RateLimit > 0 {
+		p.addf("--rate and --rate-limit: %w", sysbench.ErrBulkRate)
 	}
 	if f.period < 0 || f.period%time.Second != 0 {
 		p.addf("--report-interval %v: give whole seconds", f.period)

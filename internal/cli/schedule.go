@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/experiment"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/idset"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"

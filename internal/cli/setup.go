@@ -9,20 +9,20 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
-	"github.com/dbdyno/dbdyno/internal/conffile"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
-	"github.com/dbdyno/dbdyno/internal/installed"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/server"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 // sizingFlags say what load a configuration is for.
@@ -35,7 +35,7 @@ type sizingFlags struct {
 func (f *sizingFlags) register(flags *pflag.FlagSet) {
 	option.Int(flags, &f.size.Warehouses, "warehouses", 0, 1, maxWarehouses, "size the settings for this many warehouses")
 	option.Int(flags, &f.size.Tables, "tables", 0, 1, workload.MaxSets, "or for sysbench's tables")
-	option.Int(flags, &f.size.TableSize, "table-size", 0, 1, oltp.MaxTableSize, "of this many rows")
+	option.Int(flags, &f.size.TableSize, "table-size", 0, 1, sysbench.MaxTableSize, "of this many rows")
 	option.Parsed(flags, &f.data, "data-size", "or for data of this `SIZE`", bytesize.Parse)
 	option.Int(flags, &f.terminals, "terminals", 0, 1, 1_000_000, "and for this many clients")
 }
@@ -43,7 +43,7 @@ func (f *sizingFlags) register(flags *pflag.FlagSet) {
 func (f sizingFlags) inputs() suggest.Inputs {
 	rows := f.size.TableSize
 	if f.size != (workload.Size{}) {
-		rows = cmp.Or(rows, oltp.DefaultTableSize)
+		rows = cmp.Or(rows, sysbench.DefaultTableSize)
 	}
 	return suggest.Inputs{Data: cmp.Or(f.data, suggest.DataSize(f.size.Tables, f.size.Warehouses, rows)), Terminals: f.terminals}
 }

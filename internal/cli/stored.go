@@ -12,13 +12,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/dbdyno/dbdyno/internal/compare"
+	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/export"
 	"github.com/dbdyno/dbdyno/internal/report/page"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/verdict"
 )
 
 // storedOutcome is a directory that `report` shows. One of run, sweep and crashTest is set.

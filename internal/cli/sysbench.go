@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/compat/sysbench"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/usage"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 )
 
 // system is the one that dbdyno runs on. Tests play another.

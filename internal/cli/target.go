@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/server"
-	"github.com/dbdyno/dbdyno/internal/textfile"
 )
 
 // targetFlags say which database a command works on.

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/db/mysql"
-	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/tenant"
 	"github.com/dbdyno/dbdyno/internal/report"
-	"github.com/dbdyno/dbdyno/internal/tenant"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 const tenantExample = " --db oceanbase://root@sys@db1:2881"

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/version"
+	"github.com/dbdyno/dbdyno/internal/base/version"
 )
 
 func (a *app) versionCommand() *cobra.Command {

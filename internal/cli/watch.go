@@ -9,14 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/metrics"
-	"github.com/dbdyno/dbdyno/internal/monitor"
-	"github.com/dbdyno/dbdyno/internal/monitor/perf"
-	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/measure/metrics"
+	"github.com/dbdyno/dbdyno/internal/measure/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/monitor/perf"
 	"github.com/dbdyno/dbdyno/internal/remote"
 	"github.com/dbdyno/dbdyno/internal/server"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // watchFlags say what is collected beyond the usual.

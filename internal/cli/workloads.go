@@ -7,17 +7,17 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/workload"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 
 const maxWarehouses = record.MaxWarehouses
 
-func workloadNames() []string { return append([]string{tpcc.Name}, option.Words(oltp.Names())...) }
+func workloadNames() []string { return append([]string{tpcc.Name}, option.Words(sysbench.Names())...) }
 
 // workloadFlags are a workload's own options, and how much data it has.
 type workloadFlags struct {
@@ -25,7 +25,7 @@ type workloadFlags struct {
 	seed  uint64
 	home  tpcc.Home
 	mix   string
-	oltp  oltp.Options
+	oltp  sysbench.Options
 	paced pacedFlags
 
 	oltpOnly *pflag.FlagSet
@@ -69,11 +69,11 @@ func (f *workloadFlags) register(command *cobra.Command, loads, runs bool) {
 func (f *workloadFlags) resolve(p *problems, flags *pflag.FlagSet, name string) workload.Workload {
 	within(p, flags, "warehouses", f.size.Warehouses, 1, maxWarehouses)
 	within(p, flags, "tables", f.size.Tables, 1, workload.MaxSets)
-	within(p, flags, "table-size", f.size.TableSize, 1, oltp.MaxTableSize)
+	within(p, flags, "table-size", f.size.TableSize, 1, sysbench.MaxTableSize)
 	flags.Visit(func(flag *pflag.Flag) {
 		forOLTP := flag.Name == "table-size" || f.oltpOnly.Lookup(flag.Name) != nil
 		forTPCC := flag.Name == "warehouses" || flag.Name == "home" || flag.Name == "mix" || flag.Name == "foreign-keys"
-		if (forOLTP && name == tpcc.Name) || (forTPCC && oltp.Name(name).Known()) {
+		if (forOLTP && name == tpcc.Name) || (forTPCC && sysbench.Name(name).Known()) {
 			p.addf("--%s is not an option of %s", flag.Name, name)
 		}
 	})
@@ -89,10 +89,10 @@ func (f *workloadFlags) resolve(p *problems, flags *pflag.FlagSet, name string) 
 		options := tpcc.Options{Tables: f.size.Tables, Warehouses: f.size.Warehouses, Home: f.home, Mix: mix}
 		f.paced.resolve(p, flags, &options)
 		return tpcc.New(options)
-	case oltp.Name(name).Known():
+	case sysbench.Name(name).Known():
 		f.oltp.Tables, f.oltp.TableSize = f.size.Tables, f.size.TableSize
-		p.add(f.oltp.Check(oltp.Name(name)))
-		return oltp.New(oltp.Name(name), f.oltp)
+		p.add(f.oltp.Check(sysbench.Name(name)))
+		return sysbench.New(sysbench.Name(name), f.oltp)
 	default:
 		p.addf("unknown workload %q%s; `dbdyno help workloads` lists all",
 			db.RedactAssignment(name), option.Hint(name, workloadNames()))
@@ -106,6 +106,6 @@ func workloadsTopic() *cobra.Command {
 		Short: "The workloads, and the options of sysbench's",
 		Long: "Workloads:\n  " + strings.Join(workloadNames(), "\n  ") + "\n\n" +
 			"All but tpcc are sysbench's, and take its options. Write a switch as --skip-trx or --range-selects=off.\n" +
-			strings.TrimRight(new(oltp.Options).Flags().FlagUsages(), "\n"),
+			strings.TrimRight(new(sysbench.Options).Flags().FlagUsages(), "\n"),
 	}
 }

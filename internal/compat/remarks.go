@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // Place is where something was said: a line of a file, all of it if Line is 0, or the command line if File is empty.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/base/option"
 )
 
 // jdbcParam is one parameter of a JDBC URL.

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/compare"
+	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 

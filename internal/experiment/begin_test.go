@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
-	"github.com/dbdyno/dbdyno/internal/conffile"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/installed"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )

@@ -10,17 +10,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/compare"
-	"github.com/dbdyno/dbdyno/internal/conffile"
+	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/outfile"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
-	"github.com/dbdyno/dbdyno/internal/durable"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
-	"github.com/dbdyno/dbdyno/internal/outfile"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/search"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 

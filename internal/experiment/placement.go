@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
 	"github.com/dbdyno/dbdyno/internal/report"
 )
 

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/conffile"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/host/kernel/kerneltest"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
-	"github.com/dbdyno/dbdyno/internal/idset"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/search"
 )
 
 func spaceOf(goal *record.Goal, inputs suggest.Inputs, given func(setting string) bool) (space search.Space, err error) {

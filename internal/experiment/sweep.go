@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/dbdyno/dbdyno/internal/analysis/stats"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/stats"
 )
 
 // DefaultRepeat is the fewest rounds that can show a difference.

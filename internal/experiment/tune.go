@@ -14,11 +14,11 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/dbdyno/dbdyno/internal/compare"
+	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/analysis/stats"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/search"
-	"github.com/dbdyno/dbdyno/internal/stats"
 )
 
 // FewestTrials is what a budget has to hold: two of the starting point, two of the search, and three rounds of confirming.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/search"
 )
 
 func TestAnyTwoColumnsOfADesignAreIndependent(t *testing.T) {

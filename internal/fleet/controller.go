@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // Plan is a shared load or run.

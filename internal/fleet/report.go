@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/idset"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // Report is what came of a plan.

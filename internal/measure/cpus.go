@@ -7,9 +7,9 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/idset"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // cores is how many the process may use, before any run has added to GOMAXPROCS.

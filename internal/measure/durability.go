@@ -5,7 +5,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/monitor"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/dbdyno/dbdyno/internal/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/monitor"
 	"github.com/dbdyno/dbdyno/internal/result"
 	managed "github.com/dbdyno/dbdyno/internal/server"
 )

@@ -9,15 +9,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/db/socket"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
-	"github.com/dbdyno/dbdyno/internal/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/runner"
-	"github.com/dbdyno/dbdyno/internal/verdict"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 

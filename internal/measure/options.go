@@ -3,11 +3,11 @@ package measure
 import (
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/idset"
-	"github.com/dbdyno/dbdyno/internal/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/monitor"
+	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/runner"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 

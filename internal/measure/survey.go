@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/version"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/version"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 

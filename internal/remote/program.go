@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/usage"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 )
 
 // binary is a file of dbdyno.

@@ -18,9 +18,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/scratch"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/scratch"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // Verb is the hidden command that serves a request, and BuildFlag makes it name its build instead.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/journal"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
-	"github.com/dbdyno/dbdyno/internal/idset"
 )
 
 func shownValue(value string) string { return shorten(cmp.Or(value, `""`), 32) }

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 )
 
 // CrashTestFile is the outcome of a crash test in its directory, and CrashTestFormat its version.

@@ -1,8 +1,8 @@
 package result
 
 import (
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
 )
 
 // Monitoring is what the machines and the database did in the window. Any part may be missing.

@@ -13,7 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 )
 
 // Read reads a result directory, given by its path or that of its result.json. The figures of a run that

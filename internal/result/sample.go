@@ -1,6 +1,6 @@
 package result
 
-import "github.com/dbdyno/dbdyno/internal/bytesize"
+import "github.com/dbdyno/dbdyno/internal/base/bytesize"
 
 // Source is what a sample is of.
 type Source string

@@ -15,12 +15,12 @@ import (
 
 	gomysql "github.com/go-sql-driver/mysql"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/scratch"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/option"
-	"github.com/dbdyno/dbdyno/internal/scratch"
-	"github.com/dbdyno/dbdyno/internal/tenant"
-	"github.com/dbdyno/dbdyno/internal/usage"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/tenant"
 )
 
 // askBlank runs statements on an observer that has not been bootstrapped. That has no database to log in to and no

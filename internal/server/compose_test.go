@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dbdyno/dbdyno/internal/base/scratch"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/scratch"
 )
 
 // Home is a directory of dbdyno's that holds one part of a server's files, and that part of each snapshot.

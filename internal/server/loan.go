@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/durable"
 )
 
 // terms is loan.json, which its borrower holds a lock on. Without that lock the borrower was killed.

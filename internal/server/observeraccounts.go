@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // An observer cannot leave its port, so only passwords keep clients from committing to data that is on loan. The three

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 func TestAnObserverIsSizedForItsMachine(t *testing.T) {

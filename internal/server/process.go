@@ -14,10 +14,10 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // process is process.json. An id alone proves nothing: ids are used again, machines restart, and directories are copied.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // returning is return.json: the snapshot whose directories are being renamed into the place of the data. Without KeepAs it is

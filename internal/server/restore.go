@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 

@@ -13,12 +13,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/durable"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/installed"
-	"github.com/dbdyno/dbdyno/internal/textfile"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // Format is the version of a server's directory, with its snapshots.

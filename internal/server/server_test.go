@@ -12,14 +12,14 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/idset"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/testbed"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // site is a server in a directory of a test's own.

@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // MySQL would prefer innodb_redo_log_capacity wherever it stood, and reads nothing in a group of its clients.

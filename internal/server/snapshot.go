@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
-	"github.com/dbdyno/dbdyno/internal/usage"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 )
 
 // Snapshot is snapshots/NAME.json. That file is written last: without it, the copies are leftovers.

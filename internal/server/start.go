@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/scratch"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/durable"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/installed"
-	"github.com/dbdyno/dbdyno/internal/scratch"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // Change is what a start is to change for good.

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/scratch"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/scratch"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // SpareTemporaryDirectory holds the temporary servers that cannot be in TMPDIR.

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // kunpeng has four nodes of 32 cores.

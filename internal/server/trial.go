@@ -8,10 +8,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/installed"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // Variation is what one start changes, and no later one.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/durable"
 )
 
 // undoRecord is undo.json: what a command has changed on a server for its own time. Each change is recorded before it is

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/durable"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // A command that works on a running server holds a lock on its run directory: a shared one, or if it is going to restart

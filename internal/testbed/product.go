@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // Product is a server that tests run against.

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // sharing is what the shard that makes the tables tells the others, through the journal.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // State is which of a workload's objects a database holds, within the first so many sets.

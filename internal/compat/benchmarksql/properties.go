@@ -8,9 +8,9 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/textfile"
 )
 
 // entry is a key and its value, as they were written.

@@ -10,13 +10,13 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/textfile"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 func TestKeysThatAskForOtherWorkAreRefused(t *testing.T) {

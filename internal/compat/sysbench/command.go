@@ -15,12 +15,12 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/workload"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 

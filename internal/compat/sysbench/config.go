@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
-	"github.com/dbdyno/dbdyno/internal/option"
-	"github.com/dbdyno/dbdyno/internal/textfile"
 )
 
 func (p *parser) readConfig(path string) []setting {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/runner"
+	"github.com/dbdyno/dbdyno/internal/measure/runner"
 )
 
 // alwaysRetried is sysbench's default for --mysql-ignore-errors. dbdyno retries these whatever the option says.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/compat"
-	"github.com/dbdyno/dbdyno/internal/option"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 // legacyScripts gives the workload that each script of sysbench 0.5 means. 1.0 has them in oltp_legacy.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/textfile"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
+	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 

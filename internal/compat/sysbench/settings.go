@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
-	"github.com/dbdyno/dbdyno/internal/option"
-	"github.com/dbdyno/dbdyno/internal/textfile"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 

@@ -1,8 +1,8 @@
 package sysbench
 
 import (
+	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/option"
 )
 
 // tlsFiles is the options that name a file, each with the parameter that it becomes and the file that sysbench 1.0 reads.

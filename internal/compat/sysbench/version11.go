@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/compat"
-	"github.com/dbdyno/dbdyno/internal/option"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 // onlyIn11 is the options that sysbench 1.1 has, and 1.0 refuses.

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 func expectRefusals(t *testing.T, refusals map[string]string) {

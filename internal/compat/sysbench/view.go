@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/compat"
-	"github.com/dbdyno/dbdyno/internal/option"
+	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/runner"
-	"github.com/dbdyno/dbdyno/internal/workload/oltp"
+	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 // Report is the options that decide what is printed.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // listings holds what each installed.Program has listed, so that a sweep asks it once.

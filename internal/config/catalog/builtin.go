@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // A list has a line for each setting, with these columns between tabs: name, the series that have it so, kind,

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // Linux stands for the kernel where an engine is asked for.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // Extra is a setting or a value that only some builds or releases of a product have. The lists come from one build

@@ -1,8 +1,8 @@
 package lint
 
 import (
-	"github.com/dbdyno/dbdyno/internal/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
 )
 
 // OwnErrors is the errors that lint finds without asking any program.

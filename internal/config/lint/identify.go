@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // identify finds the product and the version that a file is for, and the best source of its names and ranges.

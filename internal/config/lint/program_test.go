@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/config/lint"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )

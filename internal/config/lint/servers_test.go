@@ -8,16 +8,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/conffile"
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/lint"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
 	"github.com/dbdyno/dbdyno/internal/testbed/opengauss"
-	"github.com/dbdyno/dbdyno/internal/textfile"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

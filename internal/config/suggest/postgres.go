@@ -1,7 +1,7 @@
 package suggest
 
 import (
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
-	"github.com/dbdyno/dbdyno/internal/conffile"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // MinMemory is the least that there is a suggestion for.

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // The limits on one Ask. Settings that the program takes need one run, and most refusals one more each.

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/config/validate"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // standIn is a mysqld that runs a script in the scratch directory. Lint's tests ask the real programs.

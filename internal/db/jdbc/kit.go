@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/scratch"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/scratch"
 )
 
 //go:embed Bridge.java

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 )
 
 // DatabaseFile is beside the result of a trial. The trials of the earliest experiments have none.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/search"
-	"github.com/dbdyno/dbdyno/internal/tomlfile"
+	"github.com/dbdyno/dbdyno/internal/base/tomlfile"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 )
 
 // table is a TOML table whose keys are the user's, and whose values are of any kind.

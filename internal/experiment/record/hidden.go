@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/search"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 )
 
 // Hidden stands for a secret.

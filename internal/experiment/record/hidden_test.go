@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/search"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 )
 
 func TestARecordWithoutASyntaxGoesOnAsItBegan(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/search"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 )
 
 // Shown is the record for a report. The earliest records have values in full that are hidden today, also in the names

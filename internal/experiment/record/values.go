@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/search"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
 )
 
 // Values is a value for each of some keys. A key is the name of a flag, or one of those below. An empty value takes

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
-	"github.com/dbdyno/dbdyno/internal/usage"
 )
 
 // application is one apply.

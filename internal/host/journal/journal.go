@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 )

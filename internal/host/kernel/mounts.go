@@ -6,7 +6,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 )
 
 // Mount is a mounted file system.

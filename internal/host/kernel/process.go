@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/dbdyno/dbdyno/internal/idset"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 )
 
 // Process tells a process from any that had or will have its id.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/idset"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 )
 
 // Root is the directory that holds sys and proc.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/dbdyno/dbdyno/internal/idset"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 )
 
 // blockSize is the unit of a file system's counts. Bsize is only the size that it likes best for writing.

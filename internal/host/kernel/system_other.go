@@ -6,7 +6,7 @@ import (
 	"errors"
 	"syscall"
 
-	"github.com/dbdyno/dbdyno/internal/idset"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 )
 
 func blockSize(space *syscall.Statfs_t) int64 { return int64(space.Bsize) }

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
 )
 
 const cpusetDirectory = "sys/fs/cgroup/cpuset"

@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
 )
 
 // A driver makes its interrupts anew for a new number of queues.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
-	"github.com/dbdyno/dbdyno/internal/textfile"
 )
 
 // UnmarshalJSON also takes a bare number for a value, as someone who edits a plan may write it, and insists on a new value.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
 )
 
 // Placement divides the online CPUs. The threads of a core always go together.

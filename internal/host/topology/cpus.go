@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/idset"
 )
 
 // Where the kernel describes CPUs and nodes.

@@ -4,7 +4,7 @@ import (
 	"os"
 	"path"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 
+	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result/resulttest"
-	"github.com/dbdyno/dbdyno/internal/verdict"
 )
 
 func read(t *testing.T, name, directory string) Named {

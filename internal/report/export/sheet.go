@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/compare"
+	"github.com/dbdyno/dbdyno/internal/analysis/compare"
 	"github.com/dbdyno/dbdyno/internal/report"
 )
 

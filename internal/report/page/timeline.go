@@ -3,7 +3,7 @@ package page
 import (
 	"math"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/report/chart"
 	"github.com/dbdyno/dbdyno/internal/result"
 )

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/report/chart"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/result/resulttest"
-	"github.com/dbdyno/dbdyno/internal/verdict"
 )
 
 func TestBucketsCoverARunAndKeepWarmupApart(t *testing.T) {

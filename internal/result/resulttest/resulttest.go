@@ -3,17 +3,18 @@ package resulttest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/idset"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -103,8 +104,11 @@ func Write(t testing.TB, options Options) string {
 
 // Format1 is the path of a real result from the first version, which has no monitoring.
 func Format1() string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "..", "testdata", "format1")
+	moduleFile, err := exec.CommandContext(context.Background(), "go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Join(filepath.Dir(string(moduleFile)), "internal", "result", "testdata", "format1")
 }
 
 // moment is the state of the run in one interval. Its load is 1 when all goes well.

@@ -1,7 +1,7 @@
 package resulttest
 
 import (
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 )
 
 var assignment = regexp.MustCompile(`^\s*(\w+)\s*=?\s*(\([^)]*\)|'(?:[^']|'')*'|[\w.+-]+)\s*(?:,|$)`)

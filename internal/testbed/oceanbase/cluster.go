@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/bytesize"
-	"github.com/dbdyno/dbdyno/internal/durable"
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/durable"
 )
 
 // cluster is all that outlasts a restart.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // command is a statement whose grammar is openGauss's own.

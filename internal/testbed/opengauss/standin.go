@@ -14,8 +14,8 @@ import (
 	"sync"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // Method is a method of pg_hba.conf, or a way to store passwords.

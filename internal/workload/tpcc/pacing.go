@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/usage"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 

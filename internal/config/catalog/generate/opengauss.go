@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/installed"
 )
 
 // released is the switches of a released single-node build that decide which settings it has.

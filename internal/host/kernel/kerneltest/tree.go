@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/idset"
 )
 
 var braces = regexp.MustCompile(`\{([\d,-]+)\}`)

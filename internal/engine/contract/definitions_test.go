@@ -1,0 +1,38 @@
+package contract
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/testbed"
+	"github.com/dbdyno/dbdyno/internal/workload"
+	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
+)
+
+// The tests of the program change the definitions on real servers.
+func TestDefinitionsAreTheSameForEachLoad(t *testing.T) {
+	test := func(t *testing.T, bed testbed.Bed) {
+		database := bed.NewDatabase(t)
+		w := sysbench.New(sysbench.Insert, sysbench.DefaultOptions())
+		var loads []engine.Definitions
+		for _, rows := range []int{10, 20} {
+			t.Run("load", func(t *testing.T) {
+				size := workload.Size{Tables: 1, TableSize: rows}
+				load(t, database, w, size)
+				conn := testbed.Connect(t, database, engine.Session{})
+				definitions, err := database.Definitions(t.Context(), conn, workload.AllTables(w, workload.Spec{Size: size}))
+				if err != nil || definitions["index k_1 of sbtest1"] == "" || definitions["column pad of sbtest1"] == "" {
+					t.Errorf("the definitions are %v, %v", definitions, err)
+				}
+				loads = append(loads, definitions)
+			})
+		}
+		if len(loads) != 2 || !maps.Equal(loads[0], loads[1]) {
+			t.Errorf("the loads have %v", loads)
+		}
+	}
+	if !testbed.OnNamed(t, test) {
+		testbed.Along(t, testbed.StandIns(), test)
+	}
+}

@@ -1,0 +1,244 @@
+package sysbench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// A table's comment or its last id tells how many rows it should have. Whether it has them is seen from samples of ids,
+// which take one query of its key. All tables share a number of ids, so that many do not take much longer than a few.
+const (
+	idsInAllTables     = 4000
+	fewestIDs, mostIDs = 16, 300
+)
+
+// tolerated is how many percent of a sample may have no row before a run is refused.
+func (n Name) tolerated() int {
+	switch n {
+	case Insert: // it looks for no row, and only its indexes are the smaller
+		return 50
+	case Delete: // each run leaves less for the next, which would then not compare with it
+		return 2
+	default:
+		return mostMisses
+	}
+}
+
+// sample is ids of one table, and those of them that have no row.
+type sample struct{ ids, missing []int }
+
+func (s sample) lacksOver(percent int) bool { return 100*len(s.missing) > percent*len(s.ids) }
+
+// tableSample is what was seen of a table that lacks rows.
+type tableSample struct {
+	table string
+	// loaded is spread evenly over the ids of the load, and used over those that the run may choose.
+	// drawn has the run's own distribution, under which a few rows may get most of the work.
+	loaded, used, drawn sample
+	// firstIDs is the lowest ids that the table has.
+	firstIDs []int
+}
+
+// spread takes an id from each of so many equal stretches, and both ends. It takes them at random, or else it could
+// keep in step with regular gaps.
+func spread(r *workload.Random, count, last int) []int {
+	count = min(count, last)
+	ids := make([]int, count)
+	for i := range ids {
+		ids[i] = r.Between(i*last/count+1, (i+1)*last/count)
+	}
+	if count > 0 {
+		ids[0], ids[count-1] = 1, last
+	}
+	return ids
+}
+
+// sampleTables returns the samples of those tables in use that lack a row.
+func (d *data) sampleTables(ctx context.Context, conn db.Conn) ([]tableSample, error) {
+	size := d.used(d.Size())
+	count := min(max(idsInAllTables/size.Sets(), fewestIDs), mostIDs)
+	var lacking []tableSample
+	for set := 1; set <= size.Sets(); set++ {
+		s := d.chooseIDs(tableName(set), count, size.TableSize)
+		whole, err := s.lookUp(ctx, conn)
+		if err == nil && !whole {
+			s.firstIDs, err = queryIDs(ctx, conn, "SELECT id FROM "+s.table+" WHERE id > 0 ORDER BY id"+d.dialect.First(20))
+			lacking = append(lacking, s)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("look for the rows of %s: %w", s.table, err)
+		}
+	}
+	return lacking, nil
+}
+
+func (d *data) chooseIDs(table string, count, keys int) tableSample {
+	r := workload.NewRandom(1, table, -1)
+	s := tableSample{table: table}
+	if !d.scattered {
+		s.loaded.ids = spread(r, count, d.rows)
+	}
+	if d.name == Insert || keys == 0 {
+		return s
+	}
+	s.used.ids = s.loaded.ids
+	if keys != d.rows {
+		s.used.ids = spread(r, count, keys)
+	}
+	if !d.name.readsByK() {
+		draw := newKeys(r, d.options.Keys, 1, keys)
+		for range count {
+			s.drawn.ids = append(s.drawn.ids, draw())
+		}
+	}
+	return s
+}
+
+// lookUp reports whether all ids have a row.
+func (s *tableSample) lookUp(ctx context.Context, conn db.Conn) (bool, error) {
+	ids := slices.Concat(s.loaded.ids, s.used.ids, s.drawn.ids)
+	if len(ids) == 0 {
+		return true, nil
+	}
+	slices.Sort(ids)
+	found, err := queryIDs(ctx, conn, "SELECT id FROM "+s.table+" WHERE id IN ("+listIDs(slices.Compact(ids))+")")
+	if err != nil {
+		return false, err
+	}
+	slices.Sort(found)
+	whole := true
+	for _, part := range []*sample{&s.loaded, &s.used, &s.drawn} {
+		for _, id := range part.ids {
+			if _, exists := slices.BinarySearch(found, id); !exists {
+				part.missing = append(part.missing, id)
+				whole = false
+			}
+		}
+	}
+	return whole, nil
+}
+
+func queryIDs(ctx context.Context, conn db.Conn, sql string) ([]int, error) {
+	rows, err := conn.Query(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]int, len(rows))
+	for i, row := range rows {
+		id, err := db.Parse(db.KindInt, []byte(row[0]))
+		if err != nil {
+			return nil, err
+		}
+		ids[i] = int(id.N)
+	}
+	return ids, nil
+}
+
+func listIDs(ids []int) string {
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = strconv.Itoa(id)
+	}
+	return strings.Join(texts, ", ")
+}
+
+// step is the distance that the table's first ids keep, or 1 if they keep none.
+func (s tableSample) step() int {
+	const enough = 5
+	if len(s.firstIDs) < enough {
+		return 1
+	}
+	step := 0
+	for _, id := range s.firstIDs {
+		for distance := id - s.firstIDs[0]; distance != 0; {
+			step, distance = distance, step%distance
+		}
+	}
+	return max(step, 1)
+}
+
+// gaps names regular gaps between the ids, or is empty if there are none.
+func (s tableSample) gaps() string {
+	step := s.step()
+	if step == 1 {
+		return ""
+	}
+	return fmt.Sprintf("its ids go up in steps of %d (%s and so on),"+
+		" which auto_increment_increment = %[1]d does to rows that the server numbers,"+
+		" and so does a Galera cluster of %[1]d nodes", step, listIDs(s.firstIDs[:3]))
+}
+
+// describe says what a sample of the table's lacks, and why that may be.
+func (s tableSample) describe(part sample, which string) string {
+	if len(s.firstIDs) == 0 {
+		return s.table + " holds no rows, as after TRUNCATE, or after a restart with ENGINE=MEMORY or UNLOGGED tables"
+	}
+	examples := slices.Compact(slices.Sorted(slices.Values(part.missing)))
+	text := fmt.Sprintf("%s lacks rows: %d of %d ids %s have none, such as %s",
+		s.table, len(part.missing), len(part.ids), which, listIDs(examples[:min(len(examples), 3)]))
+	if gaps := s.gaps(); gaps != "" {
+		return text + "; " + gaps
+	}
+	return text + "; rows were deleted, by oltp_delete or by someone else, or were never stored"
+}
+
+func (s tableSample) describeSpread(part sample) string {
+	return s.describe(part, "sampled from 1 to "+humanize.Comma(int64(part.ids[len(part.ids)-1])))
+}
+
+func (s tableSample) describeDraws() string {
+	return s.describe(s.drawn, "drawn as the run draws them")
+}
+
+// shortfall says why the tables are not fit for the run, or is empty if they are.
+func (d *data) shortfall(lacking []tableSample) string {
+	tolerated := d.name.tolerated()
+	for _, s := range lacking {
+		switch {
+		case s.used.lacksOver(tolerated):
+			return s.describeSpread(s.used)
+		case s.drawn.lacksOver(tolerated):
+			return s.describeDraws()
+		case d.name == Insert && d.label.format > 0 && s.loaded.lacksOver(tolerated):
+			return s.describeSpread(s.loaded)
+		}
+	}
+	return ""
+}
+
+// lackingRows is the finding for tables that lack some rows, whether or not a run is refused for it.
+func lackingRows(lacking []tableSample) (findings result.Findings) {
+	if len(lacking) == 0 {
+		return nil
+	}
+	var text string
+	switch s := lacking[0]; {
+	case len(s.used.missing) > 0:
+		text = s.describeSpread(s.used)
+	case len(s.loaded.missing) > 0:
+		text = s.describeSpread(s.loaded)
+	default:
+		text = s.describeDraws()
+	}
+	findings.Addf(result.TopicMissedRows, result.Warning, "%s. So the result gives no number of rows", text)
+	return findings
+}
+
+// Recheck implements workload.Rechecker. An INSERT or a read by k cannot tell that rows have gone, and a workload
+// that deletes and inserts puts its hottest rows back.
+func (s *script) Recheck(ctx context.Context, conn db.Conn) (string, error) {
+	if s.name == Delete || s.name == BulkInsert {
+		return "", nil
+	}
+	lacking, err := s.data.sampleTables(ctx, conn)
+	return s.data.shortfall(lacking), err
+}

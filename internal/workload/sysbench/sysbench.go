@@ -1,0 +1,98 @@
+// Package sysbench is sysbench's database workloads: the same tables, statements and options.
+package sysbench
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// Name is one of the workloads.
+type Name string
+
+// The workloads.
+const (
+	ReadOnly       Name = "oltp_read_only"
+	ReadWrite      Name = "oltp_read_write"
+	WriteOnly      Name = "oltp_write_only"
+	PointSelect    Name = "oltp_point_select"
+	UpdateIndex    Name = "oltp_update_index"
+	UpdateNonIndex Name = "oltp_update_non_index"
+	Insert         Name = "oltp_insert"
+	Delete         Name = "oltp_delete"
+	RandomPoints   Name = "select_random_points"
+	RandomRanges   Name = "select_random_ranges"
+	BulkInsert     Name = "bulk_insert"
+)
+
+// Names lists the workloads.
+func Names() []Name {
+	return []Name{ReadOnly, ReadWrite, WriteOnly, PointSelect, UpdateIndex, UpdateNonIndex, Insert, Delete, RandomPoints, RandomRanges, BulkInsert}
+}
+
+// Known reports whether there is such a workload.
+func (n Name) Known() bool { return slices.Contains(Names(), n) }
+
+// Workload implements workload.Workload.
+type Workload struct {
+	name    Name
+	options Options
+}
+
+// New returns a workload.
+func New(name Name, options Options) *Workload { return &Workload{name, options} }
+
+// Name implements workload.Workload.
+func (w *Workload) Name() string { return string(w.name) }
+
+// Family implements workload.Workload.
+func (w *Workload) Family() string { return "sbtest" }
+
+// Sets implements workload.Workload. A set is one table.
+func (w *Workload) Sets() int { return w.options.Tables }
+
+// Shape applies the options that decide the tables and their rows to a load.
+func (w *Workload) Shape(request *workload.Request) {
+	o, spec := w.options, &request.Spec
+	spec.Keys = &o.Keys
+	spec.Layout.LooseKey, spec.Layout.NoIndexes, spec.Layout.NoSequence = bool(o.Secondary), !bool(o.CreateSecondary), !bool(o.AutoInc)
+	// These begin with empty tables, where their own ids cannot meet loaded ones.
+	if w.name == BulkInsert || (w.name == Insert && !o.AutoInc) {
+		spec.Size.TableSize, request.Given.Size.TableSize = 0, 0
+	}
+}
+
+// used is how much of the loaded data a run works on.
+func (w *Workload) used(loaded workload.Size) workload.Size {
+	size := workload.Size{Tables: w.options.Tables, TableSize: w.options.TableSize}.Or(loaded)
+	switch w.name {
+	case RandomPoints, RandomRanges:
+		size.Tables = 1
+	case BulkInsert:
+		size.TableSize = 0
+	case Insert:
+		size.TableSize = cmp.Or(size.TableSize, DefaultTableSize) // it only bounds k
+	default:
+	}
+	return size
+}
+
+// Catalog implements workload.Workload.
+func (w *Workload) Catalog(dialect engine.Dialect, _ db.Isolation, loaded workload.Size) *db.Catalog {
+	return w.newScript(dialect, w.used(loaded), workload.Plan{}).catalog
+}
+
+// Describe implements workload.Workload.
+func (w *Workload) Describe(settings *result.Settings, loaded workload.Size) {
+	size := w.used(loaded)
+	settings.Tables, settings.TableSize = size.Tables, size.TableSize
+	if w.name == BulkInsert {
+		settings.Tables = settings.Terminals
+		return
+	}
+	settings.Keys, settings.Script = new(w.options.Keys), w.options.shaping(w.name)
+}
