@@ -38,8 +38,8 @@ func (idleServer) Classify(error) engine.Class                   { return engine
 
 // idleScript is the workload's own, but for the statements, whose answers would need a database.
 type idleScript struct {
-	workload.Script
-	crowd   func() workload.Crowd
+	workload.Mix
+	crowd   func() workload.PacedTerminals
 	catalog *db.Catalog
 	nothing *db.Statement
 }
@@ -49,7 +49,7 @@ func idleScriptOf(ctx context.Context, w workload.Workload, warehouses int) (*id
 	if err != nil {
 		return nil, err
 	}
-	script, err := data.Script(workload.Plan{Seed: 1, Now: time.Now})
+	script, err := data.NewMix(workload.Plan{Seed: 1, Now: time.Now})
 	if err != nil {
 		return nil, err
 	}
@@ -58,23 +58,23 @@ func idleScriptOf(ctx context.Context, w workload.Workload, warehouses int) (*id
 		return nil, errors.New("the workload cannot be paced")
 	}
 	catalog := db.NewCatalog(db.Controls{})
-	return &idleScript{script, paced.Crowd, catalog, catalog.Write("do nothing", "")}, nil
+	return &idleScript{script, paced.PacedTerminals, catalog, catalog.Write("do nothing", "")}, nil
 }
 
-func (s *idleScript) Catalog() *db.Catalog  { return s.catalog }
-func (s *idleScript) Crowd() workload.Crowd { return idleCrowd{s.crowd(), s.nothing} }
+func (s *idleScript) Catalog() *db.Catalog                    { return s.catalog }
+func (s *idleScript) PacedTerminals() workload.PacedTerminals { return idleCrowd{s.crowd(), s.nothing} }
 
 type idleCrowd struct {
-	workload.Crowd
+	workload.PacedTerminals
 	nothing *db.Statement
 }
 
-func (c idleCrowd) Clerk() workload.Clerk {
-	return idleClerk{c.Crowd.Clerk(), c.nothing}
+func (c idleCrowd) NewWorker() workload.Worker {
+	return idleClerk{c.PacedTerminals.NewWorker(), c.nothing}
 }
 
 type idleClerk struct {
-	workload.Clerk
+	workload.Worker
 	nothing *db.Statement
 }
 

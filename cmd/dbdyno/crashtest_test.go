@@ -111,10 +111,10 @@ func TestCrashTestLooksAfterTheServer(t *testing.T) {
 		t.Errorf("after Ctrl-C in a recovery the server is %s", s.State())
 	}
 
-	loan, err := s.Borrow(t.Context())
+	loan, err := s.Acquire(t.Context())
 	must(t, err)
 	u.run(quick, 1, "a sweep or a tuning is using the server")
-	must(t, loan.Return(t.Context()))
+	must(t, loan.Release(t.Context()))
 
 	// A running server has read its settings, so these only keep it from coming back.
 	p = u.start(quick + "--json")

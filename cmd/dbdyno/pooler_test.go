@@ -101,7 +101,7 @@ func TestPoolersAreToldApart(t *testing.T) {
 		result.TransactionPooler: {"pool_mode = transaction", "server_round_robin = 1"},
 	} {
 		pooled := testbed.BehindPgBouncer(t, target, append(settings, "default_pool_size = 3")...)
-		if room := testbed.Open(t, pooled).PoolRoom(t.Context(), 3); room != 3 { // which also fills the pool
+		if room := testbed.Open(t, pooled).FreePoolSessions(t.Context(), 3); room != 3 { // which also fills the pool
 			t.Errorf("%v: there is room for %d", settings, room)
 		}
 		if pooler := testbed.Open(t, pooled).Pooler(); pooler != want {

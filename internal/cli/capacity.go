@@ -73,5 +73,5 @@ func (r *resolver) findCapacity(ctx context.Context, out string) error {
 			"Up to %d trials take %v, plus any load, and each trial's restore and start; more if a repeated run fails.\n", c.To, c.From, r.plan.Repeat, trials, all))
 	}
 	return r.conduct(ctx, "sweep", out, first, func(directory string) (*record.Record, error) { return r.newRecord(directory, points, first) },
-		func(lab *experiment.Lab) error { return lab.FindCapacity(ctx, top) })
+		func(lab *experiment.Runner) error { return lab.FindCapacity(ctx, top) })
 }

@@ -93,10 +93,10 @@ func (a *app) conductClients(ctx context.Context, j *job) (fleet.Report, error) 
 		}
 	}
 	where := "through ssh"
-	if cluster, ok := c.Site.(*fleet.Cluster); ok {
+	if cluster, ok := c.Transport.(*fleet.Cluster); ok {
 		where = "as the Job " + cluster.JobName()
 	}
-	a.console.Printf("Starting %s %s", report.Count(c.Site.Shards(), "shard"), where)
+	a.console.Printf("Starting %s %s", report.Count(c.Transport.Shards(), "shard"), where)
 	outcome, err := fleet.Run(ctx, c.Plan)
 	if outcome.LoadBegun && outcome.Loaded == nil {
 		a.advice = resumeAdvice
@@ -148,7 +148,7 @@ func (v *clientsView) Loaded(sum *fleet.Loaded) {
 // planClients prints a dry run. That of Kubernetes is only its manifests, so that kubectl can read it.
 func (a *app) planClients(j *job) error {
 	c := j.clients
-	if cluster, ok := c.Site.(*fleet.Cluster); ok {
+	if cluster, ok := c.Transport.(*fleet.Cluster); ok {
 		text, objects, err := cluster.Manifests()
 		if err != nil {
 			return err
@@ -167,9 +167,9 @@ func (a *app) planClients(j *job) error {
 		plan.Settings = planRun(j, j.load.Spec.Size).Settings
 	}
 	text := plan.text()
-	for number := 1; number <= c.Site.Shards(); number++ {
-		plan.Clients = append(plan.Clients, c.Site.Name(number))
-		text += fmt.Sprintf("-- Do shard %d/%d on %s.\n", number, c.Site.Shards(), c.Site.Name(number))
+	for number := 1; number <= c.Transport.Shards(); number++ {
+		plan.Clients = append(plan.Clients, c.Transport.Name(number))
+		text += fmt.Sprintf("-- Do shard %d/%d on %s.\n", number, c.Transport.Shards(), c.Transport.Name(number))
 	}
 	return output(a, plan, text)
 }

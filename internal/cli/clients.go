@@ -94,11 +94,11 @@ func (f *clientFlags) resolve(p *problems, flags *pflag.FlagSet, v *verb, j *job
 	password, err := pack(&c.Request, j, verbName, flags, f.forwarded(typed))
 	if p.add(err); len(f.hosts) > 0 {
 		c.Request.Password = []byte(password)
-		c.Site = fleet.NewMachines(f.hosts, flags.Lookup("remote-binary").Value.String(), c.Lease)
+		c.Transport = fleet.NewMachines(f.hosts, flags.Lookup("remote-binary").Value.String(), c.Lease)
 	} else {
 		f.job.Deadline = f.deadline(p, flags, v, j)
 		f.job.Password, f.job.Description = password, "dbdyno "+strings.Join(c.Request.Args, " ")
-		c.Site = fleet.NewCluster(f.job)
+		c.Transport = fleet.NewCluster(f.job)
 	}
 	j.clients = c
 }

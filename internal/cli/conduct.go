@@ -75,7 +75,7 @@ func (r *resolver) newRecord(directory string, points []record.Point, first *job
 
 // conduct does an experiment in its directory, and shows how far it got.
 func (r *resolver) conduct(ctx context.Context, verb, out string, first *job,
-	prepare func(directory string) (*record.Record, error), do func(*experiment.Lab) error,
+	prepare func(directory string) (*record.Record, error), do func(*experiment.Runner) error,
 ) error {
 	directory := out
 	for n := 1; out == "" && (n == 1 || record.Exists(directory)); n++ {
@@ -84,7 +84,7 @@ func (r *resolver) conduct(ctx context.Context, verb, out string, first *job,
 	if _, err := os.Lstat(directory); err != nil {
 		defer func() { _ = os.Remove(directory) }() // unless anything was stored
 	}
-	if err := cmp.Or(os.MkdirAll(directory, 0o777), durable.Probe(directory, result.Room)); err != nil {
+	if err := cmp.Or(os.MkdirAll(directory, 0o777), durable.Probe(directory, result.ReservedBytes)); err != nil {
 		return fmt.Errorf("the experiment's directory: %w; mend that, or begin in another with --out", err)
 	}
 	release, err := durable.Lock(directory)
@@ -108,7 +108,7 @@ func (r *resolver) conduct(ctx context.Context, verb, out string, first *job,
 	}
 	defer endWatch()
 	quiet := report.NewConsole(io.Discard, true)
-	lab := &experiment.Lab{Directory: directory, Record: stored, Resolve: r.resolve, Console: r.console, Observe: func() measure.Observers {
+	lab := &experiment.Runner{Directory: directory, Record: stored, Resolve: r.resolve, Console: r.console, Observe: func() measure.Observers {
 		return append(measure.Observers{report.NewRunView(map[bool]*report.Console{true: r.console, false: quiet}[first.period > 0], first.period)}, first.observers...)
 	}}
 	err = do(lab)

@@ -96,7 +96,7 @@ func (a *app) suggestCommand() *cobra.Command {
 			return usage.Mark(err)
 		}
 		inputs.Engine, inputs.Version, inputs.Memory, inputs.CPUs, inputs.Unsafe = subject.engine, subject.version, subject.memory, len(subject.cpus), unsafe
-		if inputs = new(server.Placement).Room(inputs, ""); inputs.Memory == 0 {
+		if inputs = new(server.Placement).Resources(inputs, ""); inputs.Memory == 0 {
 			return usage.Mark(errors.New("this machine does not show its memory; give it with --memory"))
 		}
 		if inputs.Version == (installed.Version{}) {

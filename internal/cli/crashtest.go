@@ -200,7 +200,7 @@ func (a *app) secludeForCrashes(ctx context.Context, s *server.Server, reserved 
 ) {
 	wasRunning := s.PID() != 0
 	if wasRunning {
-		if warnings, err = crashtest.Weigh(ctx, s, force); err != nil {
+		if warnings, err = crashtest.CheckRisks(ctx, s, force); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -212,7 +212,7 @@ func (a *app) secludeForCrashes(ctx context.Context, s *server.Server, reserved 
 		return nil, nil, err
 	}
 	if !wasRunning {
-		warnings, err = crashtest.Weigh(ctx, private, force)
+		warnings, err = crashtest.CheckRisks(ctx, private, force)
 	}
 	return private, warnings, err
 }

@@ -200,7 +200,7 @@ func (a *app) showLoad(j *job, engineName string, loaded workload.Loaded) error 
 // fill makes a load, and shows its progress.
 func (a *app) fill(ctx context.Context, database *engine.Database, j *job) (workload.Loaded, error) {
 	request := j.load
-	if err := measure.CheckRoom(database, j.server, request.Spec.Size); err != nil {
+	if err := measure.CheckDiskSpace(database, j.server, request.Spec.Size); err != nil {
 		return workload.Loaded{}, err
 	}
 	request.Progress = &workload.Progress{}

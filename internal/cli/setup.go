@@ -187,7 +187,7 @@ func (a *app) request(ctx context.Context, f *setupFlags, engine db.Scheme, inpu
 	inputs.Engine, inputs.Version, inputs.Memory, inputs.Unsafe = engine, request.Program.Version, cmp.Or(f.memory, inputs.Memory), f.unsafe
 	sources := f.sources
 	if request.Load = inputs; suggests {
-		sources.Suggested = suggest.For(request.Placement.RoomOn(cmp.Or(f.root, kernel.Live), inputs, directory))
+		sources.Suggested = suggest.For(request.Placement.ResourcesOn(cmp.Or(f.root, kernel.Live), inputs, directory))
 	}
 	request.Settings, err = a.compose(ctx, request.Program, sources)
 	return request, err

@@ -220,7 +220,7 @@ func (r *resolver) sweep(ctx context.Context, out string) error {
 		return stored, err
 	}
 	if !r.dryRun {
-		return r.conduct(ctx, "sweep", out, first, prepare, func(lab *experiment.Lab) error { return lab.Sweep(ctx, setups) })
+		return r.conduct(ctx, "sweep", out, first, prepare, func(lab *experiment.Runner) error { return lab.Sweep(ctx, setups) })
 	}
 	stored, err := prepare(out)
 	if err != nil {

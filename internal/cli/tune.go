@@ -120,7 +120,7 @@ func (r *resolver) tune(ctx context.Context, out string) error {
 		return usage.Mark(err)
 	}
 	prepare := func(directory string) (*record.Record, error) { return r.newRecord(directory, nil, first) }
-	return r.conduct(ctx, "tune", out, first, prepare, func(lab *experiment.Lab) error { return r.runTuning(ctx, lab, setup) })
+	return r.conduct(ctx, "tune", out, first, prepare, func(lab *experiment.Runner) error { return r.runTuning(ctx, lab, setup) })
 }
 
 // previewTuning is the record that a tuning would begin with. It refuses a budget that is too small.
@@ -159,7 +159,7 @@ func (r *resolver) showSpace(setup *experiment.Setup, preview *record.Record) er
 }
 
 // runTuning runs the trials and writes the recommended files.
-func (r *resolver) runTuning(ctx context.Context, lab *experiment.Lab, setup *experiment.Setup) error {
+func (r *resolver) runTuning(ctx context.Context, lab *experiment.Runner, setup *experiment.Setup) error {
 	if err := lab.CheckOutcomePaths(setup); err != nil && !r.overwrite {
 		return err
 	}

@@ -80,8 +80,8 @@ func QueryPairs(ctx context.Context, conn Conn, sql string) (map[string]string, 
 	return pairs, nil
 }
 
-// Kin is a connection that can keep a second one open for as long as itself.
-type Kin interface {
+// ConnOpener is a connection that can keep a second one open for as long as itself.
+type ConnOpener interface {
 	Conn
 	// Another opens a further connection in the same way.
 	Another(ctx context.Context) (Conn, error)

@@ -24,7 +24,7 @@ func (d *Database) Answers(ctx context.Context) error {
 	// A JDBC driver or a pooler reports a server that it cannot reach with this class of SQLSTATE.
 	const connectionFailure = "08"
 	refusal, refused := errors.AsType[*db.ServerError](err)
-	tooMany := d.Classify(err) == Full
+	tooMany := d.Classify(err) == TooManyConnections
 	if tooMany || (refused && !strings.HasPrefix(cmp.Or(refusal.State, refusal.Code), connectionFailure)) {
 		return nil
 	}

@@ -37,7 +37,7 @@ func (e *Engine) bridge() {
 
 // standardClasses is by SQLSTATE, for the errors of a product that only borrows an engine's dialect.
 var standardClasses = map[string]Class{
-	"40001": Conflict, "HYT00": Passing, "23505": Duplicate, "42S01": Taken, "28000": Denied, "42S02": Mismatched, "42S22": Mismatched,
+	"40001": Conflict, "HYT00": Transient, "23505": Duplicate, "42S01": AlreadyExists, "28000": Denied, "42S02": Mismatched, "42S22": Mismatched,
 }
 
 // Helper is the id of the process that does a part of the client's work, or 0 if there is none.

@@ -185,7 +185,7 @@ func (d *Database) explain(host int, err error) error {
 		verb = "open"
 	case d.Classify(err) == Denied:
 		advice = "; check the user, and give the password in DBDYNO_PASSWORD or --password-file"
-	case d.Classify(err) == Full:
+	case d.Classify(err) == TooManyConnections:
 		advice = "; raise the server's connection limit, or use fewer terminals or workers"
 	case errors.Is(err, context.DeadlineExceeded) && d.PoolerOf(host) == result.SessionPooler:
 		advice = "; it is a pooler in session mode, whose pool needs a session for each terminal or worker, and one more"

@@ -25,7 +25,7 @@ type Engine struct {
 	Schema   Schema
 	Server   Server
 	// Pipelining is how far batches and prepared statements can be relied on, and Bulk how far Conn.Copy can.
-	Pipelining, Bulk Trust
+	Pipelining, Bulk Support
 	// Levels is the isolation levels that it has, unless it has all.
 	Levels []db.Isolation
 
@@ -34,13 +34,13 @@ type Engine struct {
 	newDialer func(db.Target, db.Host) (dialer, error)
 }
 
-// Trust says whether a faster way of working is known to be right on an engine.
-type Trust uint8
+// Support says whether a faster way of working is known to be right on an engine.
+type Support uint8
 
 // The degrees of trust.
 const (
-	Proven   Trust = iota // by the tests, on a real server
-	Unproven              // so it is tried before each use
+	Proven   Support = iota // by the tests, on a real server
+	Unproven                // so it is tried before each use
 	Unfit
 )
 
@@ -115,8 +115,8 @@ type Server interface {
 	Settings(ctx context.Context, conn db.Conn) (map[string]string, error)
 	// Durability judges commits to the tables from the settings that this session has. Without tables it reads only those.
 	Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error)
-	// Outlook finds out what the server shows this user of its work.
-	Outlook(ctx context.Context, conn db.Conn) (*Outlook, error)
+	// MonitorSupport finds out what the server shows this user of its work.
+	MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error)
 }
 
 // ErrUnobserved means that neither the server nor the driver can tell dbdyno what it asked.
@@ -171,23 +171,23 @@ type Class uint8
 
 // The classes of errors.
 const (
-	Other      Class = iota
-	Conflict         // deadlock, serialization failure or lock timeout: try the transaction again
-	Passing          // the server cannot do it just now: likewise, but as the answer to COMMIT it proves nothing
-	TimedOut         // the server gave up, and may have done it
-	Exhausted        // the server has no memory to spare
-	Duplicate        // a unique key was violated
-	Taken            // an object of that name exists
-	Demoted          // the server has become read-only: connect again
-	Denied           // wrong user or password
-	Forbidden        // the user lacks a right
-	Full             // no connection is free
-	Mismatched       // the statement does not fit the tables or the server's settings, however often it is tried
+	Other              Class = iota
+	Conflict                 // deadlock, serialization failure or lock timeout: try the transaction again
+	Transient                // the server cannot do it just now: likewise, but as the answer to COMMIT it proves nothing
+	TimedOut                 // the server gave up, and may have done it
+	Exhausted                // the server has no memory to spare
+	Duplicate                // a unique key was violated
+	AlreadyExists            // an object of that name exists
+	Demoted                  // the server has become read-only: connect again
+	Denied                   // wrong user or password
+	Forbidden                // the user lacks a right
+	TooManyConnections       // no connection is free
+	Mismatched               // the statement does not fit the tables or the server's settings, however often it is tried
 )
 
 // IsTransient is true of the errors that may not come again.
 func (c Class) IsTransient() bool {
-	return slices.Contains([]Class{Conflict, Passing, TimedOut, Exhausted, Demoted}, c)
+	return slices.Contains([]Class{Conflict, Transient, TimedOut, Exhausted, Demoted}, c)
 }
 
 // Classify finds the class of an error.

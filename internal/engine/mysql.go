@@ -38,8 +38,8 @@ func newMySQL(mariaDB bool) *Engine {
 		Server: mysqlServer{mariaDB},
 		classes: map[string]Class{
 			"1213": Conflict, "1205": Conflict, "1020": Conflict, "3101": Conflict,
-			"1062": Duplicate, "1050": Taken, "1290": Demoted, "1792": Demoted, "1836": Demoted,
-			"1045": Denied, "1698": Denied, "1142": Forbidden, "1040": Full, "1203": Full, "1226": Full,
+			"1062": Duplicate, "1050": AlreadyExists, "1290": Demoted, "1792": Demoted, "1836": Demoted,
+			"1045": Denied, "1698": Denied, "1142": Forbidden, "1040": TooManyConnections, "1203": TooManyConnections, "1226": TooManyConnections,
 			"1054": Mismatched, "1146": Mismatched, "1176": Mismatched, "1136": Mismatched, "1364": Mismatched, "1665": Mismatched,
 		},
 		remedies:  map[string]string{"1665": "set binlog_format = ROW on the server, or pass --isolation repeatable-read"},

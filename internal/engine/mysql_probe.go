@@ -35,7 +35,7 @@ var roundsLockTimes = regexp.MustCompile(`^(10\.([6-9]|\d\d)|1[1-9]|[2-9]\d)\..*
 
 const rowLocks = "InnoDB row lock"
 
-func (mysqlServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, error) {
+func (mysqlServer) MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error) {
 	rows, err := conn.Query(ctx, "SELECT CONNECTION_ID(), SUBSTRING_INDEX(USER(), '@', 1), DATABASE(), @@performance_schema, @@version,"+
 		" @@thread_handling")
 	uptime, uptimeErr := queryText(ctx, conn, "SHOW GLOBAL STATUS LIKE 'Uptime'")
@@ -43,7 +43,7 @@ func (mysqlServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, error) 
 		return nil, errors.Join(err, errors.New("the server does not describe this session"))
 	}
 	probe := &mysqlProbe{id: rows[0][0], user: rows[0][1], database: rows[0][2], looksAtLocks: roundsLockTimes.MatchString(rows[0][4])}
-	o := &Outlook{Probe: probe, Process: Process{Names: []string{"mysqld", "mariadbd", "mysqld-debug"}, Uptime: time.Duration(number(uptime)) * time.Second}}
+	o := &MonitorSupport{Probe: probe, Process: Process{Names: []string{"mysqld", "mariadbd", "mysqld-debug"}, Uptime: time.Duration(number(uptime)) * time.Second}}
 	// A session that waits for a thread of the pool, or has left one to wait for its commit, shows as asleep. And the look itself
 	// has to wait for a thread, so it sees the moments at which one is free.
 	probe.pooled = rows[0][5] == "pool-of-threads" || rows[0][5] == "loaded-dynamically"

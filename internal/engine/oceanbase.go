@@ -48,7 +48,7 @@ func (o oceanBase) engine() *Engine {
 	}
 	maps.Copy(e.classes, map[string]Class{
 		"6002": Conflict, "6235": Conflict, "6001": Conflict, "6005": Conflict,
-		"4023": Passing, "4038": Passing, "4138": Passing, "4225": Passing, "4653": Passing, "4654": Passing, "6231": Passing,
+		"4023": Transient, "4038": Transient, "4138": Transient, "4225": Transient, "4653": Transient, "4654": Transient, "6231": Transient,
 		"4012": TimedOut, "4013": Exhausted, "4030": Exhausted, "4688": Demoted, "1044": Forbidden, "1227": Forbidden,
 	})
 	return e

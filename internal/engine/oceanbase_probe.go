@@ -23,13 +23,13 @@ type oceanBaseProbe struct {
 	at               time.Time
 }
 
-func (s oceanBaseServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, error) {
+func (s oceanBaseServer) MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error) {
 	uptime, err := queryText(ctx, conn, "SHOW GLOBAL STATUS LIKE 'Uptime'")
 	if err != nil {
 		return nil, err
 	}
 	probe := &oceanBaseProbe{oceanBase: s.oceanBase, counted: true}
-	o := &Outlook{Probe: probe, Process: Process{Names: []string{"observer"}, Uptime: time.Duration(number(uptime)) * time.Second}}
+	o := &MonitorSupport{Probe: probe, Process: Process{Names: []string{"observer"}, Uptime: time.Duration(number(uptime)) * time.Second}}
 	gap := func(text string) { o.Gaps = append(o.Gaps, text) }
 	if s.sys {
 		gap("this is OceanBase's sys tenant, which is not meant for load, and its waits are those of all tenants; name another with USER@TENANT")

@@ -112,7 +112,7 @@ func (s oceanBaseSchema) Drop(ctx context.Context, conn db.Conn, tables []*db.Ta
 // TryLock locks a row, since GET_LOCK came only with 4.3.1. That takes a second connection, as DDL would end
 // the transaction. The row's table goes with the connection, or after a kill with the next one.
 func (s oceanBaseSchema) TryLock(ctx context.Context, conn db.Conn, name string) (bool, error) {
-	own, ok := conn.(db.Kin)
+	own, ok := conn.(db.ConnOpener)
 	if !ok {
 		return false, errors.New("this connection cannot lock the tables of OceanBase")
 	}

@@ -60,7 +60,7 @@ func TestOceanBaseIsRecognisedAndDescribed(t *testing.T) {
 		}
 
 		testbed.Query(t, sys, "ALTER SYSTEM SET enable_perf_event = false")
-		outlook, err := database.Server.Outlook(t.Context(), conn)
+		outlook, err := database.Server.MonitorSupport(t.Context(), conn)
 		if err != nil || !strings.Contains(strings.Join(outlook.Gaps, ";"), "enable_perf_event = true") {
 			t.Fatalf("the outlook is %+v, %v", outlook, err)
 		}

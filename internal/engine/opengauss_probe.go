@@ -18,7 +18,7 @@ type openGaussProbe struct {
 	counters                     []result.Counter // the columns of totals
 }
 
-func (openGaussServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, error) {
+func (openGaussServer) MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error) {
 	settings, err := db.QueryPairs(ctx, conn, "SELECT name, setting FROM pg_settings WHERE name IN ('track_activities', 'track_counts',"+
 		" 'enable_thread_pool', 'enable_incremental_checkpoint', 'enable_resource_track', 'instr_unique_sql_count')")
 	if err != nil {
@@ -29,7 +29,7 @@ func (openGaussServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, err
 		return nil, err
 	}
 	p := &openGaussProbe{}
-	o := &Outlook{Probe: p, Process: Process{Names: []string{"gaussdb", "mogdb"}, Uptime: time.Duration(number(uptime) * float64(time.Second))}}
+	o := &MonitorSupport{Probe: p, Process: Process{Names: []string{"gaussdb", "mogdb"}, Uptime: time.Duration(number(uptime) * float64(time.Second))}}
 	o.Gaps = slices.Concat(p.findSessions(ctx, conn, settings), p.findCounters(ctx, conn, settings), p.findStatements(ctx, conn, settings))
 	return o, nil
 }

@@ -131,9 +131,9 @@ func TestOpenGaussUserWithoutRights(t *testing.T) {
 
 func TestOpenGaussOutlook(t *testing.T) {
 	ctx, bed := t.Context(), testbed.Need(t, testbed.Postgres15())
-	outlook := func(site testbed.Site, gap string) *engine.Outlook {
+	outlook := func(site testbed.Site, gap string) *engine.MonitorSupport {
 		t.Helper()
-		o, err := site.Server.Outlook(ctx, site.Conn)
+		o, err := site.Server.MonitorSupport(ctx, site.Conn)
 		if err != nil || !strings.Contains(strings.Join(o.Gaps, "\n"), gap) {
 			t.Fatalf("no gap about %s in %+v, %v", gap, o, err)
 		}

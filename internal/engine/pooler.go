@@ -146,8 +146,8 @@ func (d *Database) formBehindPooler(ctx context.Context, host int, catalog *db.C
 	return db.AsText, []string{note + " that does not keep prepared statements"}
 }
 
-// PoolRoom is how many sessions a pooler lends at once, up to the given number. Without a pooler it is that number.
-func (d *Database) PoolRoom(ctx context.Context, most int) int {
+// FreePoolSessions is how many sessions a pooler lends at once, up to the given number. Without a pooler it is that number.
+func (d *Database) FreePoolSessions(ctx context.Context, most int) int {
 	if d.Pooler() == result.NoPooler {
 		return most
 	}

@@ -32,7 +32,7 @@ func newPostgres() *Engine {
 		Server: postgresServer{},
 		classes: map[string]Class{
 			"40001": Conflict, "40P01": Conflict, "55P03": Conflict,
-			"23505": Duplicate, "42P07": Taken, "25006": Demoted, "28P01": Denied, "42501": Forbidden, "53300": Full,
+			"23505": Duplicate, "42P07": AlreadyExists, "25006": Demoted, "28P01": Denied, "42501": Forbidden, "53300": TooManyConnections,
 			"42P01": Mismatched, "42703": Mismatched, "42883": Mismatched, "42804": Mismatched,
 		},
 		newDialer: func(target db.Target, host db.Host) (dialer, error) { return postgres.NewDialer(target, host) },

@@ -19,7 +19,7 @@ type postgresProbe struct {
 var postgresCounters = []result.Counter{result.BufferHits, result.BufferMisses, result.Deadlocks, result.LogBytes, result.LogFlushes,
 	result.Checkpoints, result.ForcedCheckpoints, result.PagesWritten, result.Transactions}
 
-func (postgresServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, error) {
+func (postgresServer) MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error) {
 	rows, err := conn.Query(ctx, "SELECT current_setting('server_version_num'), pg_backend_pid(), extract(epoch FROM clock_timestamp() - pg_postmaster_start_time()),"+
 		" datid, usesysid, current_setting('track_counts'), (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pg_stat_statements'),"+
 		" (SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'checkpointer'), current_setting('track_activities')"+
@@ -54,7 +54,7 @@ func (postgresServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, erro
 			" EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE backend_type = 'checkpointer' AND wait_event IS DISTINCT FROM 'CheckpointerMain')" +
 			" FROM CAST(" + database + " AS oid) d, (SELECT " + checkpoints + ") c",
 	}
-	o := &Outlook{Probe: probe, Process: Process{[]string{"postgres", "postmaster"}, time.Duration(number(row[2]) * float64(time.Second)), int(number(row[1]))}}
+	o := &MonitorSupport{Probe: probe, Process: Process{[]string{"postgres", "postmaster"}, time.Duration(number(row[2]) * float64(time.Second)), int(number(row[1]))}}
 	if row[5] != "on" {
 		o.Gaps = append(o.Gaps, "buffer hits and transactions are not counted; set track_counts = on")
 	}

@@ -31,8 +31,8 @@ type Totals struct {
 	Checkpointing bool // now
 }
 
-// Outlook is how a server can be watched.
-type Outlook struct {
+// MonitorSupport is how a server can be watched.
+type MonitorSupport struct {
 	Probe
 	Process Process
 	// Gaps says what it does not show, and how to turn that on.

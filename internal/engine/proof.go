@@ -9,8 +9,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// Way is how a run's statements are sent.
-type Way struct {
+// SendMode is how a run's statements are sent.
+type SendMode struct {
 	Mode db.Mode
 	Form db.Form
 }
@@ -18,9 +18,9 @@ type Way struct {
 // proofTimeout is how long a server or a proxy may sit on a batch before it counts as dropped.
 const proofTimeout = 5 * time.Second
 
-// Prove tries a way on a host where it is not proven, and returns the nearest that works, with a note for each
+// Negotiate tries a way on a host where it is not proven, and returns the nearest that works, with a note for each
 // thing that it gave up. It reads no table and writes nothing.
-func (d *Database) Prove(ctx context.Context, host int, catalog *db.Catalog, way Way) (_ Way, notes []string) {
+func (d *Database) Negotiate(ctx context.Context, host int, catalog *db.Catalog, way SendMode) (_ SendMode, notes []string) {
 	way.Form, notes = d.formBehindPooler(ctx, host, catalog, way.Form)
 	if d.Pipelining == Proven {
 		return way, notes
@@ -30,7 +30,7 @@ func (d *Database) Prove(ctx context.Context, host int, catalog *db.Catalog, way
 		return way, notes
 	}
 	conn.Close()
-	try := func(mode db.Mode, form db.Form) error { return d.try(ctx, host, catalog, Way{mode, form}) }
+	try := func(mode db.Mode, form db.Form) error { return d.try(ctx, host, catalog, SendMode{mode, form}) }
 	if way.Form == db.Prepared {
 		// What fails as text too is no fault of the form, and the run will name it.
 		if err := try(db.Serial, db.Prepared); err != nil && try(db.Serial, db.AsText) == nil {
@@ -50,7 +50,7 @@ func (d *Database) Prove(ctx context.Context, host int, catalog *db.Catalog, way
 
 // try sends a batch, one with an error in its middle, and another. A connection fails by itself if its server
 // goes on where it should have stopped.
-func (d *Database) try(ctx context.Context, host int, like *db.Catalog, way Way) error {
+func (d *Database) try(ctx context.Context, host int, like *db.Catalog, way SendMode) error {
 	conn, err := d.connect(ctx, Session{Isolation: db.ReadCommitted, Autocommit: like.Autocommit}, host)
 	if err != nil {
 		return err

@@ -73,7 +73,7 @@ func (sqliteServer) Settings(ctx context.Context, conn db.Conn) (map[string]stri
 	return settings, nil
 }
 
-func (sqliteServer) Outlook(context.Context, db.Conn) (*Outlook, error) {
+func (sqliteServer) MonitorSupport(context.Context, db.Conn) (*MonitorSupport, error) {
 	return nil, errors.ErrUnsupported
 }
 

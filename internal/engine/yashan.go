@@ -27,9 +27,9 @@ func newYashanDB() *Engine {
 		Server: yashanServer{},
 		Levels: []db.Isolation{db.ReadCommitted, db.Serializable},
 		classes: map[string]Class{
-			"YAS-02023": Conflict, "YAS-02024": Conflict, "YAS-02028": Conflict, "YAS-02208": Conflict, "YAS-02020": Passing, "YAS-02025": Exhausted,
-			"YAS-02030": Duplicate, "YAS-02013": Taken, "YAS-06010": Demoted, "YAS-06023": Demoted,
-			"YAS-02143": Denied, "YAS-02213": Forbidden, "YAS-06004": Full, "YAS-06013": Full,
+			"YAS-02023": Conflict, "YAS-02024": Conflict, "YAS-02028": Conflict, "YAS-02208": Conflict, "YAS-02020": Transient, "YAS-02025": Exhausted,
+			"YAS-02030": Duplicate, "YAS-02013": AlreadyExists, "YAS-06010": Demoted, "YAS-06023": Demoted,
+			"YAS-02143": Denied, "YAS-02213": Forbidden, "YAS-06004": TooManyConnections, "YAS-06013": TooManyConnections,
 		},
 	}
 }

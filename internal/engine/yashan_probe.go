@@ -16,7 +16,7 @@ type yashanProbe struct{ ranks bool }
 const yashanStatements = "SELECT sql_id, MIN(sql_text), SUM(executions), SUM(elapsed_time) / 1000000 FROM v$sqlarea" +
 	" WHERE parsing_schema_name = USER AND executions > 1 AND UPPER(sql_text) NOT LIKE '%V$%' GROUP BY sql_id"
 
-func (yashanServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, error) {
+func (yashanServer) MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error) {
 	const form = ", 'YYYY-MM-DD HH24:MI:SS')"
 	rows, err := conn.Query(ctx, "SELECT TO_CHAR(startup_time"+form+", TO_CHAR(SYSDATE"+form+" FROM v$instance")
 	if err != nil {
@@ -28,7 +28,7 @@ func (yashanServer) Outlook(ctx context.Context, conn db.Conn) (*Outlook, error)
 	started, _ := time.Parse(time.DateTime, rows[0][0])
 	now, _ := time.Parse(time.DateTime, rows[0][1])
 	err = db.Exec(ctx, conn, yashanStatements)
-	o := &Outlook{Probe: yashanProbe{ranks: err == nil}, Process: Process{Names: []string{"yasdb"}, Uptime: now.Sub(started)}}
+	o := &MonitorSupport{Probe: yashanProbe{ranks: err == nil}, Process: Process{Names: []string{"yasdb"}, Uptime: now.Sub(started)}}
 	if err != nil {
 		o.Gaps = append(o.Gaps, "statements are not ranked: "+withYashanGrant(err).Error())
 	}

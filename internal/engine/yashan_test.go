@@ -33,7 +33,7 @@ func TestYashanDBDescribesItself(t *testing.T) {
 	if err != nil || s.Name+" "+s.Version != "yashandb 23.4.4.108" || limits.Connections[0].Free > 1024-32-1 || limits.StatementsEach[0].Free != 309 {
 		t.Errorf("%s %s has %+v, %v", s.Name, s.Version, limits, err)
 	}
-	outlook, err := s.Server.Outlook(t.Context(), s.Conn)
+	outlook, err := s.Server.MonitorSupport(t.Context(), s.Conn)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +61,7 @@ func TestYashanDBWithoutTheRightToItsViews(t *testing.T) {
 	}
 	_, settings := database.Settings(t.Context(), conn)
 	_, durability := database.Server.Durability(t.Context(), conn, tables)
-	_, outlook := database.Server.Outlook(t.Context(), conn)
+	_, outlook := database.Server.MonitorSupport(t.Context(), conn)
 	for _, err := range []error{settings, durability, outlook} {
 		if err == nil || !strings.Contains(err.Error(), "GRANT SELECT_CATALOG_ROLE") {
 			t.Errorf("got %v", err)

@@ -33,7 +33,7 @@ type scope struct {
 }
 
 // scopes has one for each part of the state that a setup's trials find.
-func (l *Lab) scopes(setup *Setup) []scope {
+func (l *Runner) scopes(setup *Setup) []scope {
 	v, site := setup.Variation, l.sites[siteOf(setup)]
 	program := siteOf(setup)
 	if v.Program != nil {
@@ -66,7 +66,7 @@ func variationOf(setup *Setup) string {
 }
 
 // remember keeps the first state of each scope. One that holds the tables' definitions replaces one that lacks them.
-func (l *Lab) remember(setup *Setup, b baseline) {
+func (l *Runner) remember(setup *Setup, b baseline) {
 	for _, scope := range l.scopes(setup) {
 		if earlier, known := l.baselines[scope.key]; !known || earlier.state.Format < b.state.Format {
 			l.baselines[scope.key] = b
@@ -87,7 +87,7 @@ func (e *changedError) Error() string {
 }
 
 // checkUnchanged fails if a state is not that of the earlier trials.
-func (l *Lab) checkUnchanged(setup *Setup, now compare.State) error {
+func (l *Runner) checkUnchanged(setup *Setup, now compare.State) error {
 	var changes []compare.Difference
 	var trial int
 	for _, scope := range l.scopes(setup) {
@@ -107,7 +107,7 @@ func (l *Lab) checkUnchanged(setup *Setup, now compare.State) error {
 }
 
 // measureUnchanged makes a trial's run, provided that the database is the same as for the earlier trials, and stays so.
-func (l *Lab) measureUnchanged(ctx context.Context, trial record.Trial, database *engine.Database, setup *Setup,
+func (l *Runner) measureUnchanged(ctx context.Context, trial record.Trial, database *engine.Database, setup *Setup,
 	run func() (*result.Result, error),
 ) (*result.Result, error) {
 	if stored, found := l.storedBaseline(trial.Point); found {
@@ -142,7 +142,7 @@ func (l *Lab) measureUnchanged(ctx context.Context, trial record.Trial, database
 }
 
 // storedBaseline is the last trial of a point that counts. In a search for the most warehouses, an invalid one does.
-func (l *Lab) storedBaseline(point int) (b baseline, found bool) {
+func (l *Runner) storedBaseline(point int) (b baseline, found bool) {
 	for _, trial := range slices.Backward(l.Record.Trials) {
 		counts := trial.Outcome == record.Valid || (trial.Outcome == record.Invalid && l.Record.Plan.Capacity != nil)
 		if trial.Point != point || !counts {
@@ -165,7 +165,7 @@ type storedPoint struct {
 }
 
 // storedPoints is those that between them show all that the stored trials measured.
-func (l *Lab) storedPoints(ctx context.Context) (stored []storedPoint, err error) {
+func (l *Runner) storedPoints(ctx context.Context) (stored []storedPoint, err error) {
 	for i, point := range l.Record.Points {
 		// A tuning's many points share one server and one load.
 		if t := l.Record.Tuning; t != nil && i != 0 && i != t.Current {
@@ -195,7 +195,7 @@ func keepTemporarySizes(stored []storedPoint) {
 		varied := keysOf(known, p.setup.Variation.Settings)
 		for i, own := range p.setup.Temporary.Settings {
 			shown := p.state.Engine.Settings[own.Key]
-			if suggest.FollowsFreeRoom(own.Key) && !varied.Overrides(own.Key) && shown != "" && shown != record.Hidden {
+			if suggest.FollowsFreeCapacity(own.Key) && !varied.Overrides(own.Key) && shown != "" && shown != record.Hidden {
 				p.setup.Temporary.Settings[i].Value = shown
 			}
 		}
@@ -203,7 +203,7 @@ func keepTemporarySizes(stored []storedPoint) {
 }
 
 // checkResumed looks at each server and each load of the stored trials, before anything of the experiment is changed.
-func (l *Lab) checkResumed(ctx context.Context, stored []storedPoint) error {
+func (l *Runner) checkResumed(ctx context.Context, stored []storedPoint) error {
 	distinct := map[string]*Setup{}
 	for _, p := range stored {
 		l.remember(p.setup, p.baseline)
@@ -247,12 +247,12 @@ func checkUsable(ctx context.Context, database *engine.Database, setup *Setup) e
 	defer cancel()
 	data, err := workload.Open(ctx, database, conn, setup.Workload)
 	if err == nil {
-		_, err = data.Script(workload.Plan{Terminals: 1, Isolation: db.ReadCommitted, Classify: database.Classify, Now: time.Now})
+		_, err = data.NewMix(workload.Plan{Terminals: 1, Isolation: db.ReadCommitted, Classify: database.Classify, Now: time.Now})
 	}
 	return err
 }
 
-func (l *Lab) checkSite(ctx context.Context, setup *Setup) error {
+func (l *Runner) checkSite(ctx context.Context, setup *Setup) error {
 	check := func(database *engine.Database, depth depth) error {
 		state, err := l.observe(ctx, database, setup, depth)
 		if err != nil {

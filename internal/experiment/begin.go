@@ -64,7 +64,7 @@ func BeginTuning(r *record.Record, setup *Setup, s *server.Server, size workload
 		runtime = s.RuntimeSettings()
 		directory = string(cmp.Or(s.Layout.Log, server.Home(s.Directory)))
 	}
-	inputs := setup.Variation.Placement.Room(suggest.Inputs{
+	inputs := setup.Variation.Placement.Resources(suggest.Inputs{
 		Engine: program.Engine, Version: program.Version, Memory: goal.Memory, Terminals: setup.Run.Terminals,
 		Data: suggest.DataSize(size.Tables, size.Warehouses, size.TableSize), Unsafe: goal.Unsafe,
 	}, directory)

@@ -12,7 +12,7 @@ import (
 
 // FindCapacity searches for the most warehouses that pass. It is given the setup of the most that it may try. Those are
 // loaded once, and each trial uses the first so many.
-func (l *Lab) FindCapacity(ctx context.Context, top *Setup) error {
+func (l *Runner) FindCapacity(ctx context.Context, top *Setup) error {
 	r, resolve, earlier := l.Record, l.Resolve, len(l.Record.Trials)-l.Record.Count(record.Pending)
 	l.Resolve = func(ctx context.Context, values record.Values) (*Setup, error) {
 		setup, err := resolve(ctx, values)
@@ -53,7 +53,7 @@ func (s *Setup) loadsForEachTrial() bool {
 }
 
 // grade gives the trial of a paced run its grade, by the plan's own floor if it has one.
-func (l *Lab) grade(trial *record.Trial, grades *result.Grades) {
+func (l *Runner) grade(trial *record.Trial, grades *result.Grades) {
 	if grades == nil {
 		return
 	}

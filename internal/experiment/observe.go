@@ -28,7 +28,7 @@ const (
 
 // observe reads the state of a database. It leaves out what the server refuses to show, and data that the workload
 // cannot open, since the run that follows says why.
-func (l *Lab) observe(ctx context.Context, database *engine.Database, setup *Setup, depth depth) (compare.State, error) {
+func (l *Runner) observe(ctx context.Context, database *engine.Database, setup *Setup, depth depth) (compare.State, error) {
 	state := compare.State{
 		Workload: setup.Workload.Name(),
 		Engine:   result.Engine{Name: database.Name, Version: database.Version},
@@ -73,7 +73,7 @@ func observeData(ctx context.Context, database *engine.Database, conn db.Conn, w
 }
 
 // unlessRefused turns a question that the server will not answer into a warning.
-func (l *Lab) unlessRefused(err error) error {
+func (l *Runner) unlessRefused(err error) error {
 	if errors.Is(err, errors.ErrUnsupported) || (db.RefusedWith(err) && !db.IsLost(err)) {
 		l.note(compare.TopicData, result.Warning, "a change between trials may go unnoticed, since dbdyno could not %v", err)
 		return nil
@@ -94,7 +94,7 @@ func loadedTables(w workload.Workload, names map[string]bool) (tables []*db.Tabl
 }
 
 // configured is what the user has given a managed server. It shows a change that a point's own settings would cover.
-func (l *Lab) configured(setup *Setup) map[string]string {
+func (l *Runner) configured(setup *Setup) map[string]string {
 	if setup.Server == nil {
 		return nil
 	}

@@ -28,20 +28,20 @@ import (
 var outcomeHeading = regexp.MustCompile(`^# For .*, and .* with \d+ terminals\.`)
 
 // SettingsPath is the file of the settings that a tuning recommends.
-func (l *Lab) SettingsPath(setup *Setup) string {
+func (l *Runner) SettingsPath(setup *Setup) string {
 	return filepath.Join(l.Directory, string(catalog.SyntaxOf(setup.program().Engine)))
 }
 
-func (l *Lab) hostPlanPath() string { return filepath.Join(l.Directory, "host-plan.json") }
+func (l *Runner) hostPlanPath() string { return filepath.Join(l.Directory, "host-plan.json") }
 
 // CheckOutcomePaths fails if WriteOutcome would replace a file of the user's.
-func (l *Lab) CheckOutcomePaths(setup *Setup) error {
+func (l *Runner) CheckOutcomePaths(setup *Setup) error {
 	return errors.Join(outfile.Check(l.SettingsPath(setup), outcomeHeading.Match), outfile.Check(l.hostPlanPath(), plan.IsSaved))
 }
 
 // WriteOutcome writes the whole configuration that a tuning recommends, and a host plan if that has knobs. It is given
 // the values of the recommended point with none hidden, and returns the paths.
-func (l *Lab) WriteOutcome(setup *Setup, tuning *compare.Tuning, values record.Values) (paths []string, err error) {
+func (l *Runner) WriteOutcome(setup *Setup, tuning *compare.Tuning, values record.Values) (paths []string, err error) {
 	settings, knobs := l.changesOf(values)
 	file, err := l.recommendedFile(setup, settings, tuning.RecommendedChanges)
 	if err != nil {
@@ -76,7 +76,7 @@ func (l *Lab) WriteOutcome(setup *Setup, tuning *compare.Tuning, values record.V
 }
 
 // changesOf turns a point's values into settings and knobs.
-func (l *Lab) changesOf(values record.Values) (settings server.Settings, knobs *plan.Plan) {
+func (l *Runner) changesOf(values record.Values) (settings server.Settings, knobs *plan.Plan) {
 	knobs = &plan.Plan{Format: plan.Format}
 	for _, key := range values.Keys() {
 		value, why := values[key], "found by tuning"
@@ -96,7 +96,7 @@ func (l *Lab) changesOf(values record.Values) (settings server.Settings, knobs *
 
 // recommendedFile is the server's own file, then what SET GLOBAL has changed, then the file of --config,
 // then --set, and then the tuning's settings.
-func (l *Lab) recommendedFile(setup *Setup, tuned server.Settings, changes []record.SettingChange) (*settingsFile, error) {
+func (l *Runner) recommendedFile(setup *Setup, tuned server.Settings, changes []record.SettingChange) (*settingsFile, error) {
 	known := catalogOf(setup.program())
 	file := &settingsFile{known: known}
 	if setup.Server == nil {

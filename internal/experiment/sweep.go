@@ -24,7 +24,7 @@ func Schedule(r *record.Record) {
 }
 
 // Sweep runs the pending trials. It is given the setup of each point.
-func (l *Lab) Sweep(ctx context.Context, setups []*Setup) error {
+func (l *Runner) Sweep(ctx context.Context, setups []*Setup) error {
 	return l.conduct(ctx, setups, func() error { return nil }, func(trial record.Trial) supervisor {
 		title := fmt.Sprintf("Trial %d of %d", trial.Number, len(l.Record.Trials))
 		if mean := l.meanSeconds(); mean > 0 {
@@ -35,7 +35,7 @@ func (l *Lab) Sweep(ctx context.Context, setups []*Setup) error {
 }
 
 // meanSeconds is what a trial takes if it runs to its end, or 0 before there was one. The first has also prepared the data.
-func (l *Lab) meanSeconds() float64 {
+func (l *Runner) meanSeconds() float64 {
 	var all []float64
 	for _, trial := range l.Record.Trials {
 		if trial.Outcome == record.Valid {

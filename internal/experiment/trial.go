@@ -42,7 +42,7 @@ func fatal(err error) error {
 }
 
 // run makes a trial and records its outcome. One that is interrupted stays pending.
-func (l *Lab) run(ctx context.Context, trial *record.Trial, s supervisor) error {
+func (l *Runner) run(ctx context.Context, trial *record.Trial, s supervisor) error {
 	l.Console.Printf("%s: %s", s.title, l.Record.Points[trial.Point].Name)
 	begun, directory, watcher := time.Now(), filepath.Join(l.Directory, trial.Directory()), &pruner{hopeless: s.hopeless}
 	r, err := l.try(ctx, *trial, directory, watcher)
@@ -84,7 +84,7 @@ func (l *Lab) run(ctx context.Context, trial *record.Trial, s supervisor) error 
 }
 
 // try returns a result, or why there is none.
-func (l *Lab) try(ctx context.Context, trial record.Trial, path string, watcher *pruner) (r *result.Result, err error) {
+func (l *Runner) try(ctx context.Context, trial record.Trial, path string, watcher *pruner) (r *result.Result, err error) {
 	values := l.Record.Points[trial.Point].Values
 	setup, err := l.Resolve(ctx, values)
 	if err != nil {
@@ -124,7 +124,7 @@ func (l *Lab) try(ctx context.Context, trial record.Trial, path string, watcher 
 
 // withDatabase gives a setup its data, its host and its server for the time of a function. running is nil for a
 // database that dbdyno does not start.
-func (l *Lab) withDatabase(ctx context.Context, setup *Setup, do func(database *engine.Database, running *server.Trial) error) (err error) {
+func (l *Runner) withDatabase(ctx context.Context, setup *Setup, do func(database *engine.Database, running *server.Trial) error) (err error) {
 	site := l.sites[siteOf(setup)]
 	if err := l.reset(ctx, site, setup); err != nil {
 		return err

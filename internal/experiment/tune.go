@@ -30,7 +30,7 @@ func Window(budget time.Duration) time.Duration {
 }
 
 // Tune searches, screens and confirms. It is given the setup of the plan's options.
-func (l *Lab) Tune(ctx context.Context, setup *Setup) error {
+func (l *Runner) Tune(ctx context.Context, setup *Setup) error {
 	t := &tuner{Record: l.Record, meanSeconds: l.meanSeconds, note: l.note,
 		firstRun: func(trial record.Trial) (*result.Result, error) {
 			return result.Read(filepath.Join(l.Directory, trial.Directory()))

@@ -21,7 +21,7 @@ import (
 
 // Plan is a shared load or run.
 type Plan struct {
-	Site Site
+	Transport Transport
 	// Request is that of every shard, but for its Part.
 	Request Request
 	// StartWithin is how long the agents have to appear, and Lease how long one may then be silent.
@@ -72,19 +72,19 @@ func (e outsideError) Error() string { return string(e) }
 // Once the terminals have started, the failure of some shards is no error but part of the report.
 func Run(ctx context.Context, plan Plan) (Report, error) {
 	c := &controller{Plan: plan, events: make(chan func()), noted: map[string]bool{}}
-	c.live = newLive(plan.View, plan.Site.Shards())
+	c.live = newLive(plan.View, plan.Transport.Shards())
 	defer func() {
-		if err := c.Site.Close(); err != nil {
+		if err := c.Transport.Close(); err != nil {
 			c.View.Printf("warning: %v", err)
 		}
 	}()
-	if err := c.Site.Open(ctx); err != nil {
+	if err := c.Transport.Open(ctx); err != nil {
 		return Report{}, err
 	}
 	c.began = time.Now()
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
 	var helpers sync.WaitGroup
-	for number := 1; number <= c.Site.Shards(); number++ {
+	for number := 1; number <= c.Transport.Shards(); number++ {
 		s := &shard{number: number}
 		own, hangUp := context.WithCancel(lasting)
 		s.link, s.hangUp = newLink(func(m *message) { c.post(own, func() { c.receive(s, m) }) }), hangUp
@@ -144,7 +144,7 @@ func (c *controller) awaitHangUps() {
 // dial keeps a connection to a shard until ctx ends.
 func (c *controller) dial(ctx context.Context, s *shard) {
 	for broke := error(nil); ctx.Err() == nil; {
-		conn, err := c.Site.Dial(ctx, s.number, broke, func(why string) { c.post(ctx, func() { c.waiting(s, why) }) })
+		conn, err := c.Transport.Dial(ctx, s.number, broke, func(why string) { c.post(ctx, func() { c.waiting(s, why) }) })
 		if err != nil {
 			c.post(ctx, func() { c.fail(s, err) })
 			return
@@ -182,7 +182,7 @@ func (c *controller) converse(ctx context.Context, l *link, conn io.ReadWriteClo
 			return ctx.Err()
 		case <-time.After(heartbeat):
 			// The first word of a connection takes longer than the others.
-			if silence, age := l.silence(), time.Since(dialled); c.Site.Redials() && min(silence, age) > c.Lease/3 && (silence < age || age > c.Lease) {
+			if silence, age := l.silence(), time.Since(dialled); c.Transport.Redials() && min(silence, age) > c.Lease/3 && (silence < age || age > c.Lease) {
 				_ = conn.Close()
 				return errors.New("it fell silent")
 			}
@@ -200,7 +200,7 @@ func (c *controller) waiting(s *shard, why string) {
 }
 
 func (c *controller) name(s *shard) string {
-	return fmt.Sprintf("shard %d/%d (%s)", s.number, len(c.shards), c.Site.Name(s.number))
+	return fmt.Sprintf("shard %d/%d (%s)", s.number, len(c.shards), c.Transport.Name(s.number))
 }
 
 func (c *controller) directory(s *shard) string {

@@ -36,9 +36,9 @@ func (c *controller) conclude(ctx context.Context) (Report, error) {
 		_, unreadable := result.Read(c.directory(s))
 		switch {
 		case s.err != nil:
-			c.report.Lost[s.number] = fmt.Sprintf("%s: %s", c.Site.Name(s.number), oneLine(s.err.Error()))
+			c.report.Lost[s.number] = fmt.Sprintf("%s: %s", c.Transport.Name(s.number), oneLine(s.err.Error()))
 		case unreadable != nil:
-			c.report.Lost[s.number] = c.Site.Name(s.number) + ": it was stopped before it began"
+			c.report.Lost[s.number] = c.Transport.Name(s.number) + ": it was stopped before it began"
 		default:
 			c.report.Results = append(c.report.Results, c.directory(s))
 		}
@@ -82,7 +82,7 @@ func (c *controller) blame(ctx context.Context) {
 		case caused && bystander(s):
 			s.err = nil
 		default:
-			s.err = errors.New(joinKnown("; ", s.err.Error(), c.Site.Explain(ctx, s.number)))
+			s.err = errors.New(joinKnown("; ", s.err.Error(), c.Transport.Explain(ctx, s.number)))
 		}
 	}
 }

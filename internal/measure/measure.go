@@ -31,7 +31,7 @@ type measurement struct {
 	database *engine.Database
 	workload workload.Workload
 	data     workload.Data
-	script   workload.Script
+	script   workload.Mix
 	tables   []*db.Table // that are in use
 	writes   bool
 	storage  []string // the directories of the server

@@ -98,7 +98,7 @@ func checkLimits(host result.Host, limits engine.Limits, statements int64, noun 
 
 // prove gives up what is not proven on the engine and fails a trial on any host. One that cannot be reached is left to Preflight.
 func (m *measurement) prove(ctx context.Context, catalog *db.Catalog) {
-	way := engine.Way{Mode: m.Mode, Form: m.Statements}
+	way := engine.SendMode{Mode: m.Mode, Form: m.Statements}
 	if target := m.database.Target; way.Form == db.Prepared && target.DriverSendsText() {
 		way.Form = db.AsText
 		m.Notes.Addf(result.TopicFallback, result.Note,
@@ -106,7 +106,7 @@ func (m *measurement) prove(ctx context.Context, catalog *db.Catalog) {
 	}
 	for host := range m.database.Addresses() {
 		var notes []string
-		way, notes = m.database.Prove(ctx, host, catalog, way)
+		way, notes = m.database.Negotiate(ctx, host, catalog, way)
 		for _, note := range notes {
 			m.Notes.Addf(result.TopicFallback, result.Note, "%s", note)
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// CheckRoom refuses to load what could not fit on this machine's disks, were they empty and were the data to shrink
+// CheckDiskSpace refuses to load what could not fit on this machine's disks, were they empty and were the data to shrink
 // by half. The server is nil unless it is a managed one. Of other servers' disks, nothing is known.
-func CheckRoom(database *engine.Database, s *managed.Server, size workload.Size) error {
+func CheckDiskSpace(database *engine.Database, s *managed.Server, size workload.Size) error {
 	var places []string
 	switch {
 	case database.Embedded:

@@ -33,7 +33,7 @@ func (m *measurement) survey(whole context.Context) error {
 			return fmt.Errorf("read the default isolation level: %w", err)
 		}
 	}
-	m.script, err = m.data.Script(workload.Plan{Terminals: m.whole.Terminals, Part: m.Part, Start: cmp.Or(m.StartAt, time.Now()),
+	m.script, err = m.data.NewMix(workload.Plan{Terminals: m.whole.Terminals, Part: m.Part, Start: cmp.Or(m.StartAt, time.Now()),
 		Seed: m.Seed, Isolation: m.Isolation, Classify: database.Classify, Now: time.Now})
 	if err != nil {
 		return err

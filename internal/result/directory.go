@@ -23,8 +23,8 @@ const (
 	ReportFile    = "report.html"
 )
 
-// Room is what a disk must have free before a result is begun on it: enough for a short run.
-const Room = 256 << 10
+// ReservedBytes is what a disk must have free before a result is begun on it: enough for a short run.
+const ReservedBytes = 256 << 10
 
 // Directory is a result directory that is being written. After a write has failed, it still has what it was given:
 // a Save that succeeds has stored everything.
@@ -55,7 +55,7 @@ func Create(path string) (*Directory, error) {
 	if err := checkNamesFree(path); err != nil {
 		return nil, err
 	}
-	if err := durable.Probe(path, Room); err != nil {
+	if err := durable.Probe(path, ReservedBytes); err != nil {
 		d.Close()
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (s *Server) observerRoom(inputs suggest.Inputs) (observerRoom, error) {
 	if log.path == data.path {
 		log = data
 	}
-	return observerRoom{s.Placement.Room(inputs, s.Directory), machine.Memory.Total, data, log}, errors.Join(dataErr, logErr)
+	return observerRoom{s.Placement.Resources(inputs, s.Directory), machine.Memory.Total, data, log}, errors.Join(dataErr, logErr)
 }
 
 // capacity reads a size as an observer does, for which a bare number is megabytes. It is 0 if it is not set.

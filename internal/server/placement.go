@@ -148,14 +148,14 @@ func (p *Placement) limits() (string, error) {
 	return commands + " && ulimit -l " + kilobytes, errors.Join(err, lockErr)
 }
 
-// Room fills in what a server in this placement has of the machine, where the inputs leave it out.
+// Resources fills in what a server in this placement has of the machine, where the inputs leave it out.
 // directory is where its log will be.
-func (p *Placement) Room(inputs suggest.Inputs, directory string) suggest.Inputs {
-	return p.RoomOn(kernel.Live, inputs, directory)
+func (p *Placement) Resources(inputs suggest.Inputs, directory string) suggest.Inputs {
+	return p.ResourcesOn(kernel.Live, inputs, directory)
 }
 
-// RoomOn is Room on the machine below a root. The disks of a snapshot are not known.
-func (p *Placement) RoomOn(root kernel.Root, inputs suggest.Inputs, directory string) suggest.Inputs {
+// ResourcesOn is Room on the machine below a root. The disks of a snapshot are not known.
+func (p *Placement) ResourcesOn(root kernel.Root, inputs suggest.Inputs, directory string) suggest.Inputs {
 	memory, cpus := bytesize.Size(0), runtime.NumCPU()
 	if machine, err := topology.Read(root); err == nil {
 		if root != kernel.Live {

@@ -74,7 +74,7 @@ func TestAnInterruptedReturnIsFinished(t *testing.T) {
 	s, ctx := postgres(t), t.Context()
 	s.twoTables()
 	for made := 1; made <= 5; made++ {
-		loan, err := s.Borrow(ctx)
+		loan, err := s.Acquire(ctx)
 		must(t, err)
 		found, err := s.FindSnapshot(loan.Found())
 		trialsFile := filepath.Join(s.DataDirectory(), "of-a-trial")

@@ -11,8 +11,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
-// Stakes is what a crash of a running server would touch, beside the workloads' own tables.
-type Stakes struct {
+// CrashRisks is what a crash of a running server would touch, beside the workloads' own tables.
+type CrashRisks struct {
 	// Tables is those of others, in any database. Fragile is those of them that recovery empties or does not repair.
 	Tables, Fragile []string
 	// Clients is the connections of others.
@@ -25,7 +25,7 @@ type Stakes struct {
 var workloadTable = regexp.MustCompile(`^(bmsql\d*_(warehouse|district|item|customer|history|oorder|new_order|stock|order_line|config)|sbtest\d+|dbdyno_load_\w+)$`)
 
 // add takes a table's database, schema and name, and why it is fragile if it is.
-func (k *Stakes) add(database, schema, table, fragile string) {
+func (k *CrashRisks) add(database, schema, table, fragile string) {
 	ours := database == Database && (schema == "" || schema == "public") && workloadTable.MatchString(table)
 	// What a crash does to TPC-C's tables is what the test is for. sysbench's would lose their rows for nothing.
 	if ours && (fragile == "" || !strings.HasPrefix(table, "sbtest")) {
@@ -37,8 +37,8 @@ func (k *Stakes) add(database, schema, table, fragile string) {
 	}
 }
 
-// Stakes asks the server. The caller should have no other connection to it.
-func (s *Server) Stakes(ctx context.Context) (k Stakes, err error) {
+// CrashRisks asks the server. The caller should have no other connection to it.
+func (s *Server) CrashRisks(ctx context.Context) (k CrashRisks, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 4*engine.AnswerTimeout)
 	defer cancel()
 	conn, err := s.Connect(ctx)
@@ -59,7 +59,7 @@ func (s *Server) Stakes(ctx context.Context) (k Stakes, err error) {
 	return k, err
 }
 
-func (s *Server) postgresStakes(ctx context.Context, conn db.Conn, k *Stakes) error {
+func (s *Server) postgresStakes(ctx context.Context, conn db.Conn, k *CrashRisks) error {
 	if off, err := engine.Exists(ctx, conn, "SELECT 1 WHERE current_setting('full_page_writes') = 'off'"); err != nil {
 		return err
 	} else if off {
@@ -93,7 +93,7 @@ func (s *Server) postgresStakes(ctx context.Context, conn db.Conn, k *Stakes) er
 	return nil
 }
 
-func (s *Server) mysqlStakes(ctx context.Context, conn db.Conn, k *Stakes) error {
+func (s *Server) mysqlStakes(ctx context.Context, conn db.Conn, k *CrashRisks) error {
 	for _, q := range []struct {
 		sql  string
 		into *string

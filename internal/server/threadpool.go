@@ -47,7 +47,7 @@ func (v Variation) Followed(root kernel.Root, s Spec, own func() Settings) Setti
 		return v.Settings
 	}
 	suggested := func(p *Placement) Settings {
-		return Suggested(suggest.For(p.RoomOn(root, suggest.Inputs{Engine: s.Engine, Version: s.Version}, s.Origin)))
+		return Suggested(suggest.For(p.ResourcesOn(root, suggest.Inputs{Engine: s.Engine, Version: s.Version}, s.Origin)))
 	}
 	return slices.Concat(moveThreads(own(), suggested(&s.Placement), suggested(v.Placement), v.Settings), v.Settings)
 }

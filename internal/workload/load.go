@@ -182,7 +182,7 @@ func workersFor(ctx context.Context, database *engine.Database, conn db.Conn, wo
 		return 1, nil
 	}
 	if database.Pooler() != result.NoPooler { // which has its own limit; one session is left for the watch
-		room := database.PoolRoom(ctx, workers+1)
+		room := database.FreePoolSessions(ctx, workers+1)
 		if room == 1 {
 			stopAsking(ctx)
 		}
@@ -314,7 +314,7 @@ func (l *loader) createTable(ctx context.Context, conn db.Conn, table *db.Table)
 		err := db.Exec(ctx, conn, sql)
 		switch {
 		case err == nil:
-		case l.database.Classify(err) != engine.Taken:
+		case l.database.Classify(err) != engine.AlreadyExists:
 			return table, err
 		case i == 0:
 			return nil, err

@@ -68,7 +68,7 @@ func (w *toy) single(table *db.Table, number int) workload.Chunk {
 	}}
 }
 
-func (w *toy) Seals(spec workload.Spec) []workload.Chunk {
+func (w *toy) CompletionRows(spec workload.Spec) []workload.Chunk {
 	chunk := w.single(seal, spec.Size.Warehouses)
 	chunk.Estimate = 0
 	return []workload.Chunk{chunk}

@@ -86,7 +86,7 @@ func (l *loader) complete(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := each(ctx, workers, slices.Values(l.workload.Seals(l.spec)), l.store); err != nil {
+	if err := each(ctx, workers, slices.Values(l.workload.CompletionRows(l.spec)), l.store); err != nil {
 		return err
 	}
 	return workers.do(ctx, func(conn db.Conn) error { return l.database.Schema.Drop(ctx, conn, []*db.Table{l.journal.table}) })

@@ -4,20 +4,20 @@ import "time"
 
 // Paced is a Script whose terminals can key and think, and share connections.
 type Paced interface {
-	// Crowd returns the terminals of this part of the run.
-	Crowd() Crowd
+	// PacedTerminals returns the terminals of this part of the run.
+	PacedTerminals() PacedTerminals
 }
 
-// Crowd is paced terminals, counted from 0. Each is a few bytes. One goroutine at a time may use it, but for its Clerks.
-type Crowd interface {
+// PacedTerminals is paced terminals, counted from 0. Each is a few bytes. One goroutine at a time may use it, but for its Clerks.
+type PacedTerminals interface {
 	Terminals() int
 	// First is how long after the start a terminal enters its first transaction, and Next how long after an answer the next.
 	First(terminal int) time.Duration
 	Next(terminal int) time.Duration
 	// Enter returns the transaction that a terminal has keyed in.
 	Enter(terminal int) Entry
-	// Clerk returns what runs entries on one connection.
-	Clerk() Clerk
+	// NewWorker returns what runs entries on one connection.
+	NewWorker() Worker
 }
 
 // Entry is a transaction that a terminal has entered.
@@ -30,8 +30,8 @@ type Entry struct {
 	Type  uint8
 }
 
-// Clerk is a Terminal that runs the transactions of others.
-type Clerk interface {
+// Worker is a Terminal that runs the transactions of others.
+type Worker interface {
 	Terminal
 	// Accept makes an entry the transaction that Draw gives next.
 	Accept(entry Entry)

@@ -110,7 +110,7 @@ func (p *pool) share(conn db.Conn, alone bool, work func(db.Conn) error) error {
 var retryPauses = []time.Duration{100 * time.Millisecond, time.Second, 3 * time.Second}
 
 // passingClasses is the errors that may not come again. A server that is out of memory frees some as it writes rows out.
-var passingClasses = []engine.Class{engine.Conflict, engine.Passing, engine.TimedOut, engine.Exhausted}
+var passingClasses = []engine.Class{engine.Conflict, engine.Transient, engine.TimedOut, engine.Exhausted}
 
 func (p *pool) do(ctx context.Context, work func(db.Conn) error) error {
 	conn := <-p.idle

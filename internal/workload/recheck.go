@@ -15,7 +15,7 @@ type Rechecker interface {
 }
 
 // Recheck finds out whether the tables still have the rows with which a run began.
-func Recheck(ctx context.Context, database *engine.Database, script Script) (findings result.Findings) {
+func Recheck(ctx context.Context, database *engine.Database, script Mix) (findings result.Findings) {
 	rechecker, ok := script.(Rechecker)
 	if !ok {
 		return nil

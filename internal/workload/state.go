@@ -161,8 +161,8 @@ func (o opened) Describe() result.Data {
 	return description
 }
 
-func (o opened) Script(plan Plan) (Script, error) {
-	script, err := o.Data.Script(plan)
+func (o opened) NewMix(plan Plan) (Mix, error) {
+	script, err := o.Data.NewMix(plan)
 	if err == nil && len(o.reached) > 0 && script.Catalog().Writes() {
 		return nil, usage.Mark(fmt.Errorf("the run could change rows of %s,"+
 			" through a foreign key to the workload's tables or by inheritance from them;"+

@@ -28,9 +28,9 @@ type Workload interface {
 	Tables(set int, spec Spec) []*db.Table
 	// Chunks divides the rows of a load.
 	Chunks(spec Spec) iter.Seq[Chunk]
-	// Seals is the rows that describe a load. They are stored last, so that no tool takes a partial load for whole,
+	// CompletionRows is the rows that describe a load. They are stored last, so that no tool takes a partial load for whole,
 	// and have no estimate.
-	Seals(spec Spec) []Chunk
+	CompletionRows(spec Spec) []Chunk
 	// Catalog is the statements of a run on data of the given size.
 	Catalog(dialect engine.Dialect, isolation db.Isolation, loaded Size) *db.Catalog
 	// Describe sets the settings that are the workload's own, for a run on data of the given size.
@@ -110,8 +110,8 @@ type Data interface {
 	Size() Size
 	// CheckRows fails, with a usage error, if the tables were seen to lack rows that a run needs.
 	CheckRows() error
-	// Script refuses a plan that the data is not fit for.
-	Script(plan Plan) (Script, error)
+	// NewMix refuses a plan that the data is not fit for.
+	NewMix(plan Plan) (Mix, error)
 	Conditions(depth Depth) []Condition
 }
 
@@ -129,8 +129,8 @@ type Plan struct {
 	Now func() time.Time
 }
 
-// Script is the transactions of one run.
-type Script interface {
+// Mix is the transactions of one run.
+type Mix interface {
 	// Types names the transaction types, and Counters the entries of Outcome.Counters.
 	Types() []string
 	Counters() []string

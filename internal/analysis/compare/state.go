@@ -208,7 +208,7 @@ func isSizedAnew(d Difference) bool {
 		return number
 	}
 	a, b := amount(d.A), amount(d.B)
-	return d.Kind == Setting && suggest.FollowsFreeRoom(d.Key) && max(a, b) < most*min(a, b)
+	return d.Kind == Setting && suggest.FollowsFreeCapacity(d.Key) && max(a, b) < most*min(a, b)
 }
 
 func (r run) state() State { return StateOf(r.Result, r.database) }

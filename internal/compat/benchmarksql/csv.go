@@ -33,7 +33,7 @@ func (p *Props) WriteCSV(ctx context.Context, w workload.Workload, request workl
 			return 0, usage.Mark(fmt.Errorf("%s exists; pass --replace to overwrite it", path))
 		}
 	}
-	chunks := slices.AppendSeq(w.Seals(spec), w.Chunks(spec))
+	chunks := slices.AppendSeq(w.CompletionRows(spec), w.Chunks(spec))
 	for _, chunk := range chunks {
 		request.Progress.TotalRows.Add(chunk.Estimate)
 	}

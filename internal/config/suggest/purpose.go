@@ -84,9 +84,9 @@ func CommentedOut(inputs Inputs, benchmarkOnly []Setting) string {
 	return text
 }
 
-// FollowsFreeRoom reports whether the suggestion for a key follows the free disk space or the exact amount of memory.
+// FollowsFreeCapacity reports whether the suggestion for a key follows the free disk space or the exact amount of memory.
 // Both move a little by themselves, the memory with each boot.
-func FollowsFreeRoom(key string) bool { return followingFreeRoom.MatchString(key) }
+func FollowsFreeCapacity(key string) bool { return followingFreeRoom.MatchString(key) }
 
 var followingFreeRoom = anyOf(`max_wal_size min_wal_size checkpoint_segments wal_buffers shared_buffers effective_cache_size
 	maintenance_work_mem work_mem max_process_memory innodb_buffer_pool_size innodb_redo_log_capacity innodb_log_file_size

@@ -23,7 +23,7 @@ const (
 
 // Conn is what the connections of this package can do beyond others.
 type Conn interface {
-	db.Kin
+	db.ConnOpener
 	// Encrypted is for a server that does not tell.
 	Encrypted() bool
 }

@@ -120,7 +120,7 @@ func (t *Test) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	way, fallbacks := database.Prove(ctx, 0, script.Catalog(), engine.Way{Mode: load.Mode, Form: load.Statements})
+	way, fallbacks := database.Negotiate(ctx, 0, script.Catalog(), engine.SendMode{Mode: load.Mode, Form: load.Statements})
 	load.Mode, load.Statements = way.Mode, way.Form
 	if _, err := measure.Preflight(ctx, database, script.Catalog(), *load); err != nil {
 		return err
@@ -146,8 +146,8 @@ func (t *Test) survey(ctx context.Context) error {
 }
 
 // script gives each load other inputs, so that no two orders are alike.
-func (t *Test) script(crashes int) (workload.Script, error) {
-	return t.data.Script(workload.Plan{Terminals: t.Load.Terminals, Start: time.Now(), Seed: t.Load.Seed + uint64(crashes),
+func (t *Test) script(crashes int) (workload.Mix, error) {
+	return t.data.NewMix(workload.Plan{Terminals: t.Load.Terminals, Start: time.Now(), Seed: t.Load.Seed + uint64(crashes),
 		Isolation: t.Load.Isolation, Classify: t.Database.Classify, Now: time.Now})
 }
 

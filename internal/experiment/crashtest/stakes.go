@@ -13,10 +13,10 @@ import (
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 
-// Weigh says what a crash of a running server would touch that is not the test's. Unless forced, it refuses one that
+// CheckRisks says what a crash of a running server would touch that is not the test's. Unless forced, it refuses one that
 // is likely to do harm there.
-func Weigh(ctx context.Context, s *server.Server, forced bool) (warnings result.Findings, err error) {
-	stakes, err := s.Stakes(ctx)
+func CheckRisks(ctx context.Context, s *server.Server, forced bool) (warnings result.Findings, err error) {
+	stakes, err := s.CrashRisks(ctx)
 	var harms []string
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

@@ -19,7 +19,7 @@ import (
 
 // server watches one host of a database, over one connection.
 type server struct {
-	*engine.Outlook
+	*engine.MonitorSupport
 	connect   func(context.Context) (db.Conn, error)
 	conn      db.Conn // nil after a failure
 	terminals int64

@@ -111,7 +111,7 @@ func (m *Monitor) watchServer(ctx context.Context, database *engine.Database, ho
 	if err == nil {
 		m.found.Ping = ping
 		err = s.use(ctx, func(ctx context.Context) (err error) {
-			s.Outlook, err = database.Server.Outlook(ctx, s.conn)
+			s.MonitorSupport, err = database.Server.MonitorSupport(ctx, s.conn)
 			return err
 		})
 	}

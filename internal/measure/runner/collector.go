@@ -256,7 +256,7 @@ func (a *accumulator) add(s *Sample) {
 	}
 }
 
-func (a *accumulator) interval(script workload.Script, phase result.Phase) *result.Interval {
+func (a *accumulator) interval(script workload.Mix, phase result.Phase) *result.Interval {
 	interval := &result.Interval{
 		Phase: phase, Transactions: map[string]*result.Tally{}, Counters: map[string]int64{},
 		Queries: a.queries, RoundTrips: a.roundTrips, ConnectionsLost: a.lost, Errors: a.errors,

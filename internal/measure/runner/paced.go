@@ -13,7 +13,7 @@ func (r *Runner) seatCrowd() (err error) {
 	if !ok {
 		return errors.New("the workload has no keying and think times")
 	}
-	r.pool, err = newPool(r, script.Crowd())
+	r.pool, err = newPool(r, script.PacedTerminals())
 	return err
 }
 

@@ -66,7 +66,7 @@ type pool struct {
 	bell   bell
 
 	mutex     sync.Mutex
-	crowd     workload.Crowd
+	crowd     workload.PacedTerminals
 	timetable timetable
 	// awaited is the jobs that terminals wait for, and deferred the queued ones that are next in their queues.
 	awaited, deferred line
@@ -85,7 +85,7 @@ type pool struct {
 	close, drain    context.CancelFunc
 }
 
-func newPool(r *Runner, crowd workload.Crowd) (*pool, error) {
+func newPool(r *Runner, crowd workload.PacedTerminals) (*pool, error) {
 	p := &pool{runner: r, crowd: crowd, timetable: make(timetable, crowd.Terminals()), behind: map[int32]*line{}, serving: make([]time.Duration, r.Terminals)}
 	p.work.L = &p.mutex
 	p.closed, p.close = context.WithCancel(r.stopping)
@@ -256,7 +256,7 @@ func (p *pool) unserved() []job {
 }
 
 // serve runs the jobs of the pool on a terminal's connection.
-func (t *terminal) serve(p *pool, clerk workload.Clerk) {
+func (t *terminal) serve(p *pool, clerk workload.Worker) {
 	r := t.runner
 	for free := time.Duration(0); ; {
 		if t.conn == nil {

@@ -21,12 +21,12 @@ type fakeCrowd struct {
 	first, step, pause time.Duration
 }
 
-func (f *fake) Crowd() workload.Crowd { return f.crowd }
+func (f *fake) PacedTerminals() workload.PacedTerminals { return f.crowd }
 
 func (c *fakeCrowd) Terminals() int            { return c.terminals }
 func (c *fakeCrowd) First(n int) time.Duration { return c.first + time.Duration(n)*c.step }
 func (c *fakeCrowd) Next(int) time.Duration    { return c.pause }
-func (c *fakeCrowd) Clerk() workload.Clerk {
+func (c *fakeCrowd) NewWorker() workload.Worker {
 	return &fakeClerk{fakeTerminal: fakeTerminal{fake: c.fake}}
 }
 

@@ -96,7 +96,7 @@ const (
 // Runner is a run with its terminals connected.
 type Runner struct {
 	Config
-	script    workload.Script
+	script    workload.Mix
 	server    Server
 	terminals []*terminal
 	shards    []shard
@@ -118,7 +118,7 @@ type Runner struct {
 }
 
 // Connect connects all terminals and prepares their statements. The caller must Close the runner.
-func Connect(ctx context.Context, config Config, script workload.Script, server Server) (*Runner, error) {
+func Connect(ctx context.Context, config Config, script workload.Mix, server Server) (*Runner, error) {
 	if config.newAlarm == nil {
 		config.newAlarm, config.newBell = newPreciseAlarm, newPreciseBell
 	}
@@ -133,7 +133,7 @@ func Connect(ctx context.Context, config Config, script workload.Script, server 
 			r.Close()
 			return nil, err
 		}
-		noun, work = "connection", func(int) workload.Terminal { return r.pool.crowd.Clerk() }
+		noun, work = "connection", func(int) workload.Terminal { return r.pool.crowd.NewWorker() }
 	}
 	group, connecting := errgroup.WithContext(ctx)
 	group.SetLimit(16) // a server's listen queue may be short

@@ -31,7 +31,7 @@ type fake struct {
 	refuse       func(at time.Duration) error
 	commits      atomic.Int64
 	open         atomic.Int64
-	crowd        workload.Crowd // of a paced run
+	crowd        workload.PacedTerminals // of a paced run
 }
 
 var errDeadlock, errRefused = &db.ServerError{Code: "deadlock"}, &db.ServerError{Code: "refused", Message: "no"}

@@ -106,7 +106,7 @@ func (t *terminal) pause(limit time.Duration) { timerAlarm{t.runner.stopping}.sl
 
 func (t *terminal) run() {
 	r := t.runner
-	if clerk, ok := t.work.(workload.Clerk); ok {
+	if clerk, ok := t.work.(workload.Worker); ok {
 		t.serve(r.pool, clerk)
 		return
 	}
@@ -195,7 +195,7 @@ func (t *terminal) execute(s *Sample) {
 		switch {
 		case inDoubt && !conflict:
 			s.Fate = Unknown
-		case (!conflict && class != engine.Passing) || !usable || attempt == maxAttempts:
+		case (!conflict && class != engine.Transient) || !usable || attempt == maxAttempts:
 			s.Fate = Failed
 		case r.stopping.Err() != nil:
 			s.Fate = Abandoned

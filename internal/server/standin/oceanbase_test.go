@@ -23,7 +23,7 @@ const small = " --set memory_limit=6G --set datafile_size=2G --set log_disk_size
 
 func oceanBaseUser(t *testing.T, product, version string) *user {
 	t.Helper()
-	if room := new(server.Placement).Room(suggest.Inputs{}, os.TempDir()); room.Memory < 8*bytesize.GB || room.Disk < 16*bytesize.GB {
+	if room := new(server.Placement).Resources(suggest.Inputs{}, os.TempDir()); room.Memory < 8*bytesize.GB || room.Disk < 16*bytesize.GB {
 		t.Skipf("dbdyno starts no observer with %s of memory and %s of disk", room.Memory, room.Disk)
 	}
 	backend, err := testbed.Need(t, testbed.MySQL()).Server.Target()

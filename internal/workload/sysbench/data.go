@@ -130,8 +130,8 @@ func (d *data) CheckRows() error {
 	return nil
 }
 
-// Script implements workload.Data.
-func (d *data) Script(plan workload.Plan) (workload.Script, error) {
+// NewMix implements workload.Data.
+func (d *data) NewMix(plan workload.Plan) (workload.Mix, error) {
 	if err := d.CheckRows(); err != nil {
 		return nil, err
 	}

@@ -82,8 +82,8 @@ func generate(r *workload.Random, spec workload.Spec, first, last int, yield fun
 	}
 }
 
-// Seals implements workload.Workload. Each table describes itself instead, in its comment.
-func (w *Workload) Seals(workload.Spec) []workload.Chunk { return nil }
+// CompletionRows implements workload.Workload. Each table describes itself instead, in its comment.
+func (w *Workload) CompletionRows(workload.Spec) []workload.Chunk { return nil }
 
 // Variants implements workload.Varied. The tables of bulk_insert have the same names as those of the other workloads.
 func (w *Workload) Variants(set int) []*db.Table {

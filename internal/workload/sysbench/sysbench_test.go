@@ -37,12 +37,12 @@ func (s site) load(w *Workload, tables, rows, workers int) {
 	}
 }
 
-func (s site) script(w *Workload) (workload.Script, error) {
+func (s site) script(w *Workload) (workload.Mix, error) {
 	data, err := workload.Open(s.T.Context(), s.Database, s.Conn, w)
 	if err != nil {
 		return nil, err
 	}
-	return data.Script(workload.Plan{Terminals: 1, Seed: 2, Classify: s.Classify, Start: time.Unix(1e9, 0)})
+	return data.NewMix(workload.Plan{Terminals: 1, Seed: 2, Classify: s.Classify, Start: time.Unix(1e9, 0)})
 }
 
 // run makes some transactions on one terminal, and returns the statements of the last.

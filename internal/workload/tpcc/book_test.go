@@ -50,7 +50,7 @@ func eachLedgered(t *testing.T, test func(*testing.T, *ledgered)) {
 	t.Helper()
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
 		l := &ledgered{site: load(t, bed, miniature{New(Options{})}, engine.Layout{})}
-		made, err := l.open(DefaultMix()).Script(workload.Plan{Terminals: 1, Isolation: db.ReadCommitted, Classify: l.Classify})
+		made, err := l.open(DefaultMix()).NewMix(workload.Plan{Terminals: 1, Isolation: db.ReadCommitted, Classify: l.Classify})
 		if err == nil {
 			l.record, err = NewRecord(t.Context(), l.admin, made)
 		}

@@ -13,7 +13,7 @@ import (
 func newTerminal(t *testing.T, options Options, terminals, number int) *terminal {
 	t.Helper()
 	options.Tables = max(options.Tables, 1)
-	script, err := (&data{options: options}).Script(workload.Plan{Terminals: terminals, Seed: 5})
+	script, err := (&data{options: options}).NewMix(workload.Plan{Terminals: terminals, Seed: 5})
 	own, ok := script.Terminal(number).(*terminal)
 	if err != nil || !ok {
 		t.Fatal("not a terminal of this package")

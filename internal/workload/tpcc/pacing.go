@@ -86,8 +86,8 @@ type seat struct {
 	card   uint8 // that it keys in, or last entered
 }
 
-// Crowd implements workload.Paced, for a script with Pacing.
-func (s *script) Crowd() workload.Crowd {
+// PacedTerminals implements workload.Paced, for a script with Pacing.
+func (s *script) PacedTerminals() workload.PacedTerminals {
 	p := s.Pacing
 	c := &crowd{script: s, shares: s.Mix.Percentages(), seats: make([]seat, s.homes*p.PerWarehouse)}
 	for i := range typeCount {
@@ -135,7 +135,7 @@ func (c *crowd) Enter(terminal int) workload.Entry {
 	return entry
 }
 
-func (c *crowd) Clerk() workload.Clerk {
+func (c *crowd) NewWorker() workload.Worker {
 	return &clerk{terminal: &terminal{script: c.script, Random: &workload.Random{}}}
 }
 

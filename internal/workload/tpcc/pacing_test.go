@@ -11,13 +11,13 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-func newCrowd(t *testing.T, warehouses int, pacing result.Pacing, part result.Part) workload.Crowd {
+func newCrowd(t *testing.T, warehouses int, pacing result.Pacing, part result.Part) workload.PacedTerminals {
 	t.Helper()
-	made, err := (&data{options: Options{Tables: 1, Warehouses: warehouses, Home: FixedHome, Mix: DefaultMix(), Pacing: &pacing}}).Script(workload.Plan{Seed: 5, Part: part})
+	made, err := (&data{options: Options{Tables: 1, Warehouses: warehouses, Home: FixedHome, Mix: DefaultMix(), Pacing: &pacing}}).NewMix(workload.Plan{Seed: 5, Part: part})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return made.(workload.Paced).Crowd()
+	return made.(workload.Paced).PacedTerminals()
 }
 
 // With answers that take no time, every five seconds from the very first have the load and the mix of a long run.
@@ -67,12 +67,12 @@ func TestAPacedTerminalKeepsItsPlaceAndInputsInAnyShard(t *testing.T) {
 	pacing := SpecifiedPacing()
 	pacing.FirstHome, pacing.LastHome = 3, 7
 	whole := newCrowd(t, 9, pacing, result.Part{})
-	one, number := whole.Clerk().(*clerk), 0
+	one, number := whole.NewWorker().(*clerk), 0
 	for index := range 2 {
 		part := newCrowd(t, 9, pacing, result.Part{Index: index + 1, Count: 2})
 		for n := range part.Terminals() {
 			for range 100 {
-				other := part.Clerk().(*clerk) // which has served nobody before
+				other := part.NewWorker().(*clerk) // which has served nobody before
 				pause, entry := part.Next(n), part.Enter(n)
 				same := whole.Next(number) == pause
 				one.Accept(whole.Enter(number))

@@ -178,7 +178,7 @@ func TestRowsOfASeedNeverChange(t *testing.T) {
 		hash, w := sha256.New(), New(Options{})
 		spec.Size.Warehouses = 1
 		var line []byte
-		for _, chunk := range append(slices.Collect(w.Chunks(spec)), w.Seals(spec)...) {
+		for _, chunk := range append(slices.Collect(w.Chunks(spec)), w.CompletionRows(spec)...) {
 			for row := range chunk.Rows {
 				line = line[:0]
 				for _, value := range row {

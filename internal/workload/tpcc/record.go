@@ -37,7 +37,7 @@ type entry struct {
 }
 
 // NewRecord notes where the data of a script of this workload stands.
-func NewRecord(ctx context.Context, conn db.Conn, of workload.Script) (r *Record, err error) {
+func NewRecord(ctx context.Context, conn db.Conn, of workload.Mix) (r *Record, err error) {
 	b := of.(*script).book
 	r = &Record{book: b, begun: time.Now(), entries: make([]entries, len(b.tallies))}
 	if r.next, err = b.readNextOrders(ctx, conn); err != nil {
@@ -48,7 +48,7 @@ func NewRecord(ctx context.Context, conn db.Conn, of workload.Script) (r *Record
 }
 
 // Follow has a script's orders recorded. It must be on the same data as the first.
-func (r *Record) Follow(of workload.Script) { of.(*script).book.record = r }
+func (r *Record) Follow(of workload.Mix) { of.(*script).book.record = r }
 
 func (r *Record) add(at place, e entry) {
 	district := &r.entries[r.book.index(at)]

@@ -75,7 +75,7 @@ type script struct {
 	firstHome, homes int
 }
 
-func (d *data) Script(plan workload.Plan) (workload.Script, error) {
+func (d *data) NewMix(plan workload.Plan) (workload.Mix, error) {
 	if err := d.CheckRows(); err != nil {
 		return nil, err
 	}

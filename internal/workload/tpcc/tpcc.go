@@ -106,8 +106,8 @@ const (
 	configLayout     = "dbdyno.layout"
 )
 
-// Seals implements workload.Workload.
-func (w *Workload) Seals(spec workload.Spec) (seals []workload.Chunk) {
+// CompletionRows implements workload.Workload.
+func (w *Workload) CompletionRows(spec workload.Spec) (seals []workload.Chunk) {
 	layout := workload.LayoutDigest(spec.Layout)
 	for set := range spec.Size.Sets() {
 		seals = append(seals, newSchema(set+1).seal(spec, layout))

@@ -19,7 +19,7 @@ import (
 func (s site) runTerminal(mode db.Mode, form db.Form, transactions int) {
 	s.t.Helper()
 	now := testNow
-	script, err := s.open(DefaultMix()).Script(workload.Plan{Terminals: 1, Seed: 9, Isolation: db.ReadCommitted, Now: func() time.Time {
+	script, err := s.open(DefaultMix()).NewMix(workload.Plan{Terminals: 1, Seed: 9, Isolation: db.ReadCommitted, Now: func() time.Time {
 		now = now.Add(time.Second)
 		return now
 	}})
@@ -136,7 +136,7 @@ func testLackingRows(t *testing.T, s site) {
 		s.query("BEGIN", "DELETE FROM "+rows)
 		opened, err := workload.Open(t.Context(), s.Database, s.admin, New(Options{Mix: DefaultMix()}))
 		if err == nil {
-			_, err = opened.Script(workload.Plan{Terminals: 1})
+			_, err = opened.NewMix(workload.Plan{Terminals: 1})
 		}
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("without the rows of %s, a run gave %v", rows, err)

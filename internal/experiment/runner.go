@@ -49,8 +49,8 @@ func (s *Setup) OwnSettings() server.Settings {
 	}
 }
 
-// Lab is an experiment that runs.
-type Lab struct {
+// Runner is an experiment that runs.
+type Runner struct {
 	Directory string
 	Record    *record.Record
 	// Resolve turns a point's values, over the plan's options, into its setup.
@@ -62,7 +62,7 @@ type Lab struct {
 	// Idle is true if the experiment had ended before, so that nothing ran and nothing was stored.
 	Idle bool
 
-	sites map[string]*site
+	sites map[string]*trialDatabase
 	// baselines has what the earlier trials measured, by the key of each scope.
 	baselines map[string]baseline
 	// begun is when the experiment would have begun, had it never paused.
@@ -71,9 +71,9 @@ type Lab struct {
 
 // conduct runs the pending trials, and those that more adds whenever there are none. Whatever ends it, the servers
 // and the host are put back.
-func (l *Lab) conduct(ctx context.Context, setups []*Setup, more func() error, supervise func(record.Trial) supervisor) (err error) {
+func (l *Runner) conduct(ctx context.Context, setups []*Setup, more func() error, supervise func(record.Trial) supervisor) (err error) {
 	r := l.Record
-	l.sites, l.baselines = map[string]*site{}, map[string]baseline{}
+	l.sites, l.baselines = map[string]*trialDatabase{}, map[string]baseline{}
 	l.begun = time.Now().Add(-time.Duration(r.Seconds * float64(time.Second)))
 	if r.Status == result.Finished && r.Count(record.Pending) == 0 && len(r.Trials) > 0 {
 		if err := more(); err != nil {
@@ -108,7 +108,7 @@ func (l *Lab) conduct(ctx context.Context, setups []*Setup, more func() error, s
 }
 
 // prepare opens the sites, and refuses one that is no longer what the stored trials measured. It stores nothing.
-func (l *Lab) prepare(ctx context.Context, setups []*Setup) error {
+func (l *Runner) prepare(ctx context.Context, setups []*Setup) error {
 	stored, err := l.storedPoints(ctx)
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (l *Lab) prepare(ctx context.Context, setups []*Setup) error {
 }
 
 // finish closes the sites and stores how the experiment ended. It returns the error that ended it, with any of its own.
-func (l *Lab) finish(ctx context.Context, err error) error {
+func (l *Runner) finish(ctx context.Context, err error) error {
 	r := l.Record
 	err = errors.Join(err, l.closeSites(ctx))
 	r.Status = result.Finished
@@ -142,7 +142,7 @@ func (l *Lab) finish(ctx context.Context, err error) error {
 	return errors.Join(err, saveErr)
 }
 
-func (l *Lab) save() error {
+func (l *Runner) save() error {
 	l.Record.Seconds = time.Since(l.begun).Round(time.Millisecond).Seconds()
 	if err := l.Record.Save(l.Directory); err != nil {
 		return fmt.Errorf("store the experiment: %w", err)
@@ -151,7 +151,7 @@ func (l *Lab) save() error {
 }
 
 // note tells the user something once, and keeps it for the report.
-func (l *Lab) note(topic result.Topic, severity result.Severity, format string, args ...any) {
+func (l *Runner) note(topic result.Topic, severity result.Severity, format string, args ...any) {
 	finding := result.Finding{ID: topic, Severity: severity, Message: fmt.Sprintf(format, args...)}
 	if !slices.Contains(l.Record.Notes, finding) {
 		l.Record.Notes = append(l.Record.Notes, finding)

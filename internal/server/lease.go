@@ -26,9 +26,9 @@ type terms struct {
 	Tripwire string `json:"tripwire,omitempty"`
 }
 
-// Loan is a server in the hands of an experiment. It runs where no other client can reach it, on data that is thrown away.
+// Lease is a server in the hands of an experiment. It runs where no other client can reach it, on data that is thrown away.
 // Whatever becomes of the experiment, the data that the server had is not lost.
-type Loan struct {
+type Lease struct {
 	*Server
 	terms
 	reservation *Reservation
@@ -50,8 +50,8 @@ func (s *Server) CheckFree() error {
 	return nil
 }
 
-// Borrow reserves the server and lends it. The caller must Return it.
-func (s *Server) Borrow(ctx context.Context) (*Loan, error) {
+// Acquire reserves the server and lends it. The caller must Return it.
+func (s *Server) Acquire(ctx context.Context) (*Lease, error) {
 	r, err := s.Reserve(ctx)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (s *Server) Borrow(ctx context.Context) (*Loan, error) {
 
 // Lend stops the server and takes a snapshot of it. The caller must Return the loan, which ends the reservation, as a
 // failure does.
-func (r *Reservation) Lend(ctx context.Context) (*Loan, error) {
+func (r *Reservation) Lend(ctx context.Context) (*Lease, error) {
 	private, err := r.server.secluded(ctx)
 	if err != nil {
 		return nil, errors.Join(err, r.Release(ctx))
@@ -77,11 +77,11 @@ func (r *Reservation) Lend(ctx context.Context) (*Loan, error) {
 		return nil, errors.Join(err, r.Release(ctx))
 	}
 	private.borrowed, private.runtime, private.private.password = true, r.undo.Runtime, password
-	l := &Loan{Server: private, reservation: r, release: func() {}}
+	l := &Lease{Server: private, reservation: r, release: func() {}}
 	l.terms = terms{Format: Format, Snapshot: "experiment-" + strings.ToLower(rand.Text()[:8]), WasRunning: r.undo.WasRunning,
 		Watched: true, Tripwire: tripwireOf(private)}
 	if err := l.begin(ctx); err != nil {
-		return nil, errors.Join(err, l.Return(ctx))
+		return nil, errors.Join(err, l.Release(ctx))
 	}
 	return l, nil
 }
@@ -122,7 +122,7 @@ func (r *Reservation) lockOutOfObserver(ctx context.Context, password db.Secret)
 	return s.setObserverPasswords(ctx, password)
 }
 
-func (l *Loan) begin(ctx context.Context) error {
+func (l *Lease) begin(ctx context.Context) error {
 	if err := durable.WriteJSON(l.File(loanFile), &l.terms, 0o600); err != nil {
 		return err
 	}
@@ -152,17 +152,17 @@ func (l *Loan) begin(ctx context.Context) error {
 }
 
 // Found names the snapshot of the data as it was.
-func (l *Loan) Found() string { return l.terms.Snapshot }
+func (l *Lease) Found() string { return l.terms.Snapshot }
 
 // Keep takes a snapshot that lasts as long as the loan, and returns its name.
-func (l *Loan) Keep(ctx context.Context) (string, error) {
+func (l *Lease) Keep(ctx context.Context) (string, error) {
 	l.kept++
 	snapshot, err := l.Server.Snapshot(ctx, fmt.Sprint(l.Found(), "-", l.kept), false)
 	return snapshot.Name, err
 }
 
 // Restore puts a snapshot in place of the last trial's data, unless someone else has started the server on that.
-func (l *Loan) Restore(ctx context.Context, name string) (Snapshot, error) {
+func (l *Lease) Restore(ctx context.Context, name string) (Snapshot, error) {
 	if l.startedByOthers(l.terms) != "" {
 		return Snapshot{}, errors.New("the server has been started by hand during the experiment")
 	}
@@ -170,7 +170,7 @@ func (l *Loan) Restore(ctx context.Context, name string) (Snapshot, error) {
 }
 
 // Try first records where the trial is to have a copy of the program, which a kill would leave there.
-func (l *Loan) Try(ctx context.Context, v Variation) (*Trial, error) {
+func (l *Lease) Try(ctx context.Context, v Variation) (*Trial, error) {
 	undo, p := l.reservation.undo, v.Placement
 	if p != nil && p.RunFrom != "" && p.RunFrom != l.Placement.RunFrom && !slices.Contains(undo.RunFrom, p.RunFrom) {
 		undo.RunFrom = append(undo.RunFrom, p.RunFrom)
@@ -182,7 +182,7 @@ func (l *Loan) Try(ctx context.Context, v Variation) (*Trial, error) {
 }
 
 // StartToLoad starts the server with its own settings. It also learns which of the run-time settings differ from those.
-func (l *Loan) StartToLoad(ctx context.Context) (*Trial, error) {
+func (l *Lease) StartToLoad(ctx context.Context) (*Trial, error) {
 	trial, err := l.Try(ctx, Variation{})
 	if err == nil {
 		l.runtime = trial.applied
@@ -190,9 +190,9 @@ func (l *Loan) StartToLoad(ctx context.Context) (*Trial, error) {
 	return trial, err
 }
 
-// Return puts the data back, which takes no free space, and starts the server if it was running.
+// Release puts the data back, which takes no free space, and starts the server if it was running.
 // It does so even if ctx has ended.
-func (l *Loan) Return(ctx context.Context) error {
+func (l *Lease) Release(ctx context.Context) error {
 	defer l.Abandon()
 	ctx = context.WithoutCancel(ctx)
 	err := l.locked(func() error {
@@ -217,7 +217,7 @@ func (l *Loan) Return(ctx context.Context) error {
 }
 
 // Abandon ends the loan's locks, and leaves the server as it is. It is for one that is about to be destroyed.
-func (l *Loan) Abandon() {
+func (l *Lease) Abandon() {
 	l.release()
 	l.release = func() {}
 	l.reservation.Abandon()

@@ -22,11 +22,11 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// site is a database that trials run on.
-type site struct {
+// trialDatabase is a database that trials run on.
+type trialDatabase struct {
 	target db.Target
 	// loan is there for a managed server, and data has the snapshot of each load that its trials need.
-	loan *server.Loan
+	loan *server.Lease
 	data map[string]dataset
 	// reloads is true for another database whose tables are loaded anew for each trial.
 	reloads bool
@@ -51,7 +51,7 @@ func siteOf(s *Setup) string {
 }
 
 // openSites takes all at once, so that no managed server runs beside another's trials.
-func (l *Lab) openSites(ctx context.Context, setups []*Setup) error {
+func (l *Runner) openSites(ctx context.Context, setups []*Setup) error {
 	reservations, err := l.reserveServers(ctx, setups)
 	defer func() {
 		for _, unused := range reservations {
@@ -63,7 +63,7 @@ func (l *Lab) openSites(ctx context.Context, setups []*Setup) error {
 	}
 	for _, setup := range setups {
 		if l.sites[siteOf(setup)] == nil {
-			s := &site{target: setup.Target, data: map[string]dataset{}, close: func(context.Context) error { return nil }}
+			s := &trialDatabase{target: setup.Target, data: map[string]dataset{}, close: func(context.Context) error { return nil }}
 			l.sites[siteOf(setup)] = s
 			reservation := reservations[siteOf(setup)]
 			delete(reservations, siteOf(setup))
@@ -92,7 +92,7 @@ func (l *Lab) openSites(ctx context.Context, setups []*Setup) error {
 func bulk(size workload.Size) int { return size.Sets() * (size.Warehouses + size.TableSize) }
 
 // reserveServers takes all managed servers, and makes sure that each can be lent before any is stopped.
-func (l *Lab) reserveServers(ctx context.Context, setups []*Setup) (map[string]*server.Reservation, error) {
+func (l *Runner) reserveServers(ctx context.Context, setups []*Setup) (map[string]*server.Reservation, error) {
 	reservations := map[string]*server.Reservation{}
 	var all []*server.Reservation
 	for _, setup := range setups {
@@ -111,7 +111,7 @@ func (l *Lab) reserveServers(ctx context.Context, setups []*Setup) (map[string]*
 }
 
 // open has a reservation for a managed server, and ends that if it fails.
-func (l *Lab) open(ctx context.Context, s *site, setup *Setup, reservation *server.Reservation) (err error) {
+func (l *Runner) open(ctx context.Context, s *trialDatabase, setup *Setup, reservation *server.Reservation) (err error) {
 	switch managed := setup.Server; {
 	case managed != nil:
 		l.Console.Printf("Taking a snapshot of the server in %s", managed.Directory)
@@ -120,7 +120,7 @@ func (l *Lab) open(ctx context.Context, s *site, setup *Setup, reservation *serv
 		}
 		s.close = func(ctx context.Context) error {
 			l.Console.Printf("Putting back the data of the server in %s", managed.Directory)
-			if err := s.loan.Return(ctx); err != nil {
+			if err := s.loan.Release(ctx); err != nil {
 				return err
 			}
 			l.Console.Printf("The server in %s is back as it was", managed.Directory)
@@ -133,7 +133,7 @@ func (l *Lab) open(ctx context.Context, s *site, setup *Setup, reservation *serv
 			return err
 		}
 		s.close = managed.Discard
-		if s.loan, err = managed.Borrow(ctx); err != nil {
+		if s.loan, err = managed.Acquire(ctx); err != nil {
 			return err
 		}
 		s.close = func(ctx context.Context) error {
@@ -157,14 +157,14 @@ func (l *Lab) open(ctx context.Context, s *site, setup *Setup, reservation *serv
 	return err
 }
 
-func (l *Lab) closeSites(ctx context.Context) (err error) {
+func (l *Runner) closeSites(ctx context.Context) (err error) {
 	for _, s := range l.sites {
 		err = errors.Join(err, s.close(ctx))
 	}
 	return err
 }
 
-func (l *Lab) loadIfNeeded(ctx context.Context, s *site, setup *Setup) error {
+func (l *Runner) loadIfNeeded(ctx context.Context, s *trialDatabase, setup *Setup) error {
 	database, err := engine.Create(ctx, s.target)
 	if err != nil || s.reloads {
 		return err
@@ -178,12 +178,12 @@ func (l *Lab) loadIfNeeded(ctx context.Context, s *site, setup *Setup) error {
 	return l.load(ctx, s, database, setup, setup.Load)
 }
 
-func (l *Lab) load(ctx context.Context, s *site, database *engine.Database, setup *Setup, request workload.Request) error {
+func (l *Runner) load(ctx context.Context, s *trialDatabase, database *engine.Database, setup *Setup, request workload.Request) error {
 	var managed *server.Server
 	if s.loan != nil {
 		managed = s.loan.Server
 	}
-	if err := measure.CheckRoom(database, managed, request.Spec.Size); err != nil {
+	if err := measure.CheckDiskSpace(database, managed, request.Spec.Size); err != nil {
 		return err
 	}
 	l.Console.Printf("Loading %s into %s", setup.Workload.Name(), database.Target)
@@ -196,7 +196,7 @@ func (l *Lab) load(ctx context.Context, s *site, database *engine.Database, setu
 }
 
 // reset gives a site the data that a trial starts from, as far as it can.
-func (l *Lab) reset(ctx context.Context, s *site, setup *Setup) error {
+func (l *Runner) reset(ctx context.Context, s *trialDatabase, setup *Setup) error {
 	if s.loan != nil {
 		data := l.dataset(ctx, s, setup)
 		if data.err != nil {
@@ -242,7 +242,7 @@ func dataOf(setup *Setup) string {
 }
 
 // dataset is the data that a managed server was found with, if that will do. Otherwise it is loaded, for the time of the loan.
-func (l *Lab) dataset(ctx context.Context, s *site, setup *Setup) dataset {
+func (l *Runner) dataset(ctx context.Context, s *trialDatabase, setup *Setup) dataset {
 	key := dataOf(setup)
 	if _, known := s.data[key]; !known {
 		data := dataset{snapshot: s.loan.Found()}
@@ -256,7 +256,7 @@ func (l *Lab) dataset(ctx context.Context, s *site, setup *Setup) dataset {
 	return s.data[key]
 }
 
-func (l *Lab) loadManaged(ctx context.Context, s *site, setup *Setup, size *workload.Size) (loaded bool, err error) {
+func (l *Runner) loadManaged(ctx context.Context, s *trialDatabase, setup *Setup, size *workload.Size) (loaded bool, err error) {
 	if len(s.data) > 0 {
 		if _, err := s.loan.Restore(ctx, s.loan.Found()); err != nil {
 			return false, fatal(err)

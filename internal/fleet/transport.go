@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// Site is where the shards run. They are numbered from 1.
-type Site interface {
+// Transport is where the shards run. They are numbered from 1.
+type Transport interface {
 	Shards() int
 	// Open does what all have in common. Close takes it back, and is called even if Open failed.
 	Open(ctx context.Context) error
