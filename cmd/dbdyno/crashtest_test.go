@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -123,7 +124,7 @@ func TestCrashTestLooksAfterTheServer(t *testing.T) {
 	must(t, os.WriteFile(s.SettingsFile(), []byte("shared_buffers = wrong\n"), 0o644))
 	dead := decode[result.CrashTest](p.signal(syscall.SIGCONT).finish(3, "did not come back", "shared_buffers"))
 	if dead.Conclusion != result.Failed || dead.Orders != nil || dead.Crashes[0].RecoverySeconds != nil || dead.Crashes[0].Processes < 15 ||
-		slices.ContainsFunc(dead.Verdict.Findings, func(f result.Finding) bool { return f.ID == result.TopicLostOrders }) {
+		slices.ContainsFunc(dead.Verdict.Findings, func(f finding.Finding) bool { return f.ID == result.TopicLostOrders }) {
 		t.Errorf("%+v", dead)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -13,14 +14,14 @@ import (
 )
 
 // expectFinding looks for one that holds all the texts.
-func expectFinding(t *testing.T, r *result.Result, severity result.Severity, id result.Topic, texts ...string) {
+func expectFinding(t *testing.T, r *result.Result, severity finding.Severity, id finding.Topic, texts ...string) {
 	t.Helper()
-	for _, finding := range r.Verdict.Findings {
-		found := finding.Severity == severity && finding.ID == id
+	for _, found := range r.Verdict.Findings {
+		matches := found.Severity == severity && found.ID == id
 		for _, text := range texts {
-			found = found && strings.Contains(finding.Message, text)
+			matches = matches && strings.Contains(found.Message, text)
 		}
-		if found {
+		if matches {
 			return
 		}
 	}
@@ -66,7 +67,7 @@ func (u user) in(t *testing.T) user {
 func testAloneAndDurable(u user) {
 	for _, workload := range []string{"oltp_read_write", "oltp_update_index --mode serial"} {
 		r := u.run("run "+workload+" --terminals 4 --rand-type uniform --warmup 0s --duration 2s --json", 0).result()
-		expectFinding(u.t, r, result.Note, result.TopicOtherSessions, "no work of other sessions")
+		expectFinding(u.t, r, finding.Note, result.TopicOtherSessions, "no work of other sessions")
 		if durable := r.Durability.Durable; durable == nil || !*durable {
 			u.t.Errorf("%+v", r.Durability)
 		}
@@ -82,7 +83,7 @@ func testAnotherClient(u user) {
 	other.await("window")
 	r := u.run("run oltp_update_index --terminals 2 --rate-limit 1e6 --warmup 0s --duration 3s --json", 0).result()
 	other.signal(syscall.SIGINT).finish(130)
-	expectFinding(u.t, r, result.Warning, result.TopicOtherSessions, "the server counted", "sessions of bench in db1")
+	expectFinding(u.t, r, finding.Warning, result.TopicOtherSessions, "the server counted", "sessions of bench in db1")
 	if d := r.Verdict.Diagnosis; d.Limit != result.LimitOtherSessions || strings.Contains(d.Next, "terminals") {
 		u.t.Errorf("%+v", d)
 	}
@@ -101,7 +102,7 @@ func testLongStatementOfAnother(u user, site testbed.Site) {
 	r := u.run("run oltp_point_select --terminals 2 --warmup 0s --duration 2s --json", 0).result()
 	testbed.Bed{Scheme: elsewhere.Scheme}.KillOthers(u.t, admin)
 	<-ended
-	expectFinding(u.t, r, result.Warning, result.TopicOtherSessions, "other sessions were running a statement", "of bench in bench")
+	expectFinding(u.t, r, finding.Warning, result.TopicOtherSessions, "other sessions were running a statement", "of bench in bench")
 }
 
 func testNotDurableForAWhile(u user, site testbed.Site) {
@@ -122,7 +123,7 @@ func testNotDurableForAWhile(u user, site testbed.Site) {
 	if durable := r.Durability.Durable; durable == nil || *durable {
 		u.t.Errorf("%+v", r.Durability)
 	}
-	expectFinding(u.t, r, result.Warning, result.TopicDurability, "were not durable", "_commit = ")
+	expectFinding(u.t, r, finding.Warning, result.TopicDurability, "were not durable", "_commit = ")
 }
 
 func testLockAtTheEnd(u user, site testbed.Site) {
@@ -163,7 +164,7 @@ func TestServersThatRefuseOrHideWork(t *testing.T) {
 	t.Parallel()
 	u, site := ownServer(t, testbed.MariaDB(), "thread_handling=pool-of-threads", "thread_pool_size=1", "log_bin=binlog", "sync_binlog=1")
 	r := u.run("run oltp_update_index --terminals 8 --rand-type uniform --warmup 0s --duration 2s --json", 0).result()
-	expectFinding(t, r, result.Note, result.TopicMonitoring, "waits are not measured, since a thread pool hides them")
+	expectFinding(t, r, finding.Note, result.TopicMonitoring, "waits are not measured, since a thread pool hides them")
 	if database := r.Monitoring.Database; len(database.Time) > 0 || database.Counters[result.LogBytes] == 0 {
 		t.Errorf("%+v", database)
 	}
@@ -193,6 +194,6 @@ func TestFilesInMemoryAreNotDurable(t *testing.T) {
 		if durable := r.Durability.Durable; durable == nil || *durable {
 			t.Errorf("%s: %+v", database, r.Durability)
 		}
-		expectFinding(t, r, result.Warning, result.TopicDurability, "were not durable", "tmpfs")
+		expectFinding(t, r, finding.Warning, result.TopicDurability, "were not durable", "tmpfs")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -66,7 +67,7 @@ func TestThroughAPoolerInTransactionMode(t *testing.T) {
 	if r.Client.RoundTrips > 3 {
 		t.Errorf("a transaction took %.1f round trips", r.Client.RoundTrips)
 	}
-	expectFinding(t, r, result.Note, result.TopicFallback, "does not keep prepared statements")
+	expectFinding(t, r, finding.Note, result.TopicFallback, "does not keep prepared statements")
 
 	noteLevels(site, "bmsql_warehouse")
 	for _, mode := range []string{"pipelined", "serial"} {

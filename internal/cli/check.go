@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -72,13 +73,13 @@ func (a *app) check(ctx context.Context, j *job, depth workload.Depth, workers i
 	}
 	findings := verdict.Consistency(&result.Consistency{Conditions: conditions})
 	text := report.Conditions(conditions)
-	for _, finding := range data.Describe().Findings { // no condition covers the items or their stock
-		if finding.Severity == result.Error {
-			findings = append(findings, finding)
-			text += "The tables lack rows: " + finding.Message + "\n"
+	for _, found := range data.Describe().Findings { // no condition covers the items or their stock
+		if found.Severity == finding.Error {
+			findings = append(findings, found)
+			text += "The tables lack rows: " + found.Message + "\n"
 		}
 	}
-	document := &checkDocument{w.Name(), database.Name, data.Describe(), conditions, findings.Verdict()}
+	document := &checkDocument{w.Name(), database.Name, data.Describe(), conditions, result.VerdictOf(findings)}
 	if err := output(a, document, text); err != nil || document.Verdict.Valid {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/analysis/merge"
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/fleet"
 	"github.com/dbdyno/dbdyno/internal/measure"
@@ -102,7 +103,7 @@ func (a *app) conductClients(ctx context.Context, j *job) (fleet.Report, error) 
 		a.advice = resumeAdvice
 	}
 	if own, ownErr := remote.OwnBuild(); ownErr == nil && outcome.Build != "" && outcome.Build != own {
-		outcome.Findings.Addf(result.TopicShards, result.Warning, "the shards ran the build %.12s of dbdyno, and their controller is %.12s", outcome.Build, own)
+		outcome.Findings.Addf(result.TopicShards, finding.Warning, "the shards ran the build %.12s of dbdyno, and their controller is %.12s", outcome.Build, own)
 		if err != nil || !c.runs { // so there is no verdict to say it
 			a.console.Printf("warning: %s", outcome.Findings[len(outcome.Findings)-1].Message)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/export"
 	"github.com/dbdyno/dbdyno/internal/report/page"
+	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 func (a *app) compareCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func (a *app) compareCommand() *cobra.Command {
 			} else if err != nil {
 				return usage.Mark(err)
 			}
-			if err := a.emit(f, sheetViews(r, report.Comparison(r), page.Comparison, export.ComparisonCSV)); err != nil || r.Findings.Verdict().Valid {
+			if err := a.emit(f, sheetViews(r, report.Comparison(r), page.Comparison, export.ComparisonCSV)); err != nil || result.VerdictOf(r.Findings).Valid {
 				return err
 			}
 			return errFault

@@ -157,7 +157,7 @@ func faultOf(sweep *compare.Sweep) error {
 	switch {
 	case valid == 0 && leftOut > 0 && !slices.ContainsFunc(sweep.Trials, func(t compare.Trial) bool { return t.Result != "" }):
 		return errors.New("every trial failed")
-	case leftOut > 0 || !sweep.Findings.Verdict().Valid:
+	case leftOut > 0 || !result.VerdictOf(sweep.Findings).Valid:
 		return errFault
 	default:
 		return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -196,7 +197,7 @@ func (a *app) crashTest(ctx context.Context, j *job, own crashFlags) error {
 
 // secludeForCrashes restarts the server where no other client finds it, unless a crash is likely to do harm.
 func (a *app) secludeForCrashes(ctx context.Context, s *server.Server, reserved *server.Reservation, force bool) (
-	private *server.Server, warnings result.Findings, err error,
+	private *server.Server, warnings finding.List, err error,
 ) {
 	wasRunning := s.PID() != 0
 	if wasRunning {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
@@ -215,7 +216,7 @@ func (a *app) readSysctls(ctx context.Context, path string, m *topology.Machine)
 	if err != nil {
 		return nil, err
 	}
-	findings := slices.DeleteFunc(found.Findings, func(f conffile.Finding) bool { return f.Severity == result.Note })
+	findings := slices.DeleteFunc(found.Findings, func(f conffile.Finding) bool { return f.Severity == finding.Note })
 	a.printFindings(findings)
 	if slices.ContainsFunc(findings.Errors(), func(f conffile.Finding) bool { return f.ID != lint.TopicDuplicate }) {
 		return nil, fmt.Errorf("--sysctl: %s has the errors above", path)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
@@ -26,7 +27,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/plan"
 	"github.com/dbdyno/dbdyno/internal/remote"
 	"github.com/dbdyno/dbdyno/internal/report"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
@@ -53,7 +53,7 @@ type resolver struct {
 	// clientCPUs is those that no point gives the database.
 	clientCPUs idset.Set
 	machines   map[string]*remote.Machine
-	notes      result.Findings
+	notes      finding.List
 	said       map[string]bool
 }
 
@@ -268,8 +268,8 @@ func (r *resolver) composeOnce(ctx context.Context, program installed.Program, s
 		if err != nil {
 			return nil, err
 		}
-		for _, finding := range findings {
-			r.say(finding.String())
+		for _, found := range findings {
+			r.say(found.String())
 		}
 		r.composed[key] = settings
 	}
@@ -323,9 +323,9 @@ func (r *resolver) place(pt *point, s *experiment.Setup) error {
 	return nil
 }
 
-func (r *resolver) note(topic result.Topic, text string) {
-	if finding := (result.Finding{ID: topic, Severity: result.Note, Message: text}); !slices.Contains(r.notes, finding) {
-		r.notes = append(r.notes, finding)
+func (r *resolver) note(topic finding.Topic, text string) {
+	if found := (finding.Finding{ID: topic, Severity: finding.Note, Message: text}); !slices.Contains(r.notes, found) {
+		r.notes = append(r.notes, found)
 		r.say("note: " + text)
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/experiment"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/report"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 
@@ -25,8 +25,8 @@ type schedule struct {
 	// Seconds is the warm-ups and the windows. It leaves out those of trials that end at a count.
 	Seconds float64 `json:"seconds"`
 	// Disk is about the most that temporary servers take.
-	Disk     bytesize.Size   `json:"temporary_disk_bytes,omitempty"`
-	Findings result.Findings `json:"findings,omitempty"`
+	Disk     bytesize.Size `json:"temporary_disk_bytes,omitempty"`
+	Findings finding.List  `json:"findings,omitempty"`
 
 	counted bool
 }

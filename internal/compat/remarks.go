@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -40,7 +41,7 @@ func (p Place) OnLine() string {
 // Remark is a finding about the user's input.
 type Remark struct {
 	Place
-	result.Finding
+	finding.Finding
 }
 
 func (r Remark) String() string { return r.prefix() + r.Message }
@@ -49,18 +50,18 @@ func (r Remark) String() string { return r.prefix() + r.Message }
 type Remarks []Remark
 
 // Addf adds a remark.
-func (r *Remarks) Addf(at Place, id result.Topic, severity result.Severity, format string, args ...any) {
-	*r = append(*r, Remark{at, result.Finding{ID: id, Severity: severity, Message: fmt.Sprintf(format, args...)}})
+func (r *Remarks) Addf(at Place, id finding.Topic, severity finding.Severity, format string, args ...any) {
+	*r = append(*r, Remark{at, finding.Finding{ID: id, Severity: severity, Message: fmt.Sprintf(format, args...)}})
 }
 
 // Errorf adds a mistake.
 func (r *Remarks) Errorf(at Place, format string, args ...any) {
-	r.Addf(at, result.TopicOptions, result.Error, format, args...)
+	r.Addf(at, result.TopicOptions, finding.Error, format, args...)
 }
 
 // Notef adds something that is no mistake, but may surprise.
 func (r *Remarks) Notef(at Place, format string, args ...any) {
-	r.Addf(at, result.TopicOptions, result.Note, format, args...)
+	r.Addf(at, result.TopicOptions, finding.Note, format, args...)
 }
 
 // Err is the mistakes as a usage error, or nil.
@@ -68,7 +69,7 @@ func (r *Remarks) Err() error {
 	const most = 50 // more than that is not the kind of file that was asked for
 	var lines []string
 	for _, remark := range *r {
-		if remark.Severity == result.Error {
+		if remark.Severity == finding.Error {
 			lines = append(lines, remark.String())
 		}
 	}
@@ -85,7 +86,7 @@ func (r *Remarks) Err() error {
 func (r *Remarks) Sort() { slices.SortStableFunc(*r, func(a, b Remark) int { return a.Line - b.Line }) }
 
 // ForResult is the remarks that a run's verdict could not make by itself.
-func (r *Remarks) ForResult() (findings result.Findings) {
+func (r *Remarks) ForResult() (findings finding.List) {
 	for _, remark := range *r {
 		if remark.ID == result.TopicOptions {
 			findings.Addf(remark.ID, remark.Severity, "%s", remark)
@@ -96,9 +97,9 @@ func (r *Remarks) ForResult() (findings result.Findings) {
 
 // Faults is the reasons why a run is invalid.
 func Faults(r *result.Result) (messages []string) {
-	for _, finding := range r.Verdict.Findings {
-		if finding.Severity == result.Error {
-			messages = append(messages, finding.Message)
+	for _, found := range r.Verdict.Findings {
+		if found.Severity == finding.Error {
+			messages = append(messages, found.Message)
 		}
 	}
 	return messages

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/scratch"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -170,7 +170,7 @@ func (l *Runner) loadIfNeeded(ctx context.Context, s *trialDatabase, setup *Setu
 		return err
 	}
 	if setup.Workload.Catalog(database.Dialect, setup.Run.Isolation, setup.Load.Spec.Size).Writes() {
-		l.note(compare.TopicData, result.Warning, "the data in %s grows from trial to trial, since dbdyno cannot restore it; --replace loads it anew for each, and --server restores it", s.target)
+		l.note(compare.TopicData, finding.Warning, "the data in %s grows from trial to trial, since dbdyno cannot restore it; --replace loads it anew for each, and --server restores it", s.target)
 	}
 	if needed, err := workload.NeedsLoad(ctx, database, setup.Workload, setup.Load); err != nil || !needed {
 		return err
@@ -275,7 +275,7 @@ func (l *Runner) loadManaged(ctx context.Context, s *trialDatabase, setup *Setup
 		for _, setting := range carried {
 			names = append(names, setting.Key)
 		}
-		l.note(compare.TopicData, result.Note, "what SET GLOBAL had changed holds in each trial that does not set it: %s",
+		l.note(compare.TopicData, finding.Note, "what SET GLOBAL had changed holds in each trial that does not set it: %s",
 			strings.Join(names, ", "))
 	}
 	database, err := engine.Open(ctx, s.target)
@@ -288,7 +288,7 @@ func (l *Runner) loadManaged(ctx context.Context, s *trialDatabase, setup *Setup
 			request.Spec.Size = request.Given.Size.Or(found)
 		}
 		if loaded, request.Replace = true, true; setup.Server != nil {
-			l.note(compare.TopicData, result.Note, "the tables were loaded for the trials alone, and the server's own data was put back after them")
+			l.note(compare.TopicData, finding.Note, "the tables were loaded for the trials alone, and the server's own data was put back after them")
 		}
 		err = l.load(ctx, s, database, setup, request)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
@@ -75,7 +76,7 @@ func observeData(ctx context.Context, database *engine.Database, conn db.Conn, w
 // unlessRefused turns a question that the server will not answer into a warning.
 func (l *Runner) unlessRefused(err error) error {
 	if errors.Is(err, errors.ErrUnsupported) || (db.RefusedWith(err) && !db.IsLost(err)) {
-		l.note(compare.TopicData, result.Warning, "a change between trials may go unnoticed, since dbdyno could not %v", err)
+		l.note(compare.TopicData, finding.Warning, "a change between trials may go unnoticed, since dbdyno could not %v", err)
 		return nil
 	}
 	return err

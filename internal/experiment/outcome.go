@@ -12,6 +12,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
 	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/outfile"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
@@ -20,7 +21,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 
@@ -64,11 +64,11 @@ func (l *Runner) WriteOutcome(setup *Setup, tuning *compare.Tuning, values recor
 		}
 	}
 	for _, withheld := range file.withheld() {
-		l.note(compare.TopicSettingsFile, result.Warning,
+		l.note(compare.TopicSettingsFile, finding.Warning,
 			"the recommended file lacks %s, since that may hold a password; copy it in before you use the file", withheld)
 	}
 	if keys := benchmarkOnly(setup); len(keys) > 0 {
-		l.note(compare.TopicSettingsFile, result.Note,
+		l.note(compare.TopicSettingsFile, finding.Note,
 			"the recommended file is for a server that serves nothing but benchmarks, since it sets %s; "+
 				"to tune another, give its file as --config", strings.Join(keys, ", "))
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
@@ -151,10 +152,10 @@ func (l *Runner) save() error {
 }
 
 // note tells the user something once, and keeps it for the report.
-func (l *Runner) note(topic result.Topic, severity result.Severity, format string, args ...any) {
-	finding := result.Finding{ID: topic, Severity: severity, Message: fmt.Sprintf(format, args...)}
-	if !slices.Contains(l.Record.Notes, finding) {
-		l.Record.Notes = append(l.Record.Notes, finding)
-		l.Console.Printf("%s: %s", severity, finding.Message)
+func (l *Runner) note(topic finding.Topic, severity finding.Severity, format string, args ...any) {
+	found := finding.Finding{ID: topic, Severity: severity, Message: fmt.Sprintf(format, args...)}
+	if !slices.Contains(l.Record.Notes, found) {
+		l.Record.Notes = append(l.Record.Notes, found)
+		l.Console.Printf("%s: %s", severity, found.Message)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // designSize is the fewest runs of a design that tells some changes apart, or else the most within a bound; or 0.
@@ -53,7 +53,7 @@ func (t *tuner) screen(room int) {
 	if len(changes) == 1 {
 		return
 	} else if runs == 0 {
-		t.note(compare.TopicSearch, result.Note, "the budget left no trials to find out which of the winner's changes matter")
+		t.note(compare.TopicSearch, finding.Note, "the budget left no trials to find out which of the winner's changes matter")
 		return
 	}
 	rows := design(runs)

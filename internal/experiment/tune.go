@@ -16,6 +16,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
 	"github.com/dbdyno/dbdyno/internal/analysis/stats"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -76,7 +77,7 @@ type tuner struct {
 	*record.Record
 	meanSeconds func() float64
 	firstRun    func(record.Trial) (*result.Result, error)
-	note        func(topic result.Topic, severity result.Severity, format string, args ...any)
+	note        func(topic finding.Topic, severity finding.Severity, format string, args ...any)
 }
 
 func (t *tuner) start() (*result.Result, error) {
@@ -249,7 +250,7 @@ func (t *tuner) pickWinner() {
 		t.Points[t.Tuning.Winner].Name = "tuned"
 		t.matchTerminals(kept)
 	} else {
-		t.note(compare.TopicSearch, result.Warning, "no trial of the search was valid and near the starting point, so there was nothing to confirm")
+		t.note(compare.TopicSearch, finding.Warning, "no trial of the search was valid and near the starting point, so there was nothing to confirm")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/experiment/search"
@@ -45,7 +46,7 @@ func simulate(t *testing.T, seed uint64, goal record.Goal) *tuner {
 	random := rand.New(rand.NewPCG(seed, 2))
 	tuner := &tuner{Record: &record.Record{Seed: seed, Plan: record.Plan{Goal: &goal}, Points: []record.Point{{Values: start}}, Tuning: &record.Tuning{Space: space}},
 		meanSeconds: func() float64 { return 1 }, firstRun: func(record.Trial) (*result.Result, error) { return &result.Result{}, nil },
-		note: func(result.Topic, result.Severity, string, ...any) {}}
+		note: func(finding.Topic, finding.Severity, string, ...any) {}}
 	for done := 0; ; done++ {
 		if done == len(tuner.Trials) {
 			if err := tuner.plan(goal.BudgetSeconds - float64(done)); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -24,7 +25,7 @@ type Report struct {
 	Results []string
 	Lost    map[int]string
 	// Findings is what only the controller knows of a run.
-	Findings result.Findings
+	Findings finding.List
 }
 
 func (c *controller) conclude(ctx context.Context) (Report, error) {
@@ -60,7 +61,7 @@ func (c *controller) conclude(ctx context.Context) (Report, error) {
 func (c *controller) salvage(failed []*shard) {
 	for _, s := range failed {
 		if _, err := result.Read(c.directory(s)); err == nil {
-			c.report.Findings.Addf(result.TopicShards, result.Error, "shard %d/%d was lost, and the figures are what had come from it: %s",
+			c.report.Findings.Addf(result.TopicShards, finding.Error, "shard %d/%d was lost, and the figures are what had come from it: %s",
 				s.number, len(c.shards), c.report.Lost[s.number])
 			c.report.Results = []string{c.directory(s)}
 			delete(c.report.Lost, s.number)

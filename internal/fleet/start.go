@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -77,7 +78,7 @@ func (c *controller) readClock(s *shard, theirs time.Time) {
 func (c *controller) noteClocks(doubt time.Duration) {
 	s := slices.MaxFunc(c.shards, func(a, b *shard) int { return cmp.Compare(a.clock.ahead.Abs(), b.clock.ahead.Abs()) })
 	if ahead := s.clock.ahead; ahead.Abs() > max(doubt, 100*time.Millisecond) {
-		c.report.Findings.Addf(result.TopicClocks, result.Note, "the clock of %s was %+.3f s from the controller's; all were corrected for, to within %.1f ms",
+		c.report.Findings.Addf(result.TopicClocks, finding.Note, "the clock of %s was %+.3f s from the controller's; all were corrected for, to within %.1f ms",
 			c.name(s), ahead.Seconds(), 1000*doubt.Seconds())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/measure/monitor"
 	"github.com/dbdyno/dbdyno/internal/result"
 	managed "github.com/dbdyno/dbdyno/internal/server"
@@ -15,7 +16,7 @@ func (o *Options) Place(s *managed.Server) {
 	checks := s.Verify()
 	o.placement, o.Monitor.PID, o.Notes = checks.Found(), s.PID(), slices.Clone(o.Notes)
 	if err := checks.Err(); err != nil {
-		o.Notes.Addf(result.TopicSettings, result.Warning, "the server's placement has changed since it started: %v", err)
+		o.Notes.Addf(result.TopicSettings, finding.Warning, "the server's placement has changed since it started: %v", err)
 	}
 	o.dataDirectory, o.logDirectory = s.DataDirectory(), cmp.Or(s.Layout.Log, managed.Home(s.Directory)).Data()
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -83,7 +84,7 @@ func (s site) run(t *testing.T, o Options, observer hook) *result.Result {
 func expect(t *testing.T, r *result.Result, findings ...string) {
 	t.Helper()
 	for _, want := range findings {
-		if !slices.ContainsFunc(r.Verdict.Findings, func(f result.Finding) bool { return fmt.Sprint(f.Severity, " ", f.ID) == want }) {
+		if !slices.ContainsFunc(r.Verdict.Findings, func(f finding.Finding) bool { return fmt.Sprint(f.Severity, " ", f.ID) == want }) {
 			t.Errorf("no %s among %+v", want, r.Verdict.Findings)
 		}
 	}

@@ -3,6 +3,7 @@ package measure
 import (
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure/monitor"
@@ -27,7 +28,7 @@ type Options struct {
 	Check        workload.Depth
 	CheckWorkers int
 	// Notes is what was said about the user's input. The verdict repeats it.
-	Notes result.Findings
+	Notes finding.List
 	// CPUs is those for the client to keep to, if any.
 	CPUs    idset.Set
 	Monitor monitor.Options

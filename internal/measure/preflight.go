@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -101,14 +102,14 @@ func (m *measurement) prove(ctx context.Context, catalog *db.Catalog) {
 	way := engine.SendMode{Mode: m.Mode, Form: m.Statements}
 	if target := m.database.Target; way.Form == db.Prepared && target.DriverSendsText() {
 		way.Form = db.AsText
-		m.Notes.Addf(result.TopicFallback, result.Note,
+		m.Notes.Addf(result.TopicFallback, finding.Note,
 			"statements are sent as text, since with this URL the driver prepares none on the server; %s", target.HowToPrepare())
 	}
 	for host := range m.database.Addresses() {
 		var notes []string
 		way, notes = m.database.Negotiate(ctx, host, catalog, way)
 		for _, note := range notes {
-			m.Notes.Addf(result.TopicFallback, result.Note, "%s", note)
+			m.Notes.Addf(result.TopicFallback, finding.Note, "%s", note)
 		}
 	}
 	m.Mode, m.Statements = way.Mode, way.Form

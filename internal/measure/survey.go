@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/version"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -66,12 +67,12 @@ func (m *measurement) survey(whole context.Context) error {
 	}
 	r.Settings.TLS, err = database.Server.Encrypted(ctx, conn)
 	if errors.Is(err, engine.ErrUnobserved) {
-		r.Notes.Addf(result.TopicSettings, result.Note, "whether the connections were encrypted was not observed")
+		r.Notes.Addf(result.TopicSettings, finding.Note, "whether the connections were encrypted was not observed")
 	} else if err != nil {
 		return fmt.Errorf("ask whether the connection is encrypted: %w", err)
 	}
 	if r.Engine.Settings, err = database.Settings(ctx, conn); err != nil {
-		r.Notes.Addf(result.TopicSettings, result.Warning, "could not %v", err)
+		r.Notes.Addf(result.TopicSettings, finding.Warning, "could not %v", err)
 	}
 	r.Durability = m.durability(ctx, conn)
 	m.storage = database.Storage(ctx, conn, m.tables)

@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/lint"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Lint is a line for each finding, in the form that editors follow, and then what was and was not checked.
 func Lint(r *lint.Report) string {
 	var text strings.Builder
-	counts := map[result.Severity]int{}
-	for _, finding := range r.Findings {
-		text.WriteString(strings.ReplaceAll(finding.String(), "\n", " ") + "\n")
-		counts[finding.Severity]++
+	counts := map[finding.Severity]int{}
+	for _, found := range r.Findings {
+		text.WriteString(strings.ReplaceAll(found.String(), "\n", " ") + "\n")
+		counts[found.Severity]++
 	}
 	if len(r.Settings) > 0 {
 		rows := [][]string{{"setting", "requested", "effective"}}
@@ -40,6 +40,6 @@ func Lint(r *lint.Report) string {
 		file, what, _ := strings.Cut(reason, ": ")
 		fmt.Fprintf(&text, "%s: not checked: %s\n", file, what)
 	}
-	fmt.Fprintf(&text, "%s, %s, %s\n", Count(counts[result.Error], "error"), Count(counts[result.Warning], "warning"), Count(counts[result.Note], "note"))
+	fmt.Fprintf(&text, "%s, %s, %s\n", Count(counts[finding.Error], "error"), Count(counts[finding.Warning], "warning"), Count(counts[finding.Note], "note"))
 	return Plain(strings.TrimPrefix(text.String(), "\n"))
 }

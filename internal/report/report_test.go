@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -21,7 +22,7 @@ func TestSummary(t *testing.T) {
 			"payment":   {Counts: result.Counts{Failed: 50}},
 		},
 		Client:  result.Client{CPUPerTransaction: 88.25, RoundTrips: 9, PeakRSS: 21e6},
-		Verdict: result.Verdict{Findings: []result.Finding{{ID: "failures", Severity: "error", Message: "the server said \x1b[2Jsomething that is long enough to be wrapped"}}},
+		Verdict: result.Verdict{Findings: []finding.Finding{{ID: "failures", Severity: "error", Message: "the server said \x1b[2Jsomething that is long enough to be wrapped"}}},
 	}
 	want := `tpcc on mariadb 10.11.19: 1 warehouse, 2 terminals, serial,
 serializable, fixed homes, seed 7

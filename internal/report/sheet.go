@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 )
 
 // Sheet is what a sweep, a comparison or a tuning has to say, before it is laid out as text, Markdown or a page.
@@ -14,7 +14,7 @@ type Sheet struct {
 	// About is a line or two on what was done, and Answers what came of it.
 	About, Answers []string
 	Tables         []Table
-	Findings       result.Findings
+	Findings       finding.List
 	// Orders is true if it has figures of the TPC-C workload.
 	Orders bool
 }
@@ -91,9 +91,9 @@ func (t Table) lines() []string {
 	return align("  ", rows, func(column int) bool { return t.Kinds[column] == 'n' })
 }
 
-func findingLines(findings []result.Finding, width int) (lines []string) {
-	for _, finding := range findings {
-		lines = append(lines, wrap(fmt.Sprintf("  %-8s", finding.Severity), string(finding.ID)+": "+finding.Message, width)...)
+func findingLines(findings []finding.Finding, width int) (lines []string) {
+	for _, found := range findings {
+		lines = append(lines, wrap(fmt.Sprintf("  %-8s", found.Severity), string(found.ID)+": "+found.Message, width)...)
 	}
 	return lines
 }

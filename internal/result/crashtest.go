@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 )
 
 // CrashTestFile is the outcome of a crash test in its directory, and CrashTestFormat its version.
@@ -45,8 +46,8 @@ type CrashTest struct {
 	Orders      *Orders      `json:"orders"`
 	Consistency *Consistency `json:"consistency,omitempty"`
 	// Notes is what was noticed on the way. The verdict repeats it.
-	Notes   Findings `json:"notes,omitempty"`
-	Verdict Verdict  `json:"verdict"`
+	Notes   finding.List `json:"notes,omitempty"`
+	Verdict Verdict      `json:"verdict"`
 }
 
 // Crash is one kill, with the load before it and the recovery after it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/version"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
@@ -43,7 +44,7 @@ type Result struct {
 	// Machine is the one that dbdyno ran on, with its knobs. It is left out where there is no /sys to read.
 	Machine *topology.Machine `json:"host,omitempty"`
 	// Notes is what was said about a props file or a command line. The verdict repeats it.
-	Notes Findings `json:"notes,omitempty"`
+	Notes finding.List `json:"notes,omitempty"`
 
 	Window     Window     `json:"window"`
 	Throughput Throughput `json:"throughput"`
@@ -119,7 +120,7 @@ type Data struct {
 	// Layout is a digest of the table options of the load; equal digests mean equal options.
 	Layout string `json:"layout,omitempty"`
 	// Findings is what the tables showed before the run. The verdict repeats it.
-	Findings Findings `json:"findings,omitempty"`
+	Findings finding.List `json:"findings,omitempty"`
 }
 
 // Host is one host of the URL at the start of the run.

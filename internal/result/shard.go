@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 )
 
 // MaxShards bounds the number of shards.
@@ -66,7 +68,7 @@ type Merged struct {
 	// Lost is the numbers of the shards that left no result.
 	Lost []int `json:"lost,omitempty"`
 	// Findings is what only the shards show, or only all of them together. The verdict repeats it.
-	Findings Findings `json:"findings,omitempty"`
+	Findings finding.List `json:"findings,omitempty"`
 }
 
 // WholeSettings is Settings, except for a shard.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
@@ -18,7 +19,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Sources is where a server's settings come from, each overriding those before it. All may be left out.
@@ -81,8 +81,8 @@ type line struct {
 
 func linesOf(findings conffile.Findings) map[line]bool {
 	lines := map[line]bool{}
-	for _, finding := range findings {
-		lines[line{finding.Place, finding.Key}] = true
+	for _, found := range findings {
+		lines[line{found.Place, found.Key}] = true
 	}
 	return lines
 }
@@ -90,14 +90,14 @@ func linesOf(findings conffile.Findings) map[line]bool {
 // refusalsOf is a usage error for what dbdyno or the server would refuse. The lines that merge has left out do not count.
 func refusalsOf(program installed.Program, linted, leftOut conffile.Findings) error {
 	refused, left := leftOut.Errors(), linesOf(leftOut)
-	for _, finding := range linted {
-		if lint.Refused(program.Engine, finding) && !left[line{finding.Place, finding.Key}] {
-			refused = append(refused, finding)
+	for _, found := range linted {
+		if lint.Refused(program.Engine, found) && !left[line{found.Place, found.Key}] {
+			refused = append(refused, found)
 		}
 	}
 	var refusals []error
-	for _, finding := range refused {
-		refusals = append(refusals, fmt.Errorf("%s: %s", finding.Place, finding.Message))
+	for _, found := range refused {
+		refusals = append(refusals, fmt.Errorf("%s: %s", found.Place, found.Message))
 	}
 	return usage.Mark(errors.Join(refusals...))
 }
@@ -105,13 +105,13 @@ func refusalsOf(program installed.Program, linted, leftOut conffile.Findings) er
 // warningsOf is the first other finding of each line that is more than a note. To override is what --set is for.
 func warningsOf(program installed.Program, linted, leftOut conffile.Findings) (warnings conffile.Findings) {
 	reported := linesOf(leftOut)
-	for _, finding := range linted {
-		at := line{finding.Place, finding.Key}
-		overrides := finding.File == setPlace && (finding.ID == lint.TopicDuplicate || finding.ID == lint.TopicContradiction)
-		if finding.Severity != result.Note && !reported[at] && !overrides && !lint.Refused(program.Engine, finding) {
+	for _, found := range linted {
+		at := line{found.Place, found.Key}
+		overrides := found.File == setPlace && (found.ID == lint.TopicDuplicate || found.ID == lint.TopicContradiction)
+		if found.Severity != finding.Note && !reported[at] && !overrides && !lint.Refused(program.Engine, found) {
 			reported[at] = true
-			finding.Severity = result.Warning
-			warnings = append(warnings, finding)
+			found.Severity = finding.Warning
+			warnings = append(warnings, found)
 		}
 	}
 	return warnings
@@ -172,7 +172,7 @@ func reachesOut(engine db.Scheme, name, value string) bool {
 	return isPath || ties.MatchString(name) || (name == "ssl" && engine.Protocol() == db.Postgres)
 }
 
-const topicReserved result.Topic = "managed"
+const topicReserved finding.Topic = "managed"
 
 // merge returns the settings with further ones, each in place of any that it overrides. It leaves out those
 // that dbdyno decides: with a note if they are from a file, and otherwise with an error.
@@ -180,9 +180,9 @@ func (settings Settings) merge(program installed.Program, more Settings) (merged
 	known := catalogOf(program)
 	var taken Settings
 	for _, setting := range more {
-		key, severity := known.Resolve(setting.Key), result.Note
+		key, severity := known.Resolve(setting.Key), finding.Note
 		if setting.Line == 0 {
-			severity = result.Error
+			severity = finding.Error
 		}
 		if flag, is := reserved(program.Engine, key.Name); is {
 			if flag != "" {
@@ -197,10 +197,10 @@ func (settings Settings) merge(program installed.Program, more Settings) (merged
 				files[i] = filepath.Base(file)
 			}
 			setting.Value = strings.Join(files, ";")
-			findings.Addf(setting.Entry, topicReserved, result.Note, "the file of %s goes in the server's data directory", setting.Key)
+			findings.Addf(setting.Entry, topicReserved, finding.Note, "the file of %s goes in the server's data directory", setting.Key)
 		}
 		if setting.Line > 0 && reachesOut(program.Engine, key.Name, setting.Value) {
-			findings.Addf(setting.Entry, topicReserved, result.Note, "%s is not taken, since it may tie this server to another or to its files; --set gives it all the same", setting.Key)
+			findings.Addf(setting.Entry, topicReserved, finding.Note, "%s is not taken, since it may tie this server to another or to its files; --set gives it all the same", setting.Key)
 			continue
 		}
 		taken = append(taken, setting)

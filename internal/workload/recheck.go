@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -15,7 +16,7 @@ type Rechecker interface {
 }
 
 // Recheck finds out whether the tables still have the rows with which a run began.
-func Recheck(ctx context.Context, database *engine.Database, script Mix) (findings result.Findings) {
+func Recheck(ctx context.Context, database *engine.Database, script Mix) (findings finding.List) {
 	rechecker, ok := script.(Rechecker)
 	if !ok {
 		return nil
@@ -31,10 +32,10 @@ func Recheck(ctx context.Context, database *engine.Database, script Mix) (findin
 	})
 	switch {
 	case err != nil:
-		findings.Addf(result.TopicMissedRows, result.Warning,
+		findings.Addf(result.TopicMissedRows, finding.Warning,
 			"whether the tables kept their rows to the end of the run is not known: %v", err)
 	case shortfall != "":
-		findings.Addf(result.TopicMissedRows, result.Error, "the tables lost rows during the run: %s", shortfall)
+		findings.Addf(result.TopicMissedRows, finding.Error, "the tables lost rows during the run: %s", shortfall)
 	}
 	return findings
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -41,16 +42,16 @@ func (s *Sweep) judgeCapacity(r *record.Record) {
 		result.LimitConnections, result.LimitClient, result.LimitOtherSessions, result.LimitOtherWork, result.LimitSteal,
 	}
 	if failed := at(c.Failed); failed != nil && slices.Contains(notTheServers, failed.Limit) {
-		s.Findings.Addf(TopicLimit, result.Warning, "what failed at %d warehouses was limited by %s, so the database may bear more", c.Failed, failed.Limit.Title())
+		s.Findings.Addf(TopicLimit, finding.Warning, "what failed at %d warehouses was limited by %s, so the database may bear more", c.Failed, failed.Limit.Title())
 	}
 	switch {
 	case r.Status != result.Finished:
 	case c.Held == 0:
-		s.Findings.Addf(TopicSearch, result.Error, "no number of warehouses from %d on passed; begin the range lower", r.Plan.Capacity.From)
+		s.Findings.Addf(TopicSearch, finding.Error, "no number of warehouses from %d on passed; begin the range lower", r.Plan.Capacity.From)
 	case c.Grade != result.Pass:
-		s.Findings.Addf(TopicSearch, result.Error, "the runs with %d warehouses had too few samples to pass; give them a longer --duration", c.Held)
+		s.Findings.Addf(TopicSearch, finding.Error, "the runs with %d warehouses had too few samples to pass; give them a longer --duration", c.Held)
 	case c.Failed == 0:
-		s.Findings.Addf(TopicSearch, result.Warning, "the top of the range passed, so the most is higher still")
+		s.Findings.Addf(TopicSearch, finding.Warning, "the top of the range passed, so the most is higher still")
 	}
 }
 

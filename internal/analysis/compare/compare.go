@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -19,8 +20,8 @@ type Report struct {
 	// Comparisons has each pair of points that match, and have runs.
 	Comparisons []Comparison `json:"comparisons"`
 	// Differences has each subject once, with its values in the first pair that differs in it.
-	Differences []Difference    `json:"differences"`
-	Findings    result.Findings `json:"findings"`
+	Differences []Difference `json:"differences"`
+	Findings    finding.List `json:"findings"`
 	// Gated is there with --fail-below.
 	Gated *Gate `json:"gate,omitempty"`
 
@@ -58,29 +59,29 @@ func Sides(a, b *Side) (*Report, error) {
 	}
 	r.unmatched = slices.DeleteFunc(slices.Concat(a.Points, b.Points), func(p *Point) bool { return slices.Contains(used, p) })
 	if len(r.unmatched) > 0 {
-		r.Findings.Addf(TopicMatching, result.Warning, "these points have no match on the other side: %s", names(r.unmatched))
+		r.Findings.Addf(TopicMatching, finding.Warning, "these points have no match on the other side: %s", names(r.unmatched))
 	}
 	sortDifferences(r.Differences)
 	warnUnlike(&r.Findings, "the two", r.Differences)
 	if i := slices.IndexFunc(r.Differences, func(d Difference) bool { return d.Key == "database's cores" }); i >= 0 && r.Differences[i].A != "" && r.Differences[i].B != "" {
-		r.Findings.Addf(TopicUnlike, result.Warning, "the database had %s cores and %s, so see the ratio for each core too", r.Differences[i].A, r.Differences[i].B)
+		r.Findings.Addf(TopicUnlike, finding.Warning, "the database had %s cores and %s, so see the ratio for each core too", r.Differences[i].A, r.Differences[i].B)
 	}
 	judgeRuns(&r.Findings, used)
 	noteHidden(&r.Findings, used)
 	if slices.ContainsFunc(r.Comparisons, func(c Comparison) bool { return c.Significant }) && apart(used, a.Points) {
-		r.Findings.Addf(TopicEvidence, result.Note, "one side ran after the other, so the interval does not cover a machine that changed in between; `dbdyno sweep` interleaves them")
+		r.Findings.Addf(TopicEvidence, finding.Note, "one side ran after the other, so the interval does not cover a machine that changed in between; `dbdyno sweep` interleaves them")
 	}
-	r.Findings = r.Findings.Verdict().Findings
+	r.Findings = r.Findings.GravestFirst()
 	return r, nil
 }
 
 func (r *Report) add(a, b *Point) {
 	if len(a.runs) == 0 || len(b.runs) == 0 {
-		r.Findings.Addf(TopicTrials, result.Error, "%s cannot be compared with %s: they have %d and %d valid runs", a.Name, b.Name, len(a.runs), len(b.runs))
+		r.Findings.Addf(TopicTrials, finding.Error, "%s cannot be compared with %s: they have %d and %d valid runs", a.Name, b.Name, len(a.runs), len(b.runs))
 		return
 	}
 	if shareARun(a, b) {
-		r.Findings.Addf(TopicEvidence, result.Warning, "%s and %s share a run", a.Name, b.Name)
+		r.Findings.Addf(TopicEvidence, finding.Warning, "%s and %s share a run", a.Name, b.Name)
 	}
 	r.Comparisons = append(r.Comparisons, comparePoints(a, b, filepath.Dir(a.runs[0].directory) == filepath.Dir(b.runs[0].directory) && a.runs[0].round > 0))
 	r.compared = append(r.compared, [2]*Point{a, b})

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/result/resulttest"
@@ -56,14 +57,14 @@ func sides(t *testing.T, a, b *Side) *Report {
 func TestInvalidRunsAreLeftOut(t *testing.T) {
 	spoil := func(r *result.Result) {
 		if *r.Throughput.NOPM > 500 {
-			r.Verdict = result.Verdict{Findings: []result.Finding{{Severity: result.Error, Message: "lost commits"}}}
+			r.Verdict = result.Verdict{Findings: []finding.Finding{{Severity: finding.Error, Message: "lost commits"}}}
 		}
 	}
 	r := sides(t, side(t, nil, 100), side(t, spoil, 50, 200, 900))
 	if c := r.Comparisons[0]; math.Abs(c.Ratio-1) > 1e-9 || !c.TooFew || c.More != 2 || c.Low != nil || !strings.Contains(fmt.Sprint(r.Findings), "lost commits") {
 		t.Errorf("it is %+v, with %v", c, r.Findings)
 	}
-	if r := sides(t, side(t, nil, 100), side(t, spoil, 900)); len(r.Comparisons) > 0 || r.Findings.Verdict().Valid {
+	if r := sides(t, side(t, nil, 100), side(t, spoil, 900)); len(r.Comparisons) > 0 || result.VerdictOf(r.Findings).Valid {
 		t.Errorf("without a valid run there are %+v and %v", r.Comparisons, r.Findings)
 	}
 }
@@ -116,7 +117,7 @@ func TestSweepsAreMatchedPointByPoint(t *testing.T) {
 		found = append(found, fmt.Sprintf("%s %.1f %v", c.B, c.Ratio, c.Significant))
 	}
 	if got := fmt.Sprint(found, *a.Curves[0].Knee, *b.Curves[0].Knee); got != "[terminals=2 1.0 false terminals=4 2.0 true terminals=8 2.0 true] 2 4" ||
-		!slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return strings.HasSuffix(f.Message, "terminals=1; terminals=16") }) {
+		!slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return strings.HasSuffix(f.Message, "terminals=1; terminals=16") }) {
 		t.Errorf("it is %s, with %v", got, r.Findings)
 	}
 	runs := side(t, func(r *result.Result) { r.Settings.Terminals = 4 }, 100)
@@ -193,7 +194,7 @@ func TestALatencyIsConfirmedOnlyByAllRuns(t *testing.T) {
 			leading.Latency.P99 = []float64{12, tuned[round]}[point]
 			r.Transactions[result.NewOrder] = leading
 		})
-		if got := fmt.Sprint(s.Tuning.Confirmed, " ", s.Tuning.Recommended.Name, " ", s.Findings.Verdict().Valid); got != want {
+		if got := fmt.Sprint(s.Tuning.Confirmed, " ", s.Tuning.Recommended.Name, " ", result.VerdictOf(s.Findings).Valid); got != want {
 			t.Errorf("%v gives %s, with %v", tuned, got, s.Findings)
 		}
 	}

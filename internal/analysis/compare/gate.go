@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/stats"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -32,16 +33,16 @@ func (r *Report) Gate(ratio float64) {
 			r.gateRatio(c, ratio)
 		}
 	}
-	verdict := r.Findings.Verdict()
+	verdict := result.VerdictOf(r.Findings)
 	r.Findings = verdict.Findings
 	r.Gated = &Gate{Ratio: ratio, Passed: verdict.Valid}
 }
 
 func (r *Report) cannotJudge(format string, args ...any) {
-	finding := result.Findings{}
-	finding.Addf(TopicRegression, result.Error, "--fail-below cannot judge: "+format, args...)
-	if !slices.Contains(r.Findings, finding[0]) {
-		r.Findings = append(r.Findings, finding[0])
+	found := finding.List{}
+	found.Addf(TopicRegression, finding.Error, "--fail-below cannot judge: "+format, args...)
+	if !slices.Contains(r.Findings, found[0]) {
+		r.Findings = append(r.Findings, found[0])
 	}
 }
 
@@ -100,9 +101,9 @@ func (r *Report) gateRatio(c Comparison, ratio float64) {
 	case c.Low == nil || c.High == nil:
 		r.cannotJudge("a run of %s or %s completed nothing", c.A, c.B)
 	case *c.High < ratio || (c.Ratio < ratio && *c.High < 1):
-		r.Findings.Addf(TopicRegression, result.Error, loss+" and not by chance", c.B, c.Ratio, c.A, ratio)
+		r.Findings.Addf(TopicRegression, finding.Error, loss+" and not by chance", c.B, c.Ratio, c.A, ratio)
 	case c.Ratio < ratio:
-		r.Findings.Addf(TopicRegression, result.Error, loss+"; the runs are too noisy to rule out chance, so add more if you doubt it",
+		r.Findings.Addf(TopicRegression, finding.Error, loss+"; the runs are too noisy to rule out chance, so add more if you doubt it",
 			c.B, c.Ratio, c.A, ratio)
 	case *c.Low < gateMargin*ratio:
 		r.cannotJudge("the runs are too noisy: %s may have anything from %.3f to %.3f of the throughput of %s, "+
@@ -113,7 +114,7 @@ func (r *Report) gateRatio(c Comparison, ratio float64) {
 
 // sharedRuns counts the runs that shared the database with other sessions, so that their throughput is not the database's.
 func (p *Point) sharedRuns() (n int) {
-	isShared := func(f result.Finding) bool { return f.ID == result.TopicOtherSessions && f.Severity != result.Note }
+	isShared := func(f finding.Finding) bool { return f.ID == result.TopicOtherSessions && f.Severity != finding.Note }
 	for _, r := range p.runs {
 		if slices.ContainsFunc(r.Verdict.Findings, isShared) {
 			n++

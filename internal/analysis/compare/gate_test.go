@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -16,7 +17,7 @@ func expectGate(t *testing.T, a, b *Side, reason string) {
 	r.Gate(0.95)
 	var errors []string
 	for _, f := range r.Findings {
-		if f.Severity == result.Error {
+		if f.Severity == finding.Error {
 			errors = append(errors, f.Message)
 		}
 	}
@@ -56,10 +57,10 @@ func TestAGatePassesOnlyLikeWork(t *testing.T) {
 		}
 	}
 	invalid := func(r *result.Result) {
-		r.Verdict = result.Verdict{Findings: []result.Finding{{Severity: result.Error, Message: "lost commits"}}}
+		r.Verdict = result.Verdict{Findings: []finding.Finding{{Severity: finding.Error, Message: "lost commits"}}}
 	}
 	shared := func(r *result.Result) {
-		r.Verdict.Findings = []result.Finding{{ID: result.TopicOtherSessions, Severity: result.Warning}}
+		r.Verdict.Findings = []finding.Finding{{ID: result.TopicOtherSessions, Severity: finding.Warning}}
 	}
 	for _, test := range []struct {
 		change func(*result.Result)

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // noteHidden names the settings and variables in which the points may differ without any result showing it.
-func noteHidden(f *result.Findings, points []*Point) {
+func noteHidden(f *finding.List, points []*Point) {
 	hidden := map[string]bool{}
 	for _, p := range points {
 		r := p.Example()
@@ -27,6 +27,6 @@ func noteHidden(f *result.Findings, points []*Point) {
 	}
 	if len(hidden) > 0 {
 		names := strings.Join(slices.Sorted(maps.Keys(hidden)), ", ")
-		f.Addf(TopicEvidence, result.Note, "results do not store these values, so the sides may differ in them: %s", names)
+		f.Addf(TopicEvidence, finding.Note, "results do not store these values, so the sides may differ in them: %s", names)
 	}
 }

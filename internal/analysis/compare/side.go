@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -20,7 +21,7 @@ type Side struct {
 	Points []*Point `json:"points"`
 	Curves []Curve  `json:"curves,omitempty"`
 
-	findings   result.Findings
+	findings   finding.List
 	unfinished bool
 }
 
@@ -66,7 +67,7 @@ func (s *Side) readSweep(path, name string) error {
 	if len(s.Points) == 0 {
 		return fmt.Errorf("%s has no point %q, but: %s", path, name, strings.Join(names, "; "))
 	}
-	s.findings = slices.DeleteFunc(sweep.Findings, func(f result.Finding) bool {
+	s.findings = slices.DeleteFunc(sweep.Findings, func(f finding.Finding) bool {
 		return (f.ID != TopicTrials || name != "") && f.ID != TopicData && f.ID != result.TopicIncomplete
 	})
 	s.unfinished = sweep.Status != result.Finished
@@ -110,7 +111,7 @@ func (s *Side) group(runs []run) {
 	}
 	for i, r := range runs {
 		if slices.ContainsFunc(runs[:i], r.is) {
-			s.findings.Addf(TopicTrials, result.Warning, "%s is a run that is there twice, and counts once", r.directory)
+			s.findings.Addf(TopicTrials, finding.Warning, "%s is a run that is there twice, and counts once", r.directory)
 			continue
 		}
 		values := record.Values{}
@@ -127,7 +128,7 @@ func (s *Side) group(runs []run) {
 			p.runs = append(p.runs, r)
 		} else {
 			p.LeftOut++
-			s.findings.Addf(TopicTrials, result.Warning, "%s is left out: %s", r.directory, Fault(r.Result))
+			s.findings.Addf(TopicTrials, finding.Warning, "%s is left out: %s", r.directory, Fault(r.Result))
 		}
 	}
 	judgeRepeats(&s.findings, s.Points)

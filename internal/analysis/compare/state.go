@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -164,7 +165,7 @@ func DescribeChanges(all []Difference, separator string) string {
 }
 
 // judgeRepeats finds the points whose runs were not alike. Their mean is wrong if the database or the work was another.
-func judgeRepeats(f *result.Findings, points []*Point) {
+func judgeRepeats(f *finding.List, points []*Point) {
 	var changed []Difference
 	var minor []string
 	for _, p := range points {
@@ -189,10 +190,10 @@ func judgeRepeats(f *result.Findings, points []*Point) {
 		}
 	}
 	if len(changed) > 0 {
-		f.Addf(TopicMixed, result.Error, "runs that measured different things are averaged as repeats: from one to another, %s",
+		f.Addf(TopicMixed, finding.Error, "runs that measured different things are averaged as repeats: from one to another, %s",
 			DescribeChanges(changed, "; "))
 	} else if len(minor) > 0 {
-		f.Addf(TopicMixed, result.Warning, "runs are taken as repeats, but differ in %.300s", strings.Join(minor, ", "))
+		f.Addf(TopicMixed, finding.Warning, "runs are taken as repeats, but differ in %.300s", strings.Join(minor, ", "))
 	}
 }
 

@@ -10,28 +10,29 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // The ids of findings.
 const (
-	TopicTrials     result.Topic = "trials"
-	TopicUnlike     result.Topic = "unlike"
-	TopicMixed      result.Topic = "mixed_runs"
-	TopicNoEffect   result.Topic = "no_effect"
-	TopicMatching   result.Topic = "matching"
-	TopicEvidence   result.Topic = "evidence"
-	TopicLimit      result.Topic = "limit"
-	TopicRegression result.Topic = "regression"
-	TopicLatency    result.Topic = "latency"
+	TopicTrials     finding.Topic = "trials"
+	TopicUnlike     finding.Topic = "unlike"
+	TopicMixed      finding.Topic = "mixed_runs"
+	TopicNoEffect   finding.Topic = "no_effect"
+	TopicMatching   finding.Topic = "matching"
+	TopicEvidence   finding.Topic = "evidence"
+	TopicLimit      finding.Topic = "limit"
+	TopicRegression finding.Topic = "regression"
+	TopicLatency    finding.Topic = "latency"
 	// These are for an experiment's own notes.
-	TopicData      result.Topic = "data"
-	TopicPlacement result.Topic = "placement"
-	TopicSearch    result.Topic = "search"
-	TopicFit       result.Topic = "fit"
+	TopicData      finding.Topic = "data"
+	TopicPlacement finding.Topic = "placement"
+	TopicSearch    finding.Topic = "search"
+	TopicFit       finding.Topic = "fit"
 	// TopicSettingsFile is for what the reader must know before using the file that a tuning recommends.
-	TopicSettingsFile result.Topic = "settings_file"
+	TopicSettingsFile finding.Topic = "settings_file"
 )
 
 // Sweep is what a sweep or a tuning shows. That of a tuning has only the runs that confirm it.
@@ -48,12 +49,12 @@ type Sweep struct {
 	// Matched has, for a grid, each point of a further curve against that of the first curve at the same place.
 	Matched []Comparison `json:"matched,omitempty"`
 	// Contributions has, for an ablation, the whole tuning against each point that lacks a group.
-	Contributions []Comparison    `json:"contributions,omitempty"`
-	Curves        []Curve         `json:"curves,omitempty"`
-	Tuning        *Tuning         `json:"tuning,omitempty"`
-	Capacity      *Capacity       `json:"most_warehouses,omitempty"`
-	Trials        []Trial         `json:"trials"`
-	Findings      result.Findings `json:"findings"`
+	Contributions []Comparison `json:"contributions,omitempty"`
+	Curves        []Curve      `json:"curves,omitempty"`
+	Tuning        *Tuning      `json:"tuning,omitempty"`
+	Capacity      *Capacity    `json:"most_warehouses,omitempty"`
+	Trials        []Trial      `json:"trials"`
+	Findings      finding.List `json:"findings"`
 }
 
 // Trial is one of the record's, with its point's name and its result's directory.
@@ -90,7 +91,7 @@ func SweepOf(r *record.Record, directory string) *Sweep {
 	}
 	if r.Plan.Capacity != nil {
 		s.judgeCapacity(r)
-		s.Findings = s.Findings.Verdict().Findings
+		s.Findings = s.Findings.GravestFirst()
 		return s
 	}
 	measured := slices.DeleteFunc(slices.Clone(s.Points), func(p *Point) bool { return len(p.runs) == 0 })
@@ -107,7 +108,7 @@ func SweepOf(r *record.Record, directory string) *Sweep {
 		s.Matched = matchCurves(s.Curves)
 	}
 	s.judge(r, measured)
-	s.Findings = s.Findings.Verdict().Findings
+	s.Findings = s.Findings.GravestFirst()
 	return s
 }
 
@@ -138,7 +139,7 @@ func (s *Sweep) readPoints(r *record.Record) (points []*Point) {
 		}
 		if err != nil {
 			p.LeftOut++
-			s.Findings.Addf(TopicTrials, result.Warning, "trial %d is left out: %v", trial.Number, err)
+			s.Findings.Addf(TopicTrials, finding.Warning, "trial %d is left out: %v", trial.Number, err)
 		} else {
 			p.runs = append(p.runs, run{stored, directory, trial.Round, len(s.Trials) - 1, database})
 		}
@@ -160,7 +161,7 @@ func (s *Sweep) contributions(points []*Point) {
 
 func (s *Sweep) judge(r *record.Record, measured []*Point) {
 	if pending := r.Count(record.Pending); r.Status != result.Finished {
-		s.Findings.Addf(result.TopicIncomplete, result.Warning, "it has not ended: %d of the %d trials planned so far are still to run", pending, len(r.Trials))
+		s.Findings.Addf(result.TopicIncomplete, finding.Warning, "it has not ended: %d of the %d trials planned so far are still to run", pending, len(r.Trials))
 	}
 	var causes []string
 	numbers := map[string][]string{}
@@ -172,16 +173,16 @@ func (s *Sweep) judge(r *record.Record, measured []*Point) {
 		}
 	}
 	for _, cause := range causes {
-		s.Findings.Addf(TopicTrials, result.Warning, "left out (trial %s) as %s", strings.Join(numbers[cause], ", "), cause)
+		s.Findings.Addf(TopicTrials, finding.Warning, "left out (trial %s) as %s", strings.Join(numbers[cause], ", "), cause)
 	}
 	if goal := r.Plan.Goal; goal != nil && r.Seconds > 1.1*goal.BudgetSeconds {
-		s.Findings.Addf(TopicSearch, result.Note, "it took %.0f s of a budget of %.0f, since the rounds that confirm are never cut short", r.Seconds, goal.BudgetSeconds)
+		s.Findings.Addf(TopicSearch, finding.Note, "it took %.0f s of a budget of %.0f, since the rounds that confirm are never cut short", r.Seconds, goal.BudgetSeconds)
 	}
 	if len(measured) == 0 {
 		return
 	}
 	if measured[0] != s.Points[0] {
-		s.Findings.Addf(TopicTrials, result.Warning, "the first point has no valid run, so the ratios are against %s", measured[0].Name)
+		s.Findings.Addf(TopicTrials, finding.Warning, "the first point has no valid run, so the ratios are against %s", measured[0].Name)
 	}
 	var unlike []Difference
 	for _, p := range measured[1:] {
@@ -199,12 +200,12 @@ func (s *Sweep) judge(r *record.Record, measured []*Point) {
 	}
 	judgeRuns(&s.Findings, measured)
 	if n := len(s.Comparisons); n >= 4 && slices.ContainsFunc(s.Comparisons, func(c Comparison) bool { return c.Significant }) {
-		s.Findings.Addf(TopicEvidence, result.Note, "each of the %d comparisons can err one time in twenty, so repeat one that only just shows", n)
+		s.Findings.Addf(TopicEvidence, finding.Note, "each of the %d comparisons can err one time in twenty, so repeat one that only just shows", n)
 	}
 }
 
 // judgeEffect warns of a setting or a layout that two points were to differ in, and did not.
-func judgeEffect(f *result.Findings, points []*Point) {
+func judgeEffect(f *finding.List, points []*Point) {
 	first, all := points[0], record.Values{}
 	for _, p := range points {
 		maps.Copy(all, p.Values)
@@ -220,7 +221,7 @@ func judgeEffect(f *result.Findings, points []*Point) {
 		if i := slices.IndexFunc(points, func(p *Point) bool {
 			return p.Values[key] != first.Values[key] && cmp.Or(shown(p), record.Hidden) != record.Hidden && shown(p) == shown(first)
 		}); i >= 0 {
-			f.Addf(TopicNoEffect, result.Warning, "%s and %s ran with the same %s, which was %s", first.Name, points[i].Name, name, shown(first))
+			f.Addf(TopicNoEffect, finding.Warning, "%s and %s ran with the same %s, which was %s", first.Name, points[i].Name, name, shown(first))
 		}
 	}
 }
@@ -233,7 +234,7 @@ func addDifference(all []Difference, d Difference) []Difference {
 	return append(all, d)
 }
 
-func warnUnlike(f *result.Findings, who string, all []Difference) {
+func warnUnlike(f *finding.List, who string, all []Difference) {
 	var texts []string
 	for _, d := range all {
 		if d.Unlike {
@@ -241,30 +242,30 @@ func warnUnlike(f *result.Findings, who string, all []Difference) {
 		}
 	}
 	if len(texts) > 0 {
-		f.Addf(TopicUnlike, result.Warning, "%s are unlike, so a ratio between them is not that of the same work: they differ in %s", who, strings.Join(texts, ", "))
+		f.Addf(TopicUnlike, finding.Warning, "%s are unlike, so a ratio between them is not that of the same work: they differ in %s", who, strings.Join(texts, ", "))
 	}
 }
 
 // judgeRuns passes on what the runs' own verdicts warn of, once for each topic.
-func judgeRuns(f *result.Findings, points []*Point) {
+func judgeRuns(f *finding.List, points []*Point) {
 	var runs int
-	var warnings result.Findings
-	counts := map[result.Topic]int{}
+	var warnings finding.List
+	counts := map[finding.Topic]int{}
 	for _, p := range points {
 		for _, r := range p.runs {
 			runs++
-			counted := map[result.Topic]bool{}
-			for _, finding := range r.Verdict.Findings {
-				if finding.Severity == result.Warning && !counted[finding.ID] {
-					if counted[finding.ID], counts[finding.ID] = true, counts[finding.ID]+1; counts[finding.ID] == 1 {
-						warnings = append(warnings, finding)
+			counted := map[finding.Topic]bool{}
+			for _, found := range r.Verdict.Findings {
+				if found.Severity == finding.Warning && !counted[found.ID] {
+					if counted[found.ID], counts[found.ID] = true, counts[found.ID]+1; counts[found.ID] == 1 {
+						warnings = append(warnings, found)
 					}
 				}
 			}
 		}
 	}
-	for _, finding := range warnings {
-		f.Addf(finding.ID, result.Warning, "in %d of %d runs, as in this one: %s", counts[finding.ID], runs, finding.Message)
+	for _, found := range warnings {
+		f.Addf(found.ID, finding.Warning, "in %d of %d runs, as in this one: %s", counts[found.ID], runs, found.Message)
 	}
 	for _, limit := range []result.Limit{result.LimitOtherSessions, result.LimitOtherWork, result.LimitSteal, result.LimitClient} {
 		var names []string
@@ -274,7 +275,7 @@ func judgeRuns(f *result.Findings, points []*Point) {
 			}
 		}
 		if len(names) > 0 {
-			f.Addf(TopicLimit, result.Warning, "the limit was %s, and not the database, for %s", limit.Title(), strings.Join(names, ", "))
+			f.Addf(TopicLimit, finding.Warning, "the limit was %s, and not the database, for %s", limit.Title(), strings.Join(names, ", "))
 		}
 	}
 }

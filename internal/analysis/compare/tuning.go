@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/stats"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -54,7 +55,7 @@ type contest struct {
 	start, winner, own *Point
 	// limit is on the 99th percentile, or 0.
 	limit    float64
-	findings *result.Findings
+	findings *finding.List
 }
 
 func (s *Sweep) judgeTuning(r *record.Record, all []*Point) {
@@ -88,12 +89,12 @@ func (s *Sweep) judgeTuning(r *record.Record, all []*Point) {
 	t.RecommendedChanges = append(append(t.RecommendedChanges, r.Tuning.Given...), changes...)
 	t.OwnStand = r.Tuning.KeepsOwn && len(changes) == 0
 	if t.Recommended == c.winner && t.Recommended != c.start && !t.Confirmed && c.comesNearer() {
-		s.Findings.Addf(TopicLatency, result.Note,
+		s.Findings.Addf(TopicLatency, finding.Note,
 			"tuned is recommended unconfirmed, since suggested missed the limit and its 99th percentile was higher")
 	}
 	// Only a tuning that was stored before the user's settings were kept can have these.
 	if keys := notForSpeed(c.own, t.Recommended); keys != "" && r.Plan.Options["server"]+r.Plan.Options["config"] != "" {
-		s.Findings.Addf(TopicSettingsFile, result.Warning,
+		s.Findings.Addf(TopicSettingsFile, finding.Warning,
 			"the recommended file changes %s, which only the server's owner can decide; do not use it, and tune again", keys)
 	}
 	c.judgeLatency(t.Recommended)
@@ -158,18 +159,18 @@ func (c contest) judgeLatency(recommended *Point) {
 	switch {
 	case over > 0 && kept >= 0:
 		other := others[kept]
-		c.findings.Addf(TopicLatency, result.Error,
+		c.findings.Addf(TopicLatency, finding.Error,
 			"%s missed the limit of %g ms in %d of its %d runs; %s kept it with %s terminals, "+
 				"but was not confirmed to be better, so add rounds with --repeat, "+
 				"or tune again from those terminals with --keep terminals",
 			recommended.Name, c.limit, over, runs, other.Name, other.Values[search.Terminals])
 	case over > 0:
-		c.findings.Addf(TopicLatency, result.Error,
+		c.findings.Addf(TopicLatency, finding.Error,
 			"no configuration kept the 99th percentile within %g ms when it was confirmed; "+
 				"the recommended one missed it in %d of its %d runs, and had %.3g ms on average",
 			c.limit, over, runs, recommended.P99)
 	case runs < stats.MinRuns:
-		c.findings.Addf(TopicLatency, result.Error, "%s has %d valid runs, and it takes %d to show that it keeps within %g ms",
+		c.findings.Addf(TopicLatency, finding.Error, "%s has %d valid runs, and it takes %d to show that it keeps within %g ms",
 			recommended.Name, runs, stats.MinRuns, c.limit)
 	}
 }

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-func judgeOutages(f *result.Findings, r *result.Result) {
+func judgeOutages(f *finding.List, r *result.Result) {
 	if len(r.Outages) == 0 {
 		return
 	}
@@ -22,16 +23,16 @@ func judgeOutages(f *result.Findings, r *result.Result) {
 	if !r.Outages[len(r.Outages)-1].Ended {
 		text += "; the run ended before the server was back"
 	}
-	f.Addf(result.TopicOutage, result.Warning, "%s", text)
+	f.Addf(result.TopicOutage, finding.Warning, "%s", text)
 }
 
-func judgeLosses(f *result.Findings, r *result.Result) {
+func judgeLosses(f *finding.List, r *result.Result) {
 	ledger := r.Ledger
 	if ledger == nil {
 		return
 	}
 	if ledger.LostError != "" {
-		f.Addf(result.TopicLostOrders, result.Error, "the search for lost New-Orders failed: %s", ledger.LostError)
+		f.Addf(result.TopicLostOrders, finding.Error, "the search for lost New-Orders failed: %s", ledger.LostError)
 	}
 	unknown := ""
 	if ledger.Unknown > 0 {
@@ -40,13 +41,13 @@ func judgeLosses(f *result.Findings, r *result.Result) {
 	switch {
 	case ledger.Lost == nil:
 	case *ledger.Lost > 0:
-		f.Addf(result.TopicLostOrders, result.Error, "%d of %d acknowledged New-Orders are not in the database (%s)%s",
+		f.Addf(result.TopicLostOrders, finding.Error, "%d of %d acknowledged New-Orders are not in the database (%s)%s",
 			*ledger.Lost, ledger.Committed, listSome(ledger.LostExamples), unknown)
 	case ledger.UnknownUnchecked > 0:
-		f.Addf(result.TopicLostOrders, result.Warning, "no lost New-Order was found, but %d unknown commits were too many to look for, and could hide as many",
+		f.Addf(result.TopicLostOrders, finding.Warning, "no lost New-Order was found, but %d unknown commits were too many to look for, and could hide as many",
 			ledger.UnknownUnchecked)
 	case r.WholeRun.ConnectionsLost+ledger.Unknown > 0:
-		f.Addf(result.TopicLostOrders, result.Note, "none of the %d acknowledged New-Orders was lost%s", ledger.Committed, unknown)
+		f.Addf(result.TopicLostOrders, finding.Note, "none of the %d acknowledged New-Orders was lost%s", ledger.Committed, unknown)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -59,17 +60,17 @@ func (o others) names() string {
 }
 
 // judgeOthers says whether the run had the server to itself, or that this was not observed.
-func judgeOthers(f *result.Findings, r *result.Result) {
+func judgeOthers(f *finding.List, r *result.Result) {
 	const topic = result.TopicOtherSessions
 	switch o := othersOf(r); {
 	case r.Shard != nil || r.Window.Seconds == 0:
 	case o.worked():
-		f.Addf(topic, result.Warning, "other sessions worked on the server during the window, so the figure is not what it can do alone: %s; %s",
+		f.Addf(topic, finding.Warning, "other sessions worked on the server during the window, so the figure is not what it can do alone: %s; %s",
 			o.amount(), o.names())
 	case o.work == nil || o.seconds < 0.8*r.Window.Seconds || r.Window.Seconds < shortestWindow:
-		f.Addf(topic, result.Note, "whether other sessions worked on the database during the window was not observed")
+		f.Addf(topic, finding.Note, "whether other sessions worked on the database during the window was not observed")
 	default:
-		f.Addf(topic, result.Note, "the server's count of %s shows no work of other sessions, to within %.0f a second",
+		f.Addf(topic, finding.Note, "the server's count of %s shows no work of other sessions, to within %.0f a second",
 			o.work.Counter, float64(o.work.Margin)/o.seconds)
 	}
 }

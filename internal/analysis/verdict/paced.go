@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
@@ -12,23 +13,23 @@ import (
 const toleratedLateness = 10
 
 // judgePacing puts the grades of a paced run into findings. None is an error: the number of a run that fails them is true.
-func judgePacing(f *result.Findings, r *result.Result, grades *result.Grades) {
+func judgePacing(f *finding.List, r *result.Result, grades *result.Grades) {
 	if grades == nil {
 		return
 	}
 	if p, specified := r.Settings.Pacing, tpcc.SpecifiedPacing(); p.KeyingMultiplier != 1 || p.ThinkMultiplier != 1 || p.PerWarehouse != specified.PerWarehouse {
-		f.Addf(result.TopicOptions, result.Warning, "the pacing is not the specification's: %d terminals a warehouse, keying times x%g, think times x%g;"+
+		f.Addf(result.TopicOptions, finding.Warning, "the pacing is not the specification's: %d terminals a warehouse, keying times x%g, think times x%g;"+
 			" compare only with runs of the same pacing", p.PerWarehouse, p.KeyingMultiplier, p.ThinkMultiplier)
 	}
 	judgeEfficiency(f, grades.Efficiency)
 	judgeLimits(f, grades.Limits)
 	judgeQueue(f, r, grades.Queue)
 	if late := r.Pacing.Late; late.P99 >= toleratedLateness {
-		f.Addf(result.TopicClient, result.Warning, "the client began transactions late, by %.0f ms at the 99th percentile and %.0f ms at most, which counts as"+
+		f.Addf(result.TopicClient, finding.Warning, "the client began transactions late, by %.0f ms at the 99th percentile and %.0f ms at most, which counts as"+
 			" response time; give it CPUs of its own, or share the run with --shard", late.P99, late.Max)
 	}
 	if waits := r.Pacing.Waits; waitsForConnections(r) && waits.P90 >= toleratedLateness {
-		f.Addf(result.TopicBacklog, result.Warning, "terminals waited for one of the %d connections, by %.0f ms at the 90th percentile, which counts as"+
+		f.Addf(result.TopicBacklog, finding.Warning, "terminals waited for one of the %d connections, by %.0f ms at the 90th percentile, which counts as"+
 			" response time; add --connections if the server has room", r.Settings.Connections, waits.P90)
 	}
 }
@@ -41,16 +42,16 @@ func who(r *result.Result) string {
 	return "terminals"
 }
 
-func severityOf(grade result.Grade) result.Severity {
+func severityOf(grade result.Grade) finding.Severity {
 	if grade == result.Fail {
-		return result.Warning
+		return finding.Warning
 	}
-	return result.Note
+	return finding.Note
 }
 
-func judgeEfficiency(f *result.Findings, e *result.Efficiency) {
+func judgeEfficiency(f *finding.List, e *result.Efficiency) {
 	if e == nil {
-		f.Addf(result.TopicEfficiency, result.Note, "there is no efficiency, since its ceiling needs New-Orders and a keying or think time")
+		f.Addf(result.TopicEfficiency, finding.Note, "there is no efficiency, since its ceiling needs New-Orders and a keying or think time")
 		return
 	}
 	text := fmt.Sprintf("the efficiency is %.1f%% of the ceiling of %.1f NOPM, give or take %.1f points", e.Percent, e.Ceiling, e.Margin)
@@ -65,7 +66,7 @@ func judgeEfficiency(f *result.Findings, e *result.Efficiency) {
 	severity := severityOf(e.Grade)
 	switch {
 	case e.Percent > 100+2*e.Margin:
-		severity = result.Warning
+		severity = finding.Warning
 		text += "; that is too far above 100% for chance, so terminals that were held up before the window caught up in it; measure for longer"
 	case e.Percent > 100:
 		text += "; it is above 100% by chance, which a longer window evens out"
@@ -75,7 +76,7 @@ func judgeEfficiency(f *result.Findings, e *result.Efficiency) {
 	f.Addf(result.TopicEfficiency, severity, "%s", text)
 }
 
-func judgeLimits(f *result.Findings, limits []result.TimeLimit) {
+func judgeLimits(f *finding.List, limits []result.TimeLimit) {
 	texts := map[result.Grade][]string{}
 	for _, l := range limits {
 		texts[l.Grade] = append(texts[l.Grade], map[result.Grade]string{
@@ -94,18 +95,18 @@ func judgeLimits(f *result.Findings, limits []result.TimeLimit) {
 	say(result.TooFew, "too few samples to judge by the 90th-percentile limits")
 }
 
-func judgeQueue(f *result.Findings, r *result.Result, grade result.Grade) {
+func judgeQueue(f *finding.List, r *result.Result, grade result.Grade) {
 	d := r.Pacing.Deliveries
 	if grade == result.Fail {
-		f.Addf(result.TopicDeliveryQueue, result.Warning, "Deliveries fell behind: their backlog went from %d to %d in the window, so the server did less than its"+
+		f.Addf(result.TopicDeliveryQueue, finding.Warning, "Deliveries fell behind: their backlog went from %d to %d in the window, so the server did less than its"+
 			" share of them, and their completion times were still rising", d.BacklogStart, d.BacklogEnd)
 	}
 	switch {
 	case r.Status == result.Running || d.Queued == 0:
 	case d.Unexecuted > 0:
-		f.Addf(result.TopicDeliveryQueue, result.Warning, "%d of %d queued Deliveries were never executed, and are not counted", d.Unexecuted, d.Queued)
+		f.Addf(result.TopicDeliveryQueue, finding.Warning, "%d of %d queued Deliveries were never executed, and are not counted", d.Unexecuted, d.Queued)
 	default:
-		f.Addf(result.TopicDeliveryQueue, result.Note, "all %d queued Deliveries were executed, warm-up included", d.Queued)
+		f.Addf(result.TopicDeliveryQueue, finding.Note, "all %d queued Deliveries were executed, warm-up included", d.Queued)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
@@ -53,7 +54,7 @@ func TestAPacedRun(t *testing.T) {
 		test.change(r)
 		v, found := Judge(r), []string{}
 		for _, f := range v.Findings {
-			if f.Severity != result.Note {
+			if f.Severity != finding.Note {
 				found = append(found, string(f.Severity)+" "+string(f.ID))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload/sysbench"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
@@ -20,9 +21,9 @@ func Judge(r *result.Result) result.Verdict {
 		findings = append(findings, r.Merged.Findings...)
 	}
 	if r.Shard != nil {
-		findings.Addf(result.TopicShards, result.Note, "this is shard %s of a run; `dbdyno merge` makes the whole", r.Shard.Part)
+		findings.Addf(result.TopicShards, finding.Note, "this is shard %s of a run; `dbdyno merge` makes the whole", r.Shard.Part)
 	}
-	for _, judge := range []func(*result.Findings, *result.Result){
+	for _, judge := range []func(*finding.List, *result.Result){
 		judgeWindow, judgeLosses, judgeOutages, judgeLedger, judgeConsistency, judgeFailures, judgeConnections, judgeStalls,
 		judgeDrift, judgeBacklog, judgeOverdue, judgeRateLimit, judgeTables, judgeClient, judgePooler, judgeOthers,
 		judgeDurability, judgeMonitoring,
@@ -38,9 +39,9 @@ func Judge(r *result.Result) result.Verdict {
 	judgePacing(&findings, r, grades)
 	diagnosis := diagnose(r)
 	if diagnosis != nil && (diagnosis.Limit == result.LimitOtherWork || diagnosis.Limit == result.LimitSteal) {
-		findings.Addf(result.TopicDisturbed, result.Warning, "the database did not have its CPUs to itself. %s", diagnosis.Evidence[0])
+		findings.Addf(result.TopicDisturbed, finding.Warning, "the database did not have its CPUs to itself. %s", diagnosis.Evidence[0])
 	}
-	verdict := findings.Verdict()
+	verdict := result.VerdictOf(findings)
 	verdict.Pacing, verdict.Diagnosis = grades, diagnosis
 	return verdict
 }
@@ -56,34 +57,34 @@ func Read(path string) (*result.Result, error) {
 
 const shortWindow = 60 // seconds
 
-func judgeWindow(f *result.Findings, r *result.Result) {
+func judgeWindow(f *finding.List, r *result.Result) {
 	switch r.Status {
 	case result.Running:
-		f.Addf(result.TopicIncomplete, result.Error, "the run was killed or is still going; these are its first %s, unchecked", seconds(r.Window.Seconds))
+		f.Addf(result.TopicIncomplete, finding.Error, "the run was killed or is still going; these are its first %s, unchecked", seconds(r.Window.Seconds))
 	case result.Interrupted:
-		f.Addf(result.TopicInterrupted, result.Warning, "the run was interrupted after %s of its window", seconds(r.Window.Seconds))
+		f.Addf(result.TopicInterrupted, finding.Warning, "the run was interrupted after %s of its window", seconds(r.Window.Seconds))
 	case result.Finished:
 	}
 	switch {
 	case r.WholeRun.StoppedBy != "":
-		f.Addf(result.TopicFailures, result.Error, "the run was stopped, since %s", r.WholeRun.StoppedBy)
+		f.Addf(result.TopicFailures, finding.Error, "the run was stopped, since %s", r.WholeRun.StoppedBy)
 	case r.Window.Seconds == 0:
-		f.Addf(result.TopicWindow, result.Error, "the run got no further than its warm-up, so nothing was measured")
+		f.Addf(result.TopicWindow, finding.Error, "the run got no further than its warm-up, so nothing was measured")
 	case r.Total().Completed == 0:
-		f.Addf(result.TopicWindow, result.Error, "no transaction completed within the window")
+		f.Addf(result.TopicWindow, finding.Error, "no transaction completed within the window")
 	case r.Window.Seconds < shortWindow:
-		f.Addf(result.TopicWindow, result.Warning, "a window of %s is too short to show a steady state; for a figure to quote, measure for minutes",
+		f.Addf(result.TopicWindow, finding.Warning, "a window of %s is too short to show a steady state; for a figure to quote, measure for minutes",
 			seconds(r.Window.Seconds))
 	}
 }
 
-func judgeLedger(f *result.Findings, r *result.Result) {
+func judgeLedger(f *finding.List, r *result.Result) {
 	ledger := r.Ledger
 	if ledger == nil || r.Status == result.Running {
 		return
 	}
 	if ledger.After == nil {
-		f.Addf(result.TopicLedger, result.Error, "the %d committed New-Orders could not be compared with the database: %s", ledger.Committed, ledger.Error)
+		f.Addf(result.TopicLedger, finding.Error, "the %d committed New-Orders could not be compared with the database: %s", ledger.Committed, ledger.Error)
 		return
 	}
 	growth, counted := *ledger.After-ledger.Before, fmt.Sprintf("%d New-Orders were committed", ledger.Committed)
@@ -92,44 +93,44 @@ func judgeLedger(f *result.Findings, r *result.Result) {
 	}
 	switch {
 	case growth < ledger.Committed:
-		f.Addf(result.TopicLedger, result.Error, "%s, but sum(d_next_o_id) grew by only %d: the database lost commits, or the hosts do not share their data",
+		f.Addf(result.TopicLedger, finding.Error, "%s, but sum(d_next_o_id) grew by only %d: the database lost commits, or the hosts do not share their data",
 			counted, growth)
 	case growth > ledger.Committed+ledger.Unknown:
-		f.Addf(result.TopicLedger, result.Error, "%s, but sum(d_next_o_id) grew by %d: another client wrote to the tables, or rollbacks were not undone",
+		f.Addf(result.TopicLedger, finding.Error, "%s, but sum(d_next_o_id) grew by %d: another client wrote to the tables, or rollbacks were not undone",
 			counted, growth)
 	default:
-		f.Addf(result.TopicLedger, result.Note, "%s, and sum(d_next_o_id) grew by %d, warm-up included", counted, growth)
+		f.Addf(result.TopicLedger, finding.Note, "%s, and sum(d_next_o_id) grew by %d, warm-up included", counted, growth)
 	}
 }
 
-func judgeConsistency(f *result.Findings, r *result.Result) {
+func judgeConsistency(f *finding.List, r *result.Result) {
 	if r.Consistency != nil {
 		*f = append(*f, Consistency(r.Consistency)...)
 	}
 }
 
 // Consistency puts the outcome of a check into findings.
-func Consistency(check *result.Consistency) (f result.Findings) {
+func Consistency(check *result.Consistency) (f finding.List) {
 	if check.Unfinished {
-		f.Addf(result.TopicConsistency, result.Warning, "the check of the data was interrupted; `dbdyno check` makes it again")
+		f.Addf(result.TopicConsistency, finding.Warning, "the check of the data was interrupted; `dbdyno check` makes it again")
 	}
 	if check.Error != "" {
-		f.Addf(result.TopicConsistency, result.Error, "the data was not checked: %s", check.Error)
+		f.Addf(result.TopicConsistency, finding.Error, "the data was not checked: %s", check.Error)
 	}
 	for _, condition := range check.Conditions {
 		if !condition.Holds {
-			f.Addf(result.TopicConsistency, result.Error, "condition %d (%s) fails: %s", condition.Number, condition.Rule, strings.Join(condition.Listed(), "; "))
+			f.Addf(result.TopicConsistency, finding.Error, "condition %d (%s) fails: %s", condition.Number, condition.Rule, strings.Join(condition.Listed(), "; "))
 		}
 	}
 	if len(f) == 0 && len(check.Conditions) == 1 {
-		f.Addf(result.TopicConsistency, result.Note, "consistency condition 1 holds: %s", check.Conditions[0].Rule)
+		f.Addf(result.TopicConsistency, finding.Note, "consistency condition 1 holds: %s", check.Conditions[0].Rule)
 	} else if len(f) == 0 {
-		f.Addf(result.TopicConsistency, result.Note, "consistency conditions 1 to %d hold", len(check.Conditions))
+		f.Addf(result.TopicConsistency, finding.Note, "consistency conditions 1 to %d hold", len(check.Conditions))
 	}
 	return f
 }
 
-func judgeFailures(f *result.Findings, r *result.Result) {
+func judgeFailures(f *finding.List, r *result.Result) {
 	window, whole := r.Total(), r.WholeRun.Total()
 	commonest := ""
 	ofTransaction := func(e result.ErrorCount) bool { return !strings.HasPrefix(e.Kind, result.Reconnecting) }
@@ -137,39 +138,39 @@ func judgeFailures(f *result.Findings, r *result.Result) {
 		commonest = "; the commonest error was " + r.WholeRun.Errors[i].Example
 	}
 	if bad := window.Failed + window.Unknown; bad > 0 {
-		severity := result.Warning
+		severity := finding.Warning
 		if 100*bad > window.Ended() {
-			severity = result.Error
+			severity = finding.Error
 		}
 		f.Addf(result.TopicFailures, severity, "%d of %d transactions (%.2f%%) did not complete, and are not counted%s",
 			bad, window.Ended(), 100*float64(bad)/float64(window.Ended()), commonest)
 	} else if whole.Failed > 0 {
-		f.Addf(result.TopicFailures, result.Warning, "%d transactions failed outside the window%s", whole.Failed, commonest)
+		f.Addf(result.TopicFailures, finding.Warning, "%d transactions failed outside the window%s", whole.Failed, commonest)
 	}
 	if whole.Unknown > 0 {
-		f.Addf(result.TopicUnknownCommits, result.Warning, "the outcome of %d commits is unknown; they were neither retried nor counted", whole.Unknown)
+		f.Addf(result.TopicUnknownCommits, finding.Warning, "the outcome of %d commits is unknown; they were neither retried nor counted", whole.Unknown)
 	}
 	if window.Retried > 0 {
-		f.Addf(result.TopicRetries, result.Note, "retries after a deadlock, a serialization failure or a lock timeout: %d, for %d completed transactions",
+		f.Addf(result.TopicRetries, finding.Note, "retries after a deadlock, a serialization failure or a lock timeout: %d, for %d completed transactions",
 			window.Retried, window.Completed)
 	}
 }
 
-func judgeConnections(f *result.Findings, r *result.Result) {
+func judgeConnections(f *finding.List, r *result.Result) {
 	lost, pace := r.WholeRun.ConnectionsLost, r.Pace
 	if pace.DisconnectedEnd > 0 {
-		severity, share := result.Warning, pace.DisconnectedSeconds/(float64(r.Settings.Sessions())*r.Window.Seconds)
+		severity, share := finding.Warning, pace.DisconnectedSeconds/(float64(r.Settings.Sessions())*r.Window.Seconds)
 		if share > 0.1 {
-			severity = result.Error
+			severity = finding.Error
 		}
 		f.Addf(result.TopicConnections, severity, "%d of %d %s had lost their connection and not got it back by the end; about %.0f%% of"+
 			" their time was spent without one", pace.DisconnectedEnd, r.Settings.Sessions(), who(r), 100*min(share, 1))
 	} else if lost > 0 {
-		f.Addf(result.TopicConnections, result.Warning, "%d connections were lost, and their %s connected again", lost, who(r))
+		f.Addf(result.TopicConnections, finding.Warning, "%d connections were lost, and their %s connected again", lost, who(r))
 	}
 	for _, host := range r.Hosts {
 		if host.Error != "" {
-			f.Addf(result.TopicHosts, result.Warning, "the terminals of one host went to the others: %s", host.Error)
+			f.Addf(result.TopicHosts, finding.Warning, "the terminals of one host went to the others: %s", host.Error)
 		}
 	}
 }
@@ -177,35 +178,35 @@ func judgeConnections(f *result.Findings, r *result.Result) {
 // The server counts as having stopped after a stall of half the window, within these bounds in seconds.
 const shortestOutage, longestStall = 3, 10
 
-func judgeStalls(f *result.Findings, r *result.Result) {
+func judgeStalls(f *finding.List, r *result.Result) {
 	pace, longest, unanswered := r.Pace, r.Pace.LongestStall.Seconds, r.WholeRun.Unanswered
 	stall := fmt.Sprintf("no transaction completed for %s, from %s into the window", seconds(longest), seconds(pace.LongestStall.At))
 	switch {
 	case r.WholeRun.StoppedBy != "": // which says why nothing completed
 		return
 	case r.WholeRun.GaveUp:
-		f.Addf(result.TopicServer, result.Error, "the server stopped answering, so the run ended before its count was reached")
+		f.Addf(result.TopicServer, finding.Error, "the server stopped answering, so the run ended before its count was reached")
 	case unanswered == r.Settings.Sessions() || (unanswered > 0 && r.Ledger != nil && r.Ledger.After == nil):
-		f.Addf(result.TopicServer, result.Error, "the server stopped answering: %d of %d %s were still waiting when the run had to end",
+		f.Addf(result.TopicServer, finding.Error, "the server stopped answering: %d of %d %s were still waiting when the run had to end",
 			unanswered, r.Settings.Sessions(), who(r))
 	case longest >= min(max(r.Window.Seconds/2, shortestOutage), longestStall):
-		f.Addf(result.TopicServer, result.Error, "the server stopped answering, or refused all work: %s", stall)
+		f.Addf(result.TopicServer, finding.Error, "the server stopped answering, or refused all work: %s", stall)
 	case unanswered > 0:
-		f.Addf(result.TopicServer, result.Warning, "%d of %d %s were still waiting when the run had to end", unanswered, r.Settings.Sessions(), who(r))
+		f.Addf(result.TopicServer, finding.Warning, "%d of %d %s were still waiting when the run had to end", unanswered, r.Settings.Sessions(), who(r))
 	}
 	if pace.StalledSeconds > 0 {
-		f.Addf(result.TopicStalls, result.Warning, "%s; all stalls add up to %s", stall, seconds(pace.StalledSeconds))
+		f.Addf(result.TopicStalls, finding.Warning, "%s; all stalls add up to %s", stall, seconds(pace.StalledSeconds))
 	}
 }
 
-func judgeDrift(f *result.Findings, r *result.Result) {
+func judgeDrift(f *finding.List, r *result.Result) {
 	drift := r.Pace.Drift
 	if drift == nil {
 		return
 	}
 	// Counts are whole numbers, so a slow open loop differs by one a second without drifting.
 	if change := math.Abs(drift.LastTPS - drift.FirstTPS); change > max(0.1*max(drift.FirstTPS, drift.LastTPS), 3*drift.NoiseTPS, 1) {
-		f.Addf(result.TopicDrift, result.Warning, "throughput went from %.0f a second in the first third of the window to %.0f in the last;"+
+		f.Addf(result.TopicDrift, finding.Warning, "throughput went from %.0f a second in the first third of the window to %.0f in the last;"+
 			" it is not steady, so warm up or measure for longer", drift.FirstTPS, drift.LastTPS)
 	}
 }
@@ -222,45 +223,45 @@ func isCapped(r *result.Result) bool {
 	return r.Settings.RateLimit > 0 && r.Throughput.TPS >= 0.5*r.Settings.RateLimit
 }
 
-func judgeBacklog(f *result.Findings, r *result.Result) {
+func judgeBacklog(f *finding.List, r *result.Result) {
 	rate, pace := r.Settings.Rate, r.Pace
 	switch tolerated := toleratedBacklog(r); {
 	case rate == 0 || r.Window.Seconds == 0:
 	case pace.BacklogEnd > tolerated:
-		f.Addf(result.TopicBacklog, result.Warning, "the rate of %g a second was not kept: %d transactions were overdue at the end, and response times"+
+		f.Addf(result.TopicBacklog, finding.Warning, "the rate of %g a second was not kept: %d transactions were overdue at the end, and response times"+
 			" include their wait; lower --rate, or add terminals if the server has room", rate, pace.BacklogEnd)
 	case !keptRate(r):
 		// With many terminals, what is late is under way rather than in the backlog.
-		f.Addf(result.TopicBacklog, result.Warning, "the rate of %g a second was not kept: only %.1f a second ended within the window",
+		f.Addf(result.TopicBacklog, finding.Warning, "the rate of %g a second was not kept: only %.1f a second ended within the window",
 			rate, float64(r.Total().Ended())/r.Window.Seconds)
 	case pace.BacklogPeak > tolerated:
-		f.Addf(result.TopicBacklog, result.Warning, "up to %d transactions were overdue before the run caught up; response times include their wait", pace.BacklogPeak)
+		f.Addf(result.TopicBacklog, finding.Warning, "up to %d transactions were overdue before the run caught up; response times include their wait", pace.BacklogPeak)
 	default:
-		f.Addf(result.TopicBacklog, result.Note, "the rate of %g a second was kept", rate)
+		f.Addf(result.TopicBacklog, finding.Note, "the rate of %g a second was kept", rate)
 	}
 }
 
 // judgeOverdue speaks only of more than the one transaction that each session usually has under way.
-func judgeOverdue(f *result.Findings, r *result.Result) {
+func judgeOverdue(f *finding.List, r *result.Result) {
 	if overdue := r.Overdue(); overdue > int64(r.Settings.Sessions()) {
-		f.Addf(result.TopicBacklog, result.Note, "%d transactions fell due in the window and had not ended when it did;"+
+		f.Addf(result.TopicBacklog, finding.Note, "%d transactions fell due in the window and had not ended when it did;"+
 			" each is in the response times with at least the time that it had waited", overdue)
 	}
 }
 
-func judgeRateLimit(f *result.Findings, r *result.Result) {
+func judgeRateLimit(f *finding.List, r *result.Result) {
 	switch limit := r.Settings.RateLimit; {
 	case limit == 0:
 	case isCapped(r):
-		f.Addf(result.TopicRateLimit, result.Warning, "the run was capped at %.0f transactions a minute, so its figure shows the cap and not the database", 60*limit)
+		f.Addf(result.TopicRateLimit, finding.Warning, "the run was capped at %.0f transactions a minute, so its figure shows the cap and not the database", 60*limit)
 	default:
-		f.Addf(result.TopicRateLimit, result.Note, "the run stayed under half of its cap of %.0f transactions a minute", 60*limit)
+		f.Addf(result.TopicRateLimit, finding.Note, "the run stayed under half of its cap of %.0f transactions a minute", 60*limit)
 	}
 }
 
-func judgeTables(f *result.Findings, r *result.Result) {
+func judgeTables(f *finding.List, r *result.Result) {
 	if used, loaded := r.Settings.Tables, r.Data.Tables; used < loaded {
-		f.Addf(result.TopicTables, result.Note, "the run used --tables %d of the %d that are loaded", used, loaded)
+		f.Addf(result.TopicTables, finding.Note, "the run used --tables %d of the %d that are loaded", used, loaded)
 	}
 }
 
@@ -270,41 +271,41 @@ func terminalsAreInClient(r *result.Result) bool {
 	return r.Client.CoresUsed >= 0.5*float64(r.Settings.Sessions())
 }
 
-func judgeClient(f *result.Findings, r *result.Result) {
+func judgeClient(f *finding.List, r *result.Result) {
 	client := r.Client
 	if r.Settings.Bridged {
 		counted := "its CPU and memory count as the client's"
 		if r.Machine == nil {
 			counted = "its CPU and memory cannot be read on this system, and are missing from the client's"
 		}
-		f.Addf(result.TopicBridged, result.Note, "statements went through %s, with a round trip for each; %s", client.Driver, counted)
+		f.Addf(result.TopicBridged, finding.Note, "statements went through %s, with a round trip for each; %s", client.Driver, counted)
 	}
 	switch {
 	case r.Engine.Embedded:
-		f.Addf(result.TopicClient, result.Note, "the database runs inside dbdyno, so the client's CPU and memory include its own; its transactions are always serializable")
+		f.Addf(result.TopicClient, finding.Note, "the database runs inside dbdyno, so the client's CPU and memory include its own; its transactions are always serializable")
 	case clientIsFull(client):
-		f.Addf(result.TopicClient, result.Warning, "the client was the limit: it used %.2f of its %d cores; give it more, or a machine of its own",
+		f.Addf(result.TopicClient, finding.Warning, "the client was the limit: it used %.2f of its %d cores; give it more, or a machine of its own",
 			client.CoresUsed, client.CoresAvailable)
 	case terminalsAreInClient(r):
-		f.Addf(result.TopicClient, result.Warning, "the client was the limit: %ss spent %.0f%% of their time in it; use more %[1]ss",
+		f.Addf(result.TopicClient, finding.Warning, "the client was the limit: %ss spent %.0f%% of their time in it; use more %[1]ss",
 			r.Settings.SessionNoun(), 100*client.CoresUsed/float64(r.Settings.Sessions()))
 	case client.CoresAwaited < max(client.CoresUsed, 0.25):
 	case slices.ContainsFunc(r.Hosts, isLocal):
-		f.Addf(result.TopicClient, result.Note, "the client shares this machine with the server, and waited for a CPU %.1f times as long as it ran",
+		f.Addf(result.TopicClient, finding.Note, "the client shares this machine with the server, and waited for a CPU %.1f times as long as it ran",
 			client.CoresAwaited/client.CoresUsed)
 	default:
-		f.Addf(result.TopicClient, result.Warning, "the client waited for a CPU %.1f times as long as it ran, which counts as response time;"+
+		f.Addf(result.TopicClient, finding.Warning, "the client waited for a CPU %.1f times as long as it ran, which counts as response time;"+
 			" look for other work on its machine, or a CPU quota", client.CoresAwaited/client.CoresUsed)
 	}
 	if client.LongestPause >= 0.5 {
-		f.Addf(result.TopicClient, result.Warning, "the client itself was kept from running for %s, which shows as a stall or as response time",
+		f.Addf(result.TopicClient, finding.Warning, "the client itself was kept from running for %s, which shows as a stall or as response time",
 			seconds(client.LongestPause))
 	}
 }
 
-func judgePooler(f *result.Findings, r *result.Result) {
+func judgePooler(f *finding.List, r *result.Result) {
 	if pooler := r.Engine.Pooler; pooler != result.NoPooler {
-		f.Addf(result.TopicPooler, result.Note, "the server was reached through a pooler in %s mode;"+
+		f.Addf(result.TopicPooler, finding.Note, "the server was reached through a pooler in %s mode;"+
 			" its work, and any wait for one of its sessions, count as response time", pooler)
 	}
 }
@@ -314,28 +315,28 @@ func isLocal(host result.Host) bool {
 	return (err == nil && address.Addr().IsLoopback()) || strings.HasPrefix(host.Address, "/") || strings.HasPrefix(host.Address, "localhost:")
 }
 
-func judgeDurability(f *result.Findings, r *result.Result) {
+func judgeDurability(f *finding.List, r *result.Result) {
 	switch durable, reasons := r.Durability.Durable, strings.Join(r.Durability.Reasons, "; "); {
 	case r.Settings.ReadOnly:
-		f.Addf(result.TopicDurability, result.Note, "the workload only reads, so durability played no part")
+		f.Addf(result.TopicDurability, finding.Note, "the workload only reads, so durability played no part")
 	case durable == nil:
-		f.Addf(result.TopicDurability, result.Warning, "commits may not be durable: %s", reasons)
+		f.Addf(result.TopicDurability, finding.Warning, "commits may not be durable: %s", reasons)
 	case *durable && r.LostOrders() > 0:
-		f.Addf(result.TopicDurability, result.Warning, "the settings make commits durable on one server, yet some were lost, as to a standby that was behind")
+		f.Addf(result.TopicDurability, finding.Warning, "the settings make commits durable on one server, yet some were lost, as to a standby that was behind")
 	case *durable:
-		f.Addf(result.TopicDurability, result.Note, "commits were durable, going by the database's settings")
+		f.Addf(result.TopicDurability, finding.Note, "commits were durable, going by the database's settings")
 	default:
-		f.Addf(result.TopicDurability, result.Warning, "commits were not durable: %s", reasons)
+		f.Addf(result.TopicDurability, finding.Warning, "commits were not durable: %s", reasons)
 	}
 }
 
-func judgeMonitoring(f *result.Findings, r *result.Result) {
+func judgeMonitoring(f *finding.List, r *result.Result) {
 	if r.Monitoring != nil {
 		for _, gap := range r.Monitoring.Gaps {
-			f.Addf(result.TopicMonitoring, result.Note, "%s", gap)
+			f.Addf(result.TopicMonitoring, finding.Note, "%s", gap)
 		}
 		if machine, _ := r.DatabaseMachine(); r.Monitoring.Processes != nil && machine != nil && machine.DatabaseCores == nil {
-			f.Addf(result.TopicMonitoring, result.Note, "the database's own CPU time is not known, since its process ended")
+			f.Addf(result.TopicMonitoring, finding.Note, "the database's own CPU time is not known, since its process ended")
 		}
 	}
 }

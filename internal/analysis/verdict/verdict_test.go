@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -84,9 +85,9 @@ func TestJudge(t *testing.T) {
 		test.change(r)
 		verdict := Judge(r)
 		var got []string
-		for _, finding := range verdict.Findings {
-			if finding.Severity != result.Note {
-				got = append(got, string(finding.Severity)+" "+string(finding.ID))
+		for _, found := range verdict.Findings {
+			if found.Severity != finding.Note {
+				got = append(got, string(found.Severity)+" "+string(found.ID))
 			}
 		}
 		if strings.Join(got, ", ") != test.want || verdict.Valid == strings.HasPrefix(test.want, "error") {

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -127,9 +128,9 @@ func (l *logicalLine) checkSwallowed(number int, text string) {
 		return
 	}
 	k, known := lookUp(match[1])
-	severity := result.Warning
+	severity := finding.Warning
 	if k == keyPassword { // which would be printed as part of another value
-		severity = result.Error
+		severity = finding.Error
 	}
 	if known {
 		l.remarks.Addf(l.Place, result.TopicOptions, severity, `a backslash makes line %d part of this value, so it does not set %s; write a backslash itself as \\`, number, k)

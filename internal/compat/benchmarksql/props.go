@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
@@ -254,11 +255,11 @@ func (p *Props) readMix() {
 func (p *Props) remarkOnRun() {
 	v := &p.values
 	if p.RateLimit > 0 {
-		v.Addf(v.place(keyLimit), result.TopicRateLimit, result.Warning, "the run is capped at %.0f transactions a minute; set %s to 0 to measure the database",
+		v.Addf(v.place(keyLimit), result.TopicRateLimit, finding.Warning, "the run is capped at %.0f transactions a minute; set %s to 0 to measure the database",
 			60*p.RateLimit, keyLimit)
 	}
 	if p.Home == tpcc.FixedHome && p.Terminals > 0 && p.Terminals < p.Warehouses {
-		v.Addf(v.place(keyTerminals), result.TopicWarehouses, result.Note, "%d fixed terminals use %[1]d of %s warehouses; set %s to false to use all",
+		v.Addf(v.place(keyTerminals), result.TopicWarehouses, finding.Note, "%d fixed terminals use %[1]d of %s warehouses; set %s to false to use all",
 			p.Terminals, humanize.Comma(int64(p.Warehouses)), keyFixed)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
@@ -73,9 +74,9 @@ func (v *values) remarkOnStranger(e entry) {
 		v.Errorf(e.Place, "%s is not a key of BenchmarkSQL, and would protect nothing;"+
 			" settings for TLS belong in the URL of %s", e.key, keyConn)
 	default:
-		severity := result.Note
+		severity := finding.Note
 		if e.File == "" { // it was typed for this very command
-			severity = result.Warning
+			severity = finding.Warning
 		}
 		v.Addf(e.Place, result.TopicOptions, severity, "%s is not a key of BenchmarkSQL, and is unused%s",
 			e.key, option.Hint(e.key, option.Words(allKeys)))

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Syntax is a kind of file.
@@ -28,10 +28,10 @@ const (
 
 // The ids of findings about a file's text.
 const (
-	TopicSyntax  result.Topic = "syntax"
-	TopicPasted  result.Topic = "pasted_text"
-	TopicComment result.Topic = "inline_comment"
-	TopicInclude result.Topic = "include"
+	TopicSyntax  finding.Topic = "syntax"
+	TopicPasted  finding.Topic = "pasted_text"
+	TopicComment finding.Topic = "inline_comment"
+	TopicInclude finding.Topic = "include"
 )
 
 // The limits on includes. PostgreSQL and MySQL stop at the same depth.
@@ -72,7 +72,7 @@ type Entry struct {
 type Finding struct {
 	Place
 	Key string `json:"key"`
-	result.Finding
+	finding.Finding
 }
 
 func (f Finding) String() string {
@@ -83,13 +83,13 @@ func (f Finding) String() string {
 type Findings []Finding
 
 // Addf adds a finding about an entry.
-func (f *Findings) Addf(at Entry, id result.Topic, severity result.Severity, format string, args ...any) {
-	*f = append(*f, Finding{at.Place, at.Key, result.Finding{ID: id, Severity: severity, Message: fmt.Sprintf(format, args...)}})
+func (f *Findings) Addf(at Entry, id finding.Topic, severity finding.Severity, format string, args ...any) {
+	*f = append(*f, Finding{at.Place, at.Key, finding.Finding{ID: id, Severity: severity, Message: fmt.Sprintf(format, args...)}})
 }
 
 // Errors is those of the findings that are errors.
 func (f *Findings) Errors() Findings {
-	return slices.DeleteFunc(slices.Clone(*f), func(finding Finding) bool { return finding.Severity != result.Error })
+	return slices.DeleteFunc(slices.Clone(*f), func(found Finding) bool { return found.Severity != finding.Error })
 }
 
 // File is a file with all that it includes.
@@ -155,7 +155,7 @@ func Parse(path string, lines []textfile.Line, syntax Syntax) *File {
 	// PostgreSQL reads what ALTER SYSTEM has written last of all.
 	if auto := filepath.Join(filepath.Dir(path), "postgresql.auto.conf"); syntax == Postgres && filepath.Base(path) == string(Postgres) {
 		if _, err := os.Lstat(auto); err == nil {
-			r.include(Entry{Place: Place{File: path}}, auto, result.Note)
+			r.include(Entry{Place: Place{File: path}}, auto, finding.Note)
 		}
 	}
 	return &r.File
@@ -182,14 +182,14 @@ func (r *reader) parse(path string, lines []textfile.Line) {
 			} else if len(r.Findings) > before && r.Findings[before].ID == TopicSyntax {
 				continue // a line of prose is reported once
 			}
-			r.Findings.Addf(entry, TopicPasted, result.Error, "%s, as text pasted from a page does; type it again", damage)
+			r.Findings.Addf(entry, TopicPasted, finding.Error, "%s, as text pasted from a page does; type it again", damage)
 		}
 	}
 	r.group = outer
 }
 
 func (r *reader) refuse(at Entry, format string, args ...any) {
-	r.Findings.Addf(at, TopicSyntax, result.Error, format, args...)
+	r.Findings.Addf(at, TopicSyntax, finding.Error, format, args...)
 }
 
 func (at Entry) target() string {
@@ -204,7 +204,7 @@ func (r *reader) mayInclude(at Entry, path string) bool {
 	r.includes++
 	if !r.exhausted && (len(r.Paths) >= maxFiles || r.lines >= maxLines || r.includes > maxIncludes) {
 		r.exhausted = true
-		r.Findings.Addf(at, TopicInclude, result.Error,
+		r.Findings.Addf(at, TopicInclude, finding.Error,
 			"%s and all later includes were not read: dbdyno follows at most %d includes, to %d files and %d lines",
 			path, maxIncludes, maxFiles, maxLines)
 	}
@@ -212,7 +212,7 @@ func (r *reader) mayInclude(at Entry, path string) bool {
 }
 
 // include reads another file in place of a line. missing is what it means if there is none.
-func (r *reader) include(at Entry, path string, missing result.Severity) {
+func (r *reader) include(at Entry, path string, missing finding.Severity) {
 	if !r.mayInclude(at, path) {
 		return
 	}
@@ -242,16 +242,16 @@ func (r *reader) includeDirectory(at Entry, extension string) {
 		return
 	}
 	entries, err := os.ReadDir(at.target())
-	r.noteInclude(at, at.target(), err, result.Error)
+	r.noteInclude(at, at.target(), err, finding.Error)
 	for _, entry := range entries {
 		if name := entry.Name(); filepath.Ext(name) == extension && name[0] != '.' && !entry.IsDir() {
-			r.include(at, filepath.Join(at.target(), name), result.Error)
+			r.include(at, filepath.Join(at.target(), name), finding.Error)
 		}
 	}
 }
 
-func (r *reader) noteInclude(at Entry, path string, err error, missing result.Severity) {
-	severity := result.Error
+func (r *reader) noteInclude(at Entry, path string, err error, missing finding.Severity) {
+	severity := finding.Error
 	switch {
 	case err == nil:
 		return
@@ -261,7 +261,7 @@ func (r *reader) noteInclude(at Entry, path string, err error, missing result.Se
 			r.Missing[at.Place] = at.Value
 		}
 	case errors.Is(err, fs.ErrPermission): // the server may be allowed to
-		severity = result.Warning
+		severity = finding.Warning
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err

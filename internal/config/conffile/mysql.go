@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 )
 
 var (
@@ -24,7 +24,7 @@ func (r *reader) mysql(at Place, text string) {
 		r.refuse(entry, "the name of the group is not closed with ]")
 	case directive != nil:
 		if entry.Key, entry.Value = "!"+directive[1], directive[2]; directive[1] == "include" {
-			r.include(entry, entry.target(), result.Warning) // which the server skips without a word
+			r.include(entry, entry.target(), finding.Warning) // which the server skips without a word
 		} else {
 			r.includeDirectory(entry, ".cnf")
 		}
@@ -50,7 +50,7 @@ func (r *reader) mysqlOption(entry Entry, text string) {
 	case entry.Key != key:
 		r.refuse(entry, "in a file, %s is written without the hyphens before it", entry.Key)
 	case strings.HasSuffix(key, "-") || strings.HasSuffix(key, "_"):
-		r.Findings.Addf(entry, TopicPasted, result.Error, "the name %s is cut short", key)
+		r.Findings.Addf(entry, TopicPasted, finding.Error, "the name %s is cut short", key)
 		return
 	case r.group == "":
 		r.refuse(entry, "%s comes before any group; put [mysqld] above it", key)

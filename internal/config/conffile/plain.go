@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 )
 
 var (
@@ -38,7 +38,7 @@ func (r *reader) sysctl(at Place, text string) {
 	entry.Key, entry.Optional = strings.CutPrefix(entry.Key, "-")
 	if comment := sysctlComment.FindStringSubmatchIndex(entry.Value); comment != nil {
 		entry.Value = strings.TrimSpace(entry.Value[:max(comment[2], comment[4])])
-		r.Findings.Addf(entry, TopicComment, result.Warning,
+		r.Findings.Addf(entry, TopicComment, finding.Warning,
 			"sysctl.conf has no comments after a value: the text goes to the kernel with that of %s; put it on a line of its own", entry.Key)
 	}
 	r.Entries = append(r.Entries, entry)

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 )
 
 // The tokens are those of PostgreSQL's guc-file.l.
@@ -52,9 +52,9 @@ func (r *reader) postgres(at Place, text string) {
 	}
 	switch strings.ToLower(entry.Key) {
 	case "include":
-		r.include(entry, entry.target(), result.Error)
+		r.include(entry, entry.target(), finding.Error)
 	case "include_if_exists":
-		r.include(entry, entry.target(), result.Note)
+		r.include(entry, entry.target(), finding.Note)
 	case "include_dir":
 		r.includeDirectory(entry, ".conf")
 	default:

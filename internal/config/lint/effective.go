@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Server is what a running server has said of itself.
@@ -94,7 +94,7 @@ func (s *subject) compare(server *Server) (comparisons []Comparison) {
 		}
 		spec := s.Settings[t.key.Name]
 		if usual, err := s.Parse(spec, spec.Default); c.Same != nil && !*c.Same && (err != nil || usual != t.value || usual.Number > 0 || usual.Text != "") {
-			s.Findings.Addf(t.Entry, TopicEffective, result.Warning, "%s is not what the server has, which is %s", t.shown(), effective)
+			s.Findings.Addf(t.Entry, TopicEffective, finding.Warning, "%s is not what the server has, which is %s", t.shown(), effective)
 		}
 		comparisons = append(comparisons, c)
 	}

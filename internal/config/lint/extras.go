@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // extraOf tells what has a line's setting or value, if only some builds or series do.
@@ -24,14 +24,14 @@ func (s *subject) extraOf(t *setting) (catalog.Extra, bool) {
 
 // severityOfExtra is that of a setting or value which the catalog lacks and other builds or series have. It is an error
 // only if the file's server is known to be without it. ok is true if that server is known to have it.
-func (s *subject) severityOfExtra(extra catalog.Extra) (severity result.Severity, ok bool) {
+func (s *subject) severityOfExtra(extra catalog.Extra) (severity finding.Severity, ok bool) {
 	switch {
 	case s.named || (extra.OfOtherSeries() && s.certain):
-		return result.Error, false
+		return finding.Error, false
 	case extra.OfOtherSeries() && s.asked.Major > 0 && !extra.In(s.asked):
-		return result.Error, false
+		return finding.Error, false
 	default:
-		return result.Warning, extra.OfOtherSeries() && s.asked.Major > 0
+		return finding.Warning, extra.OfOtherSeries() && s.asked.Major > 0
 	}
 }
 
@@ -45,7 +45,7 @@ func (s *subject) explainExtraValue(t *setting) bool {
 	if extra.Needs == catalog.Percona {
 		ok = s.Has("thread_pool_high_prio_mode") // which shows that the catalog is that fork's
 		if len(s.candidates) < 2 && !s.hasPerconaKeys() {
-			severity = result.Error // --engine mysql is Oracle's, unless something shows otherwise
+			severity = finding.Error // --engine mysql is Oracle's, unless something shows otherwise
 		}
 	}
 	if !ok {

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 func asking(engine db.Scheme, major, minor int) Options {
@@ -142,9 +142,9 @@ func TestThePlaceOfAFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []string
-		for _, finding := range report.Findings {
-			if finding.Severity != result.Note {
-				got = append(got, fmt.Sprint(finding.Line, " ", finding.Severity, " ", finding.ID))
+		for _, found := range report.Findings {
+			if found.Severity != finding.Note {
+				got = append(got, fmt.Sprint(found.Line, " ", found.Severity, " ", found.ID))
 			}
 		}
 		return strings.Join(got, ", ")

@@ -8,33 +8,33 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // The ids of findings, beside those of conffile and result.TopicDurability.
 const (
-	TopicDuplicate     result.Topic = "duplicate"
-	TopicContradiction result.Topic = "contradiction"
-	TopicUnknown       result.Topic = "unknown_key"
-	TopicRemoved       result.Topic = "removed_key"
-	TopicMisspelt      result.Topic = "misspelt_key"
-	TopicValue         result.Topic = "invalid_value"
-	TopicRange         result.Topic = "out_of_range"
-	TopicRefused       result.Topic = "refused"
-	TopicNoEffect      result.Topic = "no_effect"
-	TopicMemory        result.Topic = "memory"
-	TopicHugePages     result.Topic = "huge_pages"
-	TopicDisk          result.Topic = "disk"
-	TopicCPUs          result.Topic = "cpus"
-	TopicPlanner       result.Topic = "planner"
-	TopicDiagnosis     result.Topic = "diagnosis"
-	TopicSecurity      result.Topic = "security"
-	TopicRisk          result.Topic = "risk"
-	TopicEffective     result.Topic = "not_effective"
+	TopicDuplicate     finding.Topic = "duplicate"
+	TopicContradiction finding.Topic = "contradiction"
+	TopicUnknown       finding.Topic = "unknown_key"
+	TopicRemoved       finding.Topic = "removed_key"
+	TopicMisspelt      finding.Topic = "misspelt_key"
+	TopicValue         finding.Topic = "invalid_value"
+	TopicRange         finding.Topic = "out_of_range"
+	TopicRefused       finding.Topic = "refused"
+	TopicNoEffect      finding.Topic = "no_effect"
+	TopicMemory        finding.Topic = "memory"
+	TopicHugePages     finding.Topic = "huge_pages"
+	TopicDisk          finding.Topic = "disk"
+	TopicCPUs          finding.Topic = "cpus"
+	TopicPlanner       finding.Topic = "planner"
+	TopicDiagnosis     finding.Topic = "diagnosis"
+	TopicSecurity      finding.Topic = "security"
+	TopicRisk          finding.Topic = "risk"
+	TopicEffective     finding.Topic = "not_effective"
 )
 
 // Options says what the files are for. All of it may be left out.
@@ -196,10 +196,10 @@ func (r *Report) add(s *subject) {
 		return cmp.Or(order[a.File]-order[b.File], a.Line-b.Line)
 	})
 	seen := map[conffile.Finding]bool{} // a file may be included twice
-	for _, finding := range s.Findings {
-		if !seen[finding] {
-			seen[finding] = true
-			r.Findings = append(r.Findings, finding)
+	for _, found := range s.Findings {
+		if !seen[found] {
+			seen[found] = true
+			r.Findings = append(r.Findings, found)
 		}
 	}
 	for _, reason := range s.unchecked {
@@ -209,9 +209,9 @@ func (r *Report) add(s *subject) {
 
 // Refused reports whether a finding is an error for which a server would not start, or would not read a line as it was meant.
 func Refused(engine db.Scheme, f conffile.Finding) bool {
-	refused := []result.Topic{conffile.TopicSyntax, conffile.TopicPasted, conffile.TopicInclude,
+	refused := []finding.Topic{conffile.TopicSyntax, conffile.TopicPasted, conffile.TopicInclude,
 		TopicUnknown, TopicRemoved, TopicMisspelt, TopicValue, TopicRefused}
-	return f.Severity == result.Error && (slices.Contains(refused, f.ID) || (f.ID == TopicRange && !catalog.IsMySQL(engine)))
+	return f.Severity == finding.Error && (slices.Contains(refused, f.ID) || (f.ID == TopicRange && !catalog.IsMySQL(engine)))
 }
 
 func (s *subject) skipf(format string, args ...any) {
@@ -258,7 +258,7 @@ func (t *setting) shownValue() string {
 }
 
 // sayf adds a finding on the line that sets a name, if one does. The message follows that line's text.
-func (s *subject) sayf(name string, id result.Topic, severity result.Severity, format string, args ...any) {
+func (s *subject) sayf(name string, id finding.Topic, severity finding.Severity, format string, args ...any) {
 	if s.sets(name) {
 		s.Findings.Addf(s.winners[name].Entry, id, severity, "%s %s", s.winners[name].shown(), fmt.Sprintf(format, args...))
 	}
@@ -267,8 +267,8 @@ func (s *subject) sayf(name string, id result.Topic, severity result.Severity, f
 // rule is something to say of a setting that the file gives a certain value.
 type rule struct {
 	name, value string
-	id          result.Topic
-	severity    result.Severity
+	id          finding.Topic
+	severity    finding.Severity
 	message     string
 }
 

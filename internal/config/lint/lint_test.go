@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
@@ -42,8 +43,8 @@ func expect(t *testing.T, options Options, namesAndTexts ...string) *Report {
 	for pair := range slices.Chunk(namesAndTexts, 2) {
 		for i, line := range strings.Split(pair[1], "\n") {
 			if match := expectation.FindStringSubmatch(line); match != nil {
-				for finding := range strings.SplitSeq(match[1], ", ") {
-					want = append(want, fmt.Sprintf("%s:%d %s", pair[0], i+1, finding))
+				for found := range strings.SplitSeq(match[1], ", ") {
+					want = append(want, fmt.Sprintf("%s:%d %s", pair[0], i+1, found))
 				}
 			}
 		}
@@ -58,14 +59,14 @@ func expect(t *testing.T, options Options, namesAndTexts ...string) *Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, finding := range report.Findings {
-		if got = append(got, fmt.Sprintf("%s %s %s", finding.Place, finding.Severity, finding.ID)); !slices.Contains(want, got[len(got)-1]) {
-			t.Errorf("unexpected: %s", finding)
+	for _, found := range report.Findings {
+		if got = append(got, fmt.Sprintf("%s %s %s", found.Place, found.Severity, found.ID)); !slices.Contains(want, got[len(got)-1]) {
+			t.Errorf("unexpected: %s", found)
 		}
 	}
-	for _, finding := range want {
-		if !slices.Contains(got, finding) {
-			t.Errorf("missing: %s", finding)
+	for _, found := range want {
+		if !slices.Contains(got, found) {
+			t.Errorf("missing: %s", found)
 		}
 	}
 	return report
@@ -249,7 +250,7 @@ func TestSuggestionsAreCleanAndDurable(t *testing.T) {
 				}
 				findings := checkAgainst(file, known, machine(inputs.Memory, inputs.CPUs))
 				unsafe := slices.ContainsFunc(findings, func(f conffile.Finding) bool { return f.ID == result.TopicDurability })
-				findings = slices.DeleteFunc(findings, func(f conffile.Finding) bool { return f.Severity == result.Note || f.ID == result.TopicDurability })
+				findings = slices.DeleteFunc(findings, func(f conffile.Finding) bool { return f.Severity == finding.Note || f.ID == result.TopicDurability })
 				if len(findings) > 0 || unsafe != inputs.Unsafe {
 					t.Errorf("%s: unsafe is %v, with %v", inputs.Describe(), unsafe, findings)
 				}
@@ -281,9 +282,9 @@ func FuzzCheck(f *testing.F) {
 			return
 		}
 		for _, known := range catalogs {
-			for _, finding := range checkAgainst(conffile.Parse(filepath.Join("none", "file"), lines, catalog.SyntaxOf(known.Engine)), known, machine(bytesize.GB, 2)) {
-				if finding.Line < 1 || finding.Line > len(lines) || finding.Message == "" {
-					t.Fatalf("%s gave %+v", known, finding)
+			for _, found := range checkAgainst(conffile.Parse(filepath.Join("none", "file"), lines, catalog.SyntaxOf(known.Engine)), known, machine(bytesize.GB, 2)) {
+				if found.Line < 1 || found.Line > len(lines) || found.Message == "" {
+					t.Fatalf("%s gave %+v", known, found)
 				}
 			}
 		}

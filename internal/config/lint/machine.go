@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Machine is the one that the files are for. What is not known of it is zero.
@@ -96,14 +96,14 @@ func (s *subject) checkMemory(fixed, worst memoryUse) {
 	case memory == 0:
 		s.skipf("memory against that of the server's machine; give it with --memory")
 	case fixed.total > memory:
-		s.sayf(fixed.largest, TopicMemory, result.Error, "makes the server need %s, which is more than %s %s", fixed, whose, memory)
+		s.sayf(fixed.largest, TopicMemory, finding.Error, "makes the server need %s, which is more than %s %s", fixed, whose, memory)
 	case worst.total > memory:
-		s.sayf(worst.largest, TopicMemory, result.Warning, "lets the server take %s, which is more than %s %s", worst, whose, memory)
+		s.sayf(worst.largest, TopicMemory, finding.Warning, "lets the server take %s, which is more than %s %s", worst, whose, memory)
 	}
 }
 
 // checkHugePages compares what a setting puts in huge pages with their pool. otherwise is what the server does without them.
-func (s *subject) checkHugePages(name string, need memoryUse, severity result.Severity, otherwise string) {
+func (s *subject) checkHugePages(name string, need memoryUse, severity finding.Severity, otherwise string) {
 	s.hugeNeed = need
 	pages, from, known := s.machine.sysctl("vm.nr_hugepages")
 	size := s.machine.hugePageSize()
@@ -122,9 +122,9 @@ func (s *subject) checkDisk(name string, size bytesize.Size, directory string) {
 	free, err := kernel.FreeSpace(directory)
 	switch here := s.machine.Root != "" && s.machine.Root.Exists(directory) && directory != "" && err == nil; {
 	case here && size > free:
-		s.sayf(name, TopicDisk, result.Warning, "means up to %s of log, and %s has %s free", size, directory, free)
+		s.sayf(name, TopicDisk, finding.Warning, "means up to %s of log, and %s has %s free", size, directory, free)
 	case !here && size >= notable:
-		s.sayf(name, TopicDisk, result.Note, "means up to %s of log; make sure that its disk has the room", size)
+		s.sayf(name, TopicDisk, finding.Note, "means up to %s of log; make sure that its disk has the room", size)
 	}
 }
 

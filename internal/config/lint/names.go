@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // longGone is settings that guides still have, and that went before the oldest built-in list.
@@ -86,7 +86,7 @@ func (s *subject) expandPrefix(t *setting, names []string) {
 	}
 	if len(whole) == 1 {
 		t.key.Name = whole[0]
-		s.Findings.Addf(t.Entry, TopicMisspelt, result.Warning, "%s is only the start of %s, and may stop working; write that in full", t.Key, whole[0])
+		s.Findings.Addf(t.Entry, TopicMisspelt, finding.Warning, "%s is only the start of %s, and may stop working; write that in full", t.Key, whole[0])
 	}
 }
 
@@ -100,12 +100,12 @@ func (t *setting) where(other *setting) string {
 
 // duplicate reports on the line that wins. To override a value is what an included file is for.
 func (s *subject) duplicate(loser, winner *setting) {
-	id, severity, verb := TopicDuplicate, result.Error, "overrides"
+	id, severity, verb := TopicDuplicate, finding.Error, "overrides"
 	switch {
 	case loser.value == winner.value:
-		severity, verb = result.Note, "repeats"
+		severity, verb = finding.Note, "repeats"
 	case loser.File != winner.File:
-		severity = result.Warning
+		severity = finding.Warning
 	}
 	if loser.value != winner.value && loser.key.Implied != winner.key.Implied {
 		id, verb = TopicContradiction, "contradicts"
@@ -121,7 +121,7 @@ func (s *subject) checkGroups() {
 		switch own := s.Has(name) && strings.HasPrefix(name, "innodb_"); {
 		case s.Reads(entry) || seen[entry.Group]:
 		case own && !slices.Contains([]string{"embedded", "mariabackup", "xtrabackup"}, entry.Group):
-			s.Findings.Addf(entry, TopicNoEffect, result.Warning, "%s is in the group [%s], which %s does not read; its own is [mysqld]", entry.Key, entry.Group, s.Catalog)
+			s.Findings.Addf(entry, TopicNoEffect, finding.Warning, "%s is in the group [%s], which %s does not read; its own is [mysqld]", entry.Key, entry.Group, s.Catalog)
 			seen[entry.Group] = true
 		default:
 			s.skipf("the names and values in groups that are not the server's")
@@ -161,20 +161,20 @@ type otherLists struct {
 
 // explain says why the server lacks a key. It returns false if it cannot tell that the server does.
 func (s *subject) explain(t *setting, near string, lists otherLists) bool {
-	name, severity := t.key.Name, result.Error
+	name, severity := t.key.Name, finding.Error
 	extra, isExtra := s.Extra(name)
 	hasExtra := false
 	switch {
 	case t.key.Loose || t.Optional:
-		severity = result.Note
+		severity = finding.Note
 	case isExtra:
 		severity, hasExtra = s.severityOfExtra(extra)
 	case s.Engine == db.OpenGauss && !s.certain:
-		severity = result.Warning
+		severity = finding.Warning
 	case s.asked.Major > 0 && s.Borrowed && s.Source == catalog.BuiltinSource && s.asked.Compare(s.Version) < 0:
-		severity = result.Warning // the file is for a version before the oldest list
+		severity = finding.Warning // the file is for a version before the oldest list
 	}
-	sayf := func(id result.Topic, format string, args ...any) bool {
+	sayf := func(id finding.Topic, format string, args ...any) bool {
 		s.Findings.Addf(t.Entry, id, severity, "%s %s", t.Key, fmt.Sprintf(format, args...))
 		t.valid = false
 		return true
@@ -188,7 +188,7 @@ func (s *subject) explain(t *setting, near string, lists otherLists) bool {
 	case s.Engine == catalog.Linux:
 		return s.explainSysctl(t, near)
 	case s.Partial:
-		severity = result.Warning
+		severity = finding.Warning
 		return near != "" && len(having) == 0 && sayf(TopicMisspelt, "may be a misspelling of %s", near)
 	case s.Engine == db.Postgres && slices.Contains(unlisted, name):
 		return false
@@ -199,8 +199,8 @@ func (s *subject) explain(t *setting, near string, lists otherLists) bool {
 	case strings.Contains(name, ".") || (near == "" && len(having) == 0 && (s.derived || s.mayBeOfPlugin(name))):
 		return false
 	case len(having) > 0 && having[0].Version.Compare(s.Version) > 0:
-		if s.Borrowed && s.Source == catalog.BuiltinSource && severity == result.Error {
-			severity = result.Warning
+		if s.Borrowed && s.Source == catalog.BuiltinSource && severity == finding.Error {
+			severity = finding.Warning
 		}
 		return sayf(TopicUnknown, "is not in %s, which would refuse it; %s has it", s.Catalog, having[0])
 	case len(having) > 0:
@@ -211,8 +211,8 @@ func (s *subject) explain(t *setting, near string, lists otherLists) bool {
 		return sayf(TopicRemoved, "was removed in %s%s", longGone[name], instead)
 	case near != "":
 		return sayf(TopicMisspelt, "is not a setting of %s; did you mean %s?", s.Catalog, near)
-	case severity == result.Error && s.Source == catalog.BuiltinSource && (s.Borrowed || s.Engine == db.OpenGauss):
-		severity = result.Warning // the list is of another series, or from source that vendors add to
+	case severity == finding.Error && s.Source == catalog.BuiltinSource && (s.Borrowed || s.Engine == db.OpenGauss):
+		severity = finding.Warning // the list is of another series, or from source that vendors add to
 	}
 	return sayf(TopicUnknown, "is not a setting of %s", s.Catalog)
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // path is the absolute one of the file.
@@ -58,9 +58,9 @@ func (s *subject) postgresBeside() installed.Version {
 func (s *subject) checkStorage() {
 	inUse := s.inUse()
 	for _, path := range s.Marked {
-		severity := result.Warning
+		severity := finding.Warning
 		if inUse && (s.Syntax == conffile.Postgres || s.Syntax == conffile.MySQL) {
-			severity = result.Error
+			severity = finding.Error
 		}
 		s.Findings.Addf(conffile.Entry{Place: conffile.Place{File: path, Line: 1}}, conffile.TopicSyntax, severity,
 			"the file has a byte-order mark or is in UTF-16, which %s does not read; save it as plain UTF-8", s.Engine.Title())
@@ -68,13 +68,13 @@ func (s *subject) checkStorage() {
 	if inUse {
 		return
 	}
-	for i, finding := range s.Findings {
-		missing, absolute := s.Missing[finding.Place]
+	for i, found := range s.Findings {
+		missing, absolute := s.Missing[found.Place]
 		elsewhere := s.machine.Root == "" || slices.ContainsFunc([]string{"/etc/", "/var/lib/"}, func(system string) bool {
 			return strings.HasPrefix(missing, system)
 		})
-		if absolute && elsewhere && finding.ID == conffile.TopicInclude && finding.Severity == result.Error {
-			s.Findings[i].Severity = result.Warning
+		if absolute && elsewhere && found.ID == conffile.TopicInclude && found.Severity == finding.Error {
+			s.Findings[i].Severity = finding.Warning
 			s.Findings[i].Message += "; the server's machine must have it"
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/validate"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // consultProgram lets the installed program judge the lines that lint's own rules pass, or may be wrong about.
@@ -63,10 +63,10 @@ func (s *subject) settingsToJudge(known *catalog.Catalog) (settings []*setting) 
 // applyVerdict gives the program the last word on the lines that it has judged.
 func (s *subject) applyVerdict(settings []*setting, verdict validate.Verdict) {
 	reported := map[line]int{}
-	for i, finding := range s.Findings {
+	for i, found := range s.Findings {
 		// MySQL clamps a number, and a name's start is only a warning there: neither says why it refuses the line.
-		if isAboutLine(finding) && finding.ID != TopicMisspelt && (finding.ID != TopicRange || s.Engine == db.Postgres) {
-			reported[lineOf(finding)] = i
+		if isAboutLine(found) && found.ID != TopicMisspelt && (found.ID != TopicRange || s.Engine == db.Postgres) {
+			reported[lineOf(found)] = i
 		}
 	}
 	overruled := map[line]bool{}
@@ -79,14 +79,14 @@ func (s *subject) applyVerdict(settings []*setting, verdict validate.Verdict) {
 			overruled[t.line()] = t.judged && t.doubtful
 		case !isReported:
 			s.reportRefusal(t, reason)
-		case s.doubtAbout(t) == "" && !s.excused[t.line()] && s.Findings[earlier].Severity == result.Warning:
-			s.Findings[earlier].Severity = result.Error
+		case s.doubtAbout(t) == "" && !s.excused[t.line()] && s.Findings[earlier].Severity == finding.Warning:
+			s.Findings[earlier].Severity = finding.Error
 		}
 	}
 	kept := s.Findings[:0]
-	for _, finding := range s.Findings {
-		if finding.ID != TopicValue || !overruled[lineOf(finding)] {
-			kept = append(kept, finding)
+	for _, found := range s.Findings {
+		if found.ID != TopicValue || !overruled[lineOf(found)] {
+			kept = append(kept, found)
 		}
 	}
 	s.Findings = kept
@@ -97,9 +97,9 @@ func (s *subject) reportRefusal(t *setting, reason string) {
 	if t.shownValue() == t.Value { // the program's words quote the value
 		message += ": " + reason
 	}
-	severity := result.Error
+	severity := finding.Error
 	if doubt := s.doubtAbout(t); doubt != "" {
-		severity, message = result.Warning, message+"; "+doubt
+		severity, message = finding.Warning, message+"; "+doubt
 	}
 	s.Findings.Addf(t.Entry, TopicRefused, severity, "%s", message)
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // line tells the lines of a file apart, and also the settings of a command line, which all have one place.
@@ -23,12 +23,12 @@ func (t *setting) line() line        { return line{t.Place, t.Key} }
 // fault is an error on a line. All the reasons for which a server would not take the line are one, with TopicRefused.
 type fault struct {
 	line
-	topic result.Topic
+	topic finding.Topic
 }
 
 // isAboutLine reports whether a finding says that the server lacks a line's key or does not take its value.
 func isAboutLine(f conffile.Finding) bool {
-	return slices.Contains([]result.Topic{TopicUnknown, TopicRemoved, TopicMisspelt, TopicValue, TopicRange, TopicRefused}, f.ID)
+	return slices.Contains([]finding.Topic{TopicUnknown, TopicRemoved, TopicMisspelt, TopicValue, TopicRange, TopicRefused}, f.ID)
 }
 
 func faultOf(f conffile.Finding) fault {
@@ -40,8 +40,8 @@ func faultOf(f conffile.Finding) fault {
 
 func (s *subject) faults() map[fault]bool {
 	faults := map[fault]bool{}
-	for _, finding := range s.Findings.Errors() {
-		faults[faultOf(finding)] = true
+	for _, found := range s.Findings.Errors() {
+		faults[faultOf(found)] = true
 	}
 	return faults
 }
@@ -71,11 +71,11 @@ func (s *subject) reconsider(ctx context.Context) *subject {
 	if better.Engine != s.Engine {
 		remedy = "--engine"
 	}
-	for i, finding := range s.Findings {
-		if finding.Severity == result.Error && !left[faultOf(finding)] {
-			s.Findings[i].Severity = result.Warning
+	for i, found := range s.Findings {
+		if found.Severity == finding.Error && !left[faultOf(found)] {
+			s.Findings[i].Severity = finding.Warning
 			s.Findings[i].Message += fmt.Sprintf(" (the file may be for %s, where this is no error; say with %s)", better, remedy)
-			s.excused[lineOf(finding)] = true
+			s.excused[lineOf(found)] = true
 		}
 	}
 	return s

@@ -8,19 +8,19 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 const stops = "the server will not start"
 
 // severityWith is that of a conflict between settings. It is only a warning if one of them may be set in another file.
-func (s *subject) severityWith(names ...string) result.Severity {
+func (s *subject) severityWith(names ...string) finding.Severity {
 	unset := func(name string) bool { return s.Has(name) && !s.sets(name) }
 	if s.isFragment() && slices.ContainsFunc(names, unset) {
-		return result.Warning
+		return finding.Warning
 	}
-	return result.Error
+	return finding.Error
 }
 
 // lastOf is the one of some settings that the file sets last, or empty.
@@ -38,7 +38,7 @@ func (s *subject) postgresStart() {
 	segment := s.walSegmentSize()
 	for _, name := range []string{"min_wal_size", "max_wal_size"} {
 		if s.size(name) < 2*segment {
-			s.sayf(name, TopicRange, result.Error, "is less than two WAL segments of %s: %s", segment, stops)
+			s.sayf(name, TopicRange, finding.Error, "is less than two WAL segments of %s: %s", segment, stops)
 		}
 	}
 	reserved := s.number("superuser_reserved_connections") + s.number("reserved_connections")
@@ -48,10 +48,10 @@ func (s *subject) postgresStart() {
 			reserved, s.number("max_connections"), stops)
 	}
 	if s.is("wal_level", "minimal") && s.is("summarize_wal", catalog.On) {
-		s.sayf("summarize_wal", TopicContradiction, result.Error, "does not go with wal_level = minimal: %s", stops)
+		s.sayf("summarize_wal", TopicContradiction, finding.Error, "does not go with wal_level = minimal: %s", stops)
 	}
 	if s.Version.Major >= 15 && s.is("huge_pages", catalog.On) && s.is("shared_memory_type", "sysv") {
-		s.sayf("shared_memory_type", TopicContradiction, result.Error, "does not go with huge_pages = on: %s", stops)
+		s.sayf("shared_memory_type", TopicContradiction, finding.Error, "does not go with huge_pages = on: %s", stops)
 	}
 	least, most := s.value("ssl_min_protocol_version").Text, s.value("ssl_max_protocol_version").Text
 	if s.is("ssl", catalog.On) && most != "" && most < least { // the names sort as the versions do
@@ -90,7 +90,7 @@ func (s *subject) recoveryTargets() {
 		case first == "":
 			first = t.Key
 		default:
-			s.sayf(t.key.Name, TopicValue, result.Error, "is a second target beside %s: %s", first, stops)
+			s.sayf(t.key.Name, TopicValue, finding.Error, "is a second target beside %s: %s", first, stops)
 		}
 	}
 }

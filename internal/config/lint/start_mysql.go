@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // mysqlStart makes the checks that the server makes only as it starts, or after it has read all options.
@@ -21,18 +21,18 @@ func (s *subject) mysqlStart() {
 	s.checkTimeZone()
 	s.checkDataFiles()
 	if size := uint64(s.number("innodb_page_size")); bits.OnesCount64(size) > 1 {
-		s.sayf("innodb_page_size", TopicValue, result.Error, "is not a power of two: %s", stops)
+		s.sayf("innodb_page_size", TopicValue, finding.Error, "is not a power of two: %s", stops)
 	}
 	if s.Engine != db.MySQL {
 		return
 	}
-	missing := result.Warning // an excerpt or a template often leaves out what replication needs
+	missing := finding.Warning // an excerpt or a template often leaves out what replication needs
 	if s.inUse() && !s.isFragment() {
-		missing = result.Error
+		missing = finding.Error
 	}
 	if strings.EqualFold(s.value("gtid_mode").Text, catalog.On) && !s.is("enforce_gtid_consistency", catalog.On) {
 		if s.sets("enforce_gtid_consistency") {
-			s.sayf("enforce_gtid_consistency", TopicContradiction, result.Error, "does not go with gtid_mode = ON: %s", stops)
+			s.sayf("enforce_gtid_consistency", TopicContradiction, finding.Error, "does not go with gtid_mode = ON: %s", stops)
 		} else if s.is("enforce_gtid_consistency", catalog.Off) {
 			s.sayf("gtid_mode", TopicContradiction, missing, "needs enforce_gtid_consistency = ON, here or elsewhere, or %s", stops)
 		}
@@ -52,9 +52,9 @@ func (s *subject) checkStorageEngine() {
 			continue
 		}
 		if near := option.Closest(engine, storageEngines); near != "" {
-			s.sayf(name, TopicValue, result.Error, "is no storage engine: %s; did you mean %s?", stops, near)
+			s.sayf(name, TopicValue, finding.Error, "is no storage engine: %s; did you mean %s?", stops, near)
 		} else {
-			s.sayf(name, TopicValue, result.Warning, "is no storage engine that dbdyno knows; unless a plugin has it, %s", stops)
+			s.sayf(name, TopicValue, finding.Warning, "is no storage engine that dbdyno knows; unless a plugin has it, %s", stops)
 		}
 	}
 	usual := strings.ToLower(cmp.Or(s.value("default_storage_engine").Text, "innodb"))
@@ -73,7 +73,7 @@ func (s *subject) checkTimeZone() {
 		return
 	}
 	if !strings.ContainsAny(zone[:1], "+-0123456789") {
-		s.sayf(name, TopicRisk, result.Warning, "needs the time zone tables, which a new server lacks; without them %s", stops)
+		s.sayf(name, TopicRisk, finding.Warning, "needs the time zone tables, which a new server lacks; without them %s", stops)
 		return
 	}
 	hours := 13
@@ -88,7 +88,7 @@ func (s *subject) checkTimeZone() {
 			return
 		}
 	}
-	s.sayf(name, TopicValue, result.Error, "is no offset from -%d:59 to +%d:00: %s", hours-1, hours, stops)
+	s.sayf(name, TopicValue, finding.Error, "is no offset from -%d:59 to +%d:00: %s", hours-1, hours, stops)
 }
 
 // dataFile matches a name and a size, and whatever follows those.
@@ -98,7 +98,7 @@ func (s *subject) checkDataFiles() {
 	for _, name := range []string{"innodb_data_file_path", "innodb_temp_data_file_path"} {
 		files := strings.Split(strings.TrimSuffix(s.value(name).Text, ";"), ";")
 		if s.value(name).Text != "" && slices.ContainsFunc(files, func(file string) bool { return !dataFile.MatchString(file) }) {
-			s.sayf(name, TopicValue, result.Error, "needs a size after each name, as in ibdata1:12M:autoextend: %s", stops)
+			s.sayf(name, TopicValue, finding.Error, "needs a size after each name, as in ibdata1:12M:autoextend: %s", stops)
 		}
 	}
 }
@@ -119,7 +119,7 @@ func characterSetOf(name string) string {
 // checkCollation goes by names alone, and builds differ in theirs, so the installed program may overrule it.
 func (s *subject) checkCollation() {
 	const setKey, collationKey = "character_set_server", "collation_server"
-	refuse := func(name string, severity result.Severity, format string, args ...any) {
+	refuse := func(name string, severity finding.Severity, format string, args ...any) {
 		s.sayf(name, TopicValue, severity, format+": "+stops, args...)
 		s.winners[name].doubtful = true
 	}
@@ -128,7 +128,7 @@ func (s *subject) checkCollation() {
 		sets := strings.Split(strings.ToLower(s.winners[setKey].Value), ",") // of which the server takes the first that it has
 		i := slices.IndexFunc(sets, func(name string) bool { return name == "utf8" || slices.Contains(characterSets, name) })
 		if i < 0 {
-			refuse(setKey, result.Error, "is no character set of %s", s.Catalog)
+			refuse(setKey, finding.Error, "is no character set of %s", s.Catalog)
 			return
 		}
 		set = characterSetOf(sets[i])
@@ -141,10 +141,10 @@ func (s *subject) checkCollation() {
 	redefinesUTF8 := s.sets("old_mode") || strings.Contains(s.value("sql_mode").Text, "interpret_utf8")
 	switch {
 	case !slices.Contains(characterSets, own) || !s.hasCollationsLike(collation):
-		refuse(collationKey, result.Error, "is no collation of %s", s.Catalog)
+		refuse(collationKey, finding.Error, "is no collation of %s", s.Catalog)
 	case own == set || (redefinesUTF8 && strings.HasPrefix(own, "utf8") && strings.HasPrefix(set, "utf8")):
 	case s.sets(setKey):
-		refuse(collationKey, result.Error, "is a collation of %s, and character_set_server is %s", own, set)
+		refuse(collationKey, finding.Error, "is a collation of %s, and character_set_server is %s", own, set)
 	case s.Engine == db.MySQL && s.Version.AtLeast(8, 0, 0):
 		refuse(collationKey, s.severityWith(setKey), "is a collation of %s, and without character_set_server that is %s", own, set)
 	}

@@ -9,27 +9,27 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // checkValue reads a line's value. One that the server would clamp counts as clamped from here on.
 func (s *subject) checkValue(t *setting, spec catalog.Setting) {
-	severity := result.Error
+	severity := finding.Error
 	if s.Borrowed { // this version may take more
-		severity = result.Warning
+		severity = finding.Warning
 		s.skipf("values against the ranges of this very version: those of the nearest built-in list were used")
 	}
 	text := t.Value
 	switch {
 	case s.Engine == db.MySQL && t.Key != strings.ToLower(t.Key):
-		s.Findings.Addf(t.Entry, TopicMisspelt, result.Error, "%s has capitals, and MySQL knows its options only in small letters", t.Key)
+		s.Findings.Addf(t.Entry, TopicMisspelt, finding.Error, "%s has capitals, and MySQL knows its options only in small letters", t.Key)
 		return
 	case spec.Ignored:
-		s.Findings.Addf(t.Entry, TopicRemoved, result.Warning, "%s does nothing: %s takes it only so that old files still work", t.Key, s.Catalog)
+		s.Findings.Addf(t.Entry, TopicRemoved, finding.Warning, "%s does nothing: %s takes it only so that old files still work", t.Key, s.Catalog)
 		return
 	case spec.Fixed:
 		s.Findings.Addf(t.Entry, TopicValue, severity, "%s is something that %s shows, but that no file can set", t.Key, s.Catalog)
@@ -85,7 +85,7 @@ var modesOfMySQL57 = sync.OnceValue(func() []string {
 	return catalog.Nearest(db.MySQL, installed.Version{Major: 5, Minor: 7}).Settings["sql_mode"].Choices
 })
 
-func (s *subject) outOfRange(t *setting, spec catalog.Setting, severity result.Severity) {
+func (s *subject) outOfRange(t *setting, spec catalog.Setting, severity finding.Severity) {
 	side, bound := "below the minimum", spec.Min
 	if t.value.Number > spec.Max {
 		side, bound = "above the maximum", spec.Max

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/measure"
@@ -73,7 +74,7 @@ func (t *Test) Run(ctx context.Context) (*result.CrashTest, error) {
 	case ctx.Err() != nil:
 		o.Status = result.Interrupted
 	case err != nil:
-		o.Notes.Addf(result.TopicIncomplete, result.Warning, "the test could not go on: %v", err)
+		o.Notes.Addf(result.TopicIncomplete, finding.Warning, "the test could not go on: %v", err)
 	default:
 		o.Status = result.Finished
 	}
@@ -131,7 +132,7 @@ func (t *Test) survey(ctx context.Context) error {
 	o := &result.CrashTest{Format: result.CrashTestFormat, Status: result.Running, Started: time.Now().UTC(), Server: t.Server.Directory, Workload: t.Workload.Name(),
 		Engine: result.Engine{Name: database.Name, Version: database.Version}, Settings: load.Settings(database.Target), Crashes: []result.Crash{}, Notes: slices.Clone(load.Notes)}
 	for _, note := range fallbacks {
-		o.Notes.Addf(result.TopicFallback, result.Note, "%s", note)
+		o.Notes.Addf(result.TopicFallback, finding.Note, "%s", note)
 	}
 	t.outcome = o
 	t.Workload.Describe(&o.Settings, t.data.Size())
@@ -191,7 +192,7 @@ func (t *Test) crashOnce(ctx context.Context) error {
 	crash, err := t.loadAndKill(ctx)
 	switch {
 	case errors.Is(err, server.ErrNotRunning):
-		o.Notes.Addf(result.TopicServer, result.Error, "the server ended by itself under the load, before it could be killed%s", watch.Cause())
+		o.Notes.Addf(result.TopicServer, finding.Error, "the server ended by itself under the load, before it could be killed%s", watch.Cause())
 	case crash == nil:
 		return err
 	case err != nil: // some of it may be dead
@@ -241,7 +242,7 @@ func (t *Test) compare(ctx context.Context, crashed time.Time) error {
 	now, err := t.durability(ctx, conn)
 	for _, name := range slices.Sorted(maps.Keys(now.Settings)) {
 		if was := o.Durability.Settings[name]; was != now.Settings[name] && len(o.Crashes) == 1 {
-			o.Notes.Addf(result.TopicSettings, result.Warning, "the restart changed %s from %s to %s, as the server's files have it", name, was, now.Settings[name])
+			o.Notes.Addf(result.TopicSettings, finding.Warning, "the restart changed %s from %s to %s, as the server's files have it", name, was, now.Settings[name])
 			t.changed = true
 		}
 	}

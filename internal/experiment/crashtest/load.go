@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/measure"
@@ -91,7 +92,7 @@ func (t *Test) loadAndKill(ctx context.Context) (crash *result.Crash, err error)
 	crash.NOPM = 60 * float64(shown.WholeRun.Transactions[result.NewOrder].Completed) / crash.At.Sub(origin).Seconds()
 	// The kill fails one transaction of each terminal.
 	if whole := shown.WholeRun.Total(); err == nil && whole.Failed+whole.Unknown > int64(config.Terminals) {
-		o.Notes.Addf(result.TopicFailures, result.Warning, "%d transactions failed before crash %d or in it, and the commonest error was %s",
+		o.Notes.Addf(result.TopicFailures, finding.Warning, "%d transactions failed before crash %d or in it, and the commonest error was %s",
 			whole.Failed+whole.Unknown, len(o.Crashes)+1, shown.WholeRun.Errors[0].Example)
 	}
 	return crash, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
@@ -15,7 +16,7 @@ import (
 
 // CheckRisks says what a crash of a running server would touch that is not the test's. Unless forced, it refuses one that
 // is likely to do harm there.
-func CheckRisks(ctx context.Context, s *server.Server, forced bool) (warnings result.Findings, err error) {
+func CheckRisks(ctx context.Context, s *server.Server, forced bool) (warnings finding.List, err error) {
 	stakes, err := s.CrashRisks(ctx)
 	var harms []string
 	if ctx.Err() != nil {
@@ -39,10 +40,10 @@ func CheckRisks(ctx context.Context, s *server.Server, forced bool) (warnings re
 		return nil, usage.Mark(errors.New(strings.Join(harms, "\n") + "\nnothing was killed; test a server of its own, or pass --force to take the risk"))
 	}
 	for _, harm := range harms {
-		warnings.Addf(result.TopicOtherData, result.Warning, "%s", harm)
+		warnings.Addf(result.TopicOtherData, finding.Warning, "%s", harm)
 	}
 	if len(stakes.Tables) > 0 {
-		warnings.Addf(result.TopicOtherData, result.Warning, "tables that are not dbdyno's go through crash recovery too, and are not checked: %s", server.Brief(stakes.Tables))
+		warnings.Addf(result.TopicOtherData, finding.Warning, "tables that are not dbdyno's go through crash recovery too, and are not checked: %s", server.Brief(stakes.Tables))
 	}
 	return warnings, nil
 }

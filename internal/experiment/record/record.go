@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/durable"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/search"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -32,8 +33,8 @@ type Record struct {
 	// Trials is in the order in which they run.
 	Trials []Trial `json:"trials"`
 	// Notes is what the reader should know of how it was done.
-	Notes  result.Findings `json:"notes,omitempty"`
-	Tuning *Tuning         `json:"tuning,omitempty"`
+	Notes  finding.List `json:"notes,omitempty"`
+	Tuning *Tuning      `json:"tuning,omitempty"`
 	// Syntax is the rules by which the plan's values are read.
 	Syntax int `json:"syntax,omitempty"`
 	// Fingerprint stands for the plan's values that are not stored.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -79,14 +80,14 @@ func Speed(r *result.Result) Answer {
 
 // Trust is the verdict with its errors and warnings or, if it has none, with what was checked.
 func Trust(r *result.Result) Answer {
-	a, counts := Answer{Question: "Can I trust it?", Short: "Valid", Tone: Good}, map[result.Severity]int{}
+	a, counts := Answer{Question: "Can I trust it?", Short: "Valid", Tone: Good}, map[finding.Severity]int{}
 	for _, f := range r.Verdict.Findings {
-		if counts[f.Severity]++; f.Severity != result.Note {
+		if counts[f.Severity]++; f.Severity != finding.Note {
 			a.Points = append(a.Points, Point{string(f.Severity), f.Message, ToneOf(f.Severity)})
 		}
 	}
 	var tally []string
-	for _, severity := range []result.Severity{result.Error, result.Warning} {
+	for _, severity := range []finding.Severity{finding.Error, finding.Warning} {
 		if counts[severity] > 0 {
 			tally, a.Tone = append(tally, report.Count(counts[severity], string(severity))), Caution
 		}
@@ -99,7 +100,7 @@ func Trust(r *result.Result) Answer {
 		return a
 	}
 	for _, f := range r.Verdict.Findings {
-		if slices.Contains([]result.Topic{result.TopicLedger, result.TopicConsistency, result.TopicMix}, f.ID) {
+		if slices.Contains([]finding.Topic{result.TopicLedger, result.TopicConsistency, result.TopicMix}, f.ID) {
 			a.say("checked", f.Message)
 		}
 	}
@@ -110,8 +111,8 @@ func Trust(r *result.Result) Answer {
 }
 
 // ToneOf is that of a finding.
-func ToneOf(severity result.Severity) Tone {
-	return map[result.Severity]Tone{result.Error: Bad, result.Warning: Caution}[severity]
+func ToneOf(severity finding.Severity) Tone {
+	return map[finding.Severity]Tone{finding.Error: Bad, finding.Warning: Caution}[severity]
 }
 
 // Durability is whether commits would have survived a power cut.

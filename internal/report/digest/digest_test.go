@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/result/resulttest"
 	"github.com/dbdyno/dbdyno/internal/testbed"
@@ -17,16 +18,16 @@ func sound() *result.Result {
 		Durability: result.Durability{Durable: new(true), Settings: map[string]string{"fsync": "on"}}, Monitoring: &result.Monitoring{}, Verdict: result.Verdict{Valid: true}}
 }
 
-func found(findings ...result.Finding) func(*result.Result) {
-	return func(r *result.Result) { r.Verdict = (*result.Findings)(&findings).Verdict() }
+func found(findings ...finding.Finding) func(*result.Result) {
+	return func(r *result.Result) { r.Verdict = result.VerdictOf(findings) }
 }
 
 func TestAnswers(t *testing.T) {
 	type change = func(*result.Result)
 	same := func(*result.Result) {}
-	ledger := result.Finding{ID: result.TopicLedger, Severity: result.Note, Message: "agrees"}
-	drift := result.Finding{ID: result.TopicDrift, Severity: result.Warning, Message: "falls"}
-	failures := result.Finding{ID: result.TopicFailures, Severity: result.Error, Message: "many"}
+	ledger := finding.Finding{ID: result.TopicLedger, Severity: finding.Note, Message: "agrees"}
+	drift := finding.Finding{ID: result.TopicDrift, Severity: finding.Warning, Message: "falls"}
+	failures := finding.Finding{ID: result.TopicFailures, Severity: finding.Error, Message: "many"}
 	for _, test := range []struct {
 		ask    func(*result.Result) Answer
 		change change

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -109,7 +110,7 @@ func row(r Named, name string, t result.Transaction) []Field {
 	if s.Keys != nil {
 		keys = Text(string(s.Type))
 	}
-	ids := map[result.Severity][]string{}
+	ids := map[finding.Severity][]string{}
 	for _, f := range r.Verdict.Findings {
 		ids[f.Severity] = append(ids[f.Severity], string(f.ID))
 	}
@@ -120,7 +121,7 @@ func row(r Named, name string, t result.Transaction) []Field {
 		{"tps", Number(float64(t.Completed) / r.Window.Seconds)}, {"nopm", nopm},
 		{"completed", Number(t.Completed)}, {"rolled_back", Number(t.RolledBack)}, {"retried", Number(t.Retried)}, {"failed", Number(t.Failed)}, {"unknown", Number(t.Unknown)},
 		{"min_ms", ms(l.Min)}, {"mean_ms", ms(l.Mean)}, {"p50_ms", ms(l.P50)}, {"p90_ms", ms(l.P90)}, {"p95_ms", ms(l.P95)}, {"p99_ms", ms(l.P99)}, {"p999_ms", ms(l.P999)}, {"max_ms", ms(l.Max)},
-		{"status", Text(string(r.Status))}, {"errors", Text(strings.Join(ids[result.Error], " "))}, {"warnings", Text(strings.Join(ids[result.Warning], " "))},
+		{"status", Text(string(r.Status))}, {"errors", Text(strings.Join(ids[finding.Error], " "))}, {"warnings", Text(strings.Join(ids[finding.Warning], " "))},
 		{"durable", durable}, {"limit", limit},
 		{"workload", Text(r.Workload)}, {"engine", Text(r.Engine.Name)}, {"version", Text(r.Engine.Version)},
 		{"start", when(!r.Window.Start.IsZero(), Text(r.Window.Start.UTC().Format(time.RFC3339)))}, {"window_seconds", Number(r.Window.Seconds)}, {"warmup_seconds", Number(s.WarmupSeconds)},

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/chart"
 	"github.com/dbdyno/dbdyno/internal/report/digest"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Sweep writes the page of a sweep or a tuning.
@@ -59,7 +59,7 @@ func sheet(s report.Sheet, first, last section) *document {
 	trust := digest.Answer{Question: "Can I trust it?", Short: "No warnings", Tone: digest.Good}
 	findings := [][]string{{"severity", "topic", "finding"}}
 	for _, f := range s.Findings {
-		if findings = append(findings, []string{string(f.Severity), string(f.ID), f.Message}); f.Severity != result.Note {
+		if findings = append(findings, []string{string(f.Severity), string(f.ID), f.Message}); f.Severity != finding.Note {
 			trust.Points = append(trust.Points, digest.Point{Label: string(f.Severity), Text: f.Message, Tone: digest.ToneOf(f.Severity)})
 			trust.Short, trust.Tone = report.Count(len(trust.Points), "thing")+" to know first", trust.Points[0].Tone
 		}

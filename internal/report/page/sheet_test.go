@@ -5,14 +5,14 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/result/resulttest"
 )
 
 func TestASweepsPageHasItsCurvesAndKeepsTextAsText(t *testing.T) {
 	const evil = resulttest.Hostile
-	s := &compare.Sweep{Metric: compare.NOPM, Plan: record.Plan{Options: record.Values{"set.a": evil}}, Findings: result.Findings{{Severity: result.Warning, Message: evil}},
+	s := &compare.Sweep{Metric: compare.NOPM, Plan: record.Plan{Options: record.Values{"set.a": evil}}, Findings: finding.List{{Severity: finding.Warning, Message: evil}},
 		Curves: []compare.Curve{{Name: evil, Key: "terminals", Knee: new(2.0)}}, Comparisons: []compare.Comparison{{A: evil, B: evil, Ratio: 2, Waits: []compare.Shift{{Name: evil, B: 1}}}}}
 	for i, throughput := range []float64{100, 200, 205} {
 		p := &compare.Point{Name: evil, Samples: []float64{throughput}, Throughput: throughput, P99: float64(i + 1), Bounds: compare.Bounds{Low: new(throughput - 9), High: new(throughput + 9)}}

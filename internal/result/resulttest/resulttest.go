@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -219,26 +220,26 @@ func (r run) machine(name string) *topology.Machine {
 }
 
 func (r run) verdict() result.Verdict {
-	var f result.Findings
-	add := func(id result.Topic, severity result.Severity, message string) {
+	var f finding.List
+	add := func(id finding.Topic, severity finding.Severity, message string) {
 		f.Addf(id, severity, "%s", r.text(message))
 	}
-	add(result.TopicConsistency, result.Note, "consistency conditions 1 to 4 hold")
-	add(result.TopicMix, result.Note, "the mix of 45.00 / 43.00 / 4.00 / 4.00 / 4.00 meets the minimums of clause 5.2.3")
+	add(result.TopicConsistency, finding.Note, "consistency conditions 1 to 4 hold")
+	add(result.TopicMix, finding.Note, "the mix of 45.00 / 43.00 / 4.00 / 4.00 / 4.00 meets the minimums of clause 5.2.3")
 	if r.StallAt > 0 {
-		add(result.TopicStalls, result.Warning, fmt.Sprintf("no transaction completed for 1 s, from %d s into the window; all stalls add up to 1 s", r.StallAt))
+		add(result.TopicStalls, finding.Warning, fmt.Sprintf("no transaction completed for 1 s, from %d s into the window; all stalls add up to 1 s", r.StallAt))
 	}
 	if r.Idle {
-		add(result.TopicWindow, result.Error, "no transaction completed within the window")
+		add(result.TopicWindow, finding.Error, "no transaction completed within the window")
 	}
 	if r.Invalid {
-		add(result.TopicLedger, result.Error, "86211 New-Orders were committed, but sum(d_next_o_id) grew by only 86007: the database lost commits, or the hosts do not share their data")
-		add(result.TopicFailures, result.Error, "2.20% of the transactions did not complete, and are not counted; the commonest error was new_order: ERROR: could not extend file: No space left on device")
-		add(result.TopicDrift, result.Warning, "throughput went from 3200 a second in the first third of the window to 2700 in the last; it is not steady, so warm up or measure for longer")
-		add(result.TopicConnections, result.Warning, "3 connections were lost, and their terminals connected again")
-		add(result.TopicUnknownCommits, result.Warning, "the outcome of 3 commits is unknown; they were neither retried nor counted")
+		add(result.TopicLedger, finding.Error, "86211 New-Orders were committed, but sum(d_next_o_id) grew by only 86007: the database lost commits, or the hosts do not share their data")
+		add(result.TopicFailures, finding.Error, "2.20% of the transactions did not complete, and are not counted; the commonest error was new_order: ERROR: could not extend file: No space left on device")
+		add(result.TopicDrift, finding.Warning, "throughput went from 3200 a second in the first third of the window to 2700 in the last; it is not steady, so warm up or measure for longer")
+		add(result.TopicConnections, finding.Warning, "3 connections were lost, and their terminals connected again")
+		add(result.TopicUnknownCommits, finding.Warning, "the outcome of 3 commits is unknown; they were neither retried nor counted")
 	}
-	verdict := f.Verdict()
+	verdict := result.VerdictOf(f)
 	if !r.Unmonitored && !r.Idle {
 		verdict.Diagnosis = &result.Diagnosis{Limit: result.LimitLog,
 			Evidence: []string{r.text("Terminals spent 35% of their time waiting for the log, most of it in LWLock:WALWrite."), r.text("nvme0n1 was busy 70% of the time.")},

@@ -5,18 +5,19 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Audit says what the keys of a run were, and what they found.
-func Audit(r *result.Result) (findings result.Findings) {
+func Audit(r *result.Result) (findings finding.List) {
 	s := r.Settings
 	if s.Keys == nil {
 		return nil
 	}
-	findings.Addf(result.TopicKeys, result.Note, "keys were %s; compare only with runs of the same --rand-type", describeKeys(s.Keys))
+	findings.Addf(result.TopicKeys, finding.Note, "keys were %s; compare only with runs of the same --rand-type", describeKeys(s.Keys))
 	if Name(r.Workload) != Insert && s.TableSize < r.Data.TableSize {
-		findings.Addf(result.TopicTables, result.Warning, "the run used only the first %s of the %s rows in each table; --table-size sets that",
+		findings.Addf(result.TopicTables, finding.Warning, "the run used only the first %s of the %s rows in each table; --table-size sets that",
 			humanize.Comma(int64(s.TableSize)), humanize.Comma(int64(r.Data.TableSize)))
 	}
 	auditFound(&findings, r)

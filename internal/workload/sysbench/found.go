@@ -1,6 +1,7 @@
 package sysbench
 
 import (
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -54,7 +55,7 @@ const (
 )
 
 // auditFound judges what a run's statements found. A result that lacks some of the counters is judged by the others.
-func auditFound(findings *result.Findings, r *result.Result) {
+func auditFound(findings *finding.List, r *result.Result) {
 	counter := func(index int) int64 { return r.Counters[counterNames[index]] }
 	deletes, reinserts := Name(r.Workload) == Delete, r.Settings.Script["delete_inserts"] > 0
 	misses{
@@ -73,9 +74,9 @@ func auditFound(findings *result.Findings, r *result.Result) {
 	if empty == 0 {
 		return
 	}
-	severity, advice := result.Note, ""
+	severity, advice := finding.Note, ""
 	if empty == reads && reads >= fewestByK && r.Shard == nil {
-		severity = result.Error
+		severity = finding.Error
 		advice = ", which is far less work; no row has such a k, so run with the --table-size and --rand-type of the load"
 	}
 	findings.Addf(result.TopicMissedRows, severity, "%d of %d statements by k (%.1f%%) found no row%s",
@@ -92,22 +93,22 @@ type misses struct {
 	beganWhole bool
 }
 
-func (m misses) judge(findings *result.Findings) {
+func (m misses) judge(findings *finding.List) {
 	if m.missed == 0 {
 		return
 	}
 	share := percent(m.missed, m.all)
-	severity := result.Warning
+	severity := finding.Warning
 	switch {
 	case share <= mostMisses:
-		severity = result.Note
+		severity = finding.Note
 	case m.deletes && m.beganWhole: // running out of rows is then part of the workload, as sysbench defines it
 	case !m.deletes && !m.reinserts, share > mostOwnMisses && m.all >= fewestJudged:
-		severity = result.Error
+		severity = finding.Error
 	}
 	advice := ", which is far less work; "
 	switch {
-	case severity == result.Note:
+	case severity == finding.Note:
 		advice = ""
 	case m.deletes:
 		advice += "the run had already deleted their rows, so use --rand-type uniform," +

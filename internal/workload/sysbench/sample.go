@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -216,7 +217,7 @@ func (d *data) shortfall(lacking []tableSample) string {
 }
 
 // lackingRows is the finding for tables that lack some rows, whether or not a run is refused for it.
-func lackingRows(lacking []tableSample) (findings result.Findings) {
+func lackingRows(lacking []tableSample) (findings finding.List) {
 	if len(lacking) == 0 {
 		return nil
 	}
@@ -229,7 +230,7 @@ func lackingRows(lacking []tableSample) (findings result.Findings) {
 	default:
 		text = s.describeDraws()
 	}
-	findings.Addf(result.TopicMissedRows, result.Warning, "%s. So the result gives no number of rows", text)
+	findings.Addf(result.TopicMissedRows, finding.Warning, "%s. So the result gives no number of rows", text)
 	return findings
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -14,8 +15,8 @@ import (
 const proof = 16.1
 
 // Audit compares what the window of a run held with what the specification asks for.
-func Audit(r *result.Result) result.Findings {
-	var findings result.Findings
+func Audit(r *result.Result) finding.List {
+	var findings finding.List
 	if r.Total().Completed > 0 && len(r.Settings.Mix) == typeCount {
 		auditMix(&findings, r)
 		auditInputs(&findings, r)
@@ -24,21 +25,21 @@ func Audit(r *result.Result) result.Findings {
 	delivered := r.Counters[counterNames[countOrdersDelivered]]
 	const fewestJudged = 100
 	if skipped >= fewestJudged && 2*delivered < districtsPerWarehouse*deliveries {
-		findings.Addf(result.TopicDeliveries, result.Error, "%d Deliveries found only %d of their %d orders, which is far less work;"+
+		findings.Addf(result.TopicDeliveries, finding.Error, "%d Deliveries found only %d of their %d orders, which is far less work;"+
 			" give New-Order over ten times the weight of Delivery, and load again",
 			deliveries, delivered, districtsPerWarehouse*deliveries)
 	} else if skipped > max(1, deliveries/100) {
-		findings.Addf(result.TopicDeliveries, result.Warning, "%d of %d Deliveries found a district with no order, over the 1%% of"+
+		findings.Addf(result.TopicDeliveries, finding.Warning, "%d of %d Deliveries found a district with no order, over the 1%% of"+
 			" clause 5.5.1.6, and so did less work; give New-Order over ten times the weight of Delivery, and load again", skipped, deliveries)
 	}
 	switch s, homes := r.WholeSettings(), r.Settings.Warehouses*max(r.Settings.Tables, 1); {
 	case s.Pacing != nil && s.LastHome > 0:
-		findings.Addf(result.TopicWarehouses, result.Note, "the terminals were at warehouses %d to %d of %d", s.FirstHome, s.LastHome, s.Warehouses)
+		findings.Addf(result.TopicWarehouses, finding.Note, "the terminals were at warehouses %d to %d of %d", s.FirstHome, s.LastHome, s.Warehouses)
 	case s.Home == string(FixedHome) && s.Terminals < homes:
-		findings.Addf(result.TopicWarehouses, result.Warning, "only %d of %d warehouses were the home of a terminal, so most work fell on a part"+
+		findings.Addf(result.TopicWarehouses, finding.Warning, "only %d of %d warehouses were the home of a terminal, so most work fell on a part"+
 			" of the data; use more terminals, or --home random", s.Terminals, homes)
 	case s.Warehouses < r.Data.Warehouses:
-		findings.Addf(result.TopicWarehouses, result.Note, "the run used %d of the %d warehouses that are loaded", s.Warehouses, r.Data.Warehouses)
+		findings.Addf(result.TopicWarehouses, finding.Note, "the run used %d of the %d warehouses that are loaded", s.Warehouses, r.Data.Warehouses)
 	}
 	return findings
 }
@@ -46,7 +47,7 @@ func Audit(r *result.Result) result.Findings {
 // minimumShares is clause 5.2.3, in percent.
 var minimumShares = [typeCount]float64{0, 43, 4, 4, 4}
 
-func auditMix(findings *result.Findings, r *result.Result) {
+func auditMix(findings *finding.List, r *result.Result) {
 	all := float64(r.Total().Completed)
 	var observed, below, off []string
 	for i, name := range typeNames {
@@ -68,18 +69,18 @@ func auditMix(findings *result.Findings, r *result.Result) {
 	mix, shortfall := strings.Join(observed, " / "), strings.Join(below, ", ")
 	switch chosen := !slices.Equal(r.Settings.Mix, DefaultMix().Percentages()); {
 	case len(off) > 0:
-		findings.Addf(result.TopicMix, result.Error, "the transactions that completed are not the mix that was asked for: %s", strings.Join(off, ", "))
+		findings.Addf(result.TopicMix, finding.Error, "the transactions that completed are not the mix that was asked for: %s", strings.Join(off, ", "))
 	case richInOrders(r):
-		findings.Addf(result.TopicMix, result.Warning, "the mix came out as %s, so NOPM is higher than the server would sustain: most paced terminals begin with a"+
+		findings.Addf(result.TopicMix, finding.Warning, "the mix came out as %s, so NOPM is higher than the server would sustain: most paced terminals begin with a"+
 			" New-Order, and these waited too long to go on to much else; warm up and measure for several times their response time", mix)
 	case chosen && len(below) > 0:
-		findings.Addf(result.TopicMix, result.Warning, "the chosen mix came out as %s, where %s (clause 5.2.3); compare only with runs of the same mix", mix, shortfall)
+		findings.Addf(result.TopicMix, finding.Warning, "the chosen mix came out as %s, where %s (clause 5.2.3); compare only with runs of the same mix", mix, shortfall)
 	case chosen:
-		findings.Addf(result.TopicMix, result.Warning, "the chosen mix came out as %s, which meets clause 5.2.3; compare only with runs of the same mix", mix)
+		findings.Addf(result.TopicMix, finding.Warning, "the chosen mix came out as %s, which meets clause 5.2.3; compare only with runs of the same mix", mix)
 	case len(below) > 0:
-		findings.Addf(result.TopicMix, result.Note, "too few samples to show the minimums of clause 5.2.3: in %s, %s by chance", mix, shortfall)
+		findings.Addf(result.TopicMix, finding.Note, "too few samples to show the minimums of clause 5.2.3: in %s, %s by chance", mix, shortfall)
 	default:
-		findings.Addf(result.TopicMix, result.Note, "the mix of %s meets the minimums of clause 5.2.3", mix)
+		findings.Addf(result.TopicMix, finding.Note, "the mix of %s meets the minimums of clause 5.2.3", mix)
 	}
 }
 
@@ -152,7 +153,7 @@ func inputRanges(r *result.Result) []inputRange {
 	return slices.DeleteFunc(ranges, func(in inputRange) bool { return in.samples == 0 })
 }
 
-func auditInputs(findings *result.Findings, r *result.Result) {
+func auditInputs(findings *finding.List, r *result.Result) {
 	var within, few []string
 	for _, in := range inputRanges(r) {
 		seen := in.name + " " + in.format(in.observed())
@@ -161,19 +162,19 @@ func auditInputs(findings *result.Findings, r *result.Result) {
 			in.format(in.expected-in.distance), in.format(in.expected+in.distance))
 		switch {
 		case outside && in.surprise() > proof:
-			findings.Addf(result.TopicInputs, result.Error, "%s, and too far for chance", limits)
+			findings.Addf(result.TopicInputs, finding.Error, "%s, and too far for chance", limits)
 		case in.distance < 3*math.Sqrt(in.variance()/float64(in.samples)):
 			few = append(few, seen)
 		case outside:
-			findings.Addf(result.TopicInputs, result.Warning, "%s, which chance can explain; a longer run settles it", limits)
+			findings.Addf(result.TopicInputs, finding.Warning, "%s, which chance can explain; a longer run settles it", limits)
 		default:
 			within = append(within, seen)
 		}
 	}
 	if len(within) > 0 {
-		findings.Addf(result.TopicInputs, result.Note, "within the ranges of clause 5.5.1.5: %s", strings.Join(within, ", "))
+		findings.Addf(result.TopicInputs, finding.Note, "within the ranges of clause 5.5.1.5: %s", strings.Join(within, ", "))
 	}
 	if len(few) > 0 {
-		findings.Addf(result.TopicInputs, result.Note, "too few samples to judge by clause 5.5.1.5: %s", strings.Join(few, ", "))
+		findings.Addf(result.TopicInputs, finding.Note, "too few samples to judge by clause 5.5.1.5: %s", strings.Join(few, ", "))
 	}
 }

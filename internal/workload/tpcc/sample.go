@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -133,7 +134,7 @@ func (d *data) sampleHistory(ctx context.Context, database *engine.Database, con
 	case err != nil:
 		return fmt.Errorf("look for the rows of %s: %w", table, err)
 	case !hasRows:
-		d.description.Findings.Addf(result.TopicMissedRows, result.Warning,
+		d.description.Findings.Addf(result.TopicMissedRows, finding.Warning,
 			"%s is empty, so the data is smaller than that of a load", table)
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -187,7 +188,7 @@ func (w *Workload) Open(ctx context.Context, database *engine.Database, conn db.
 		return nil, err
 	}
 	if d.lacking != nil {
-		d.description.Findings.Addf(result.TopicMissedRows, result.Error, "%v"+reload, d.lacking)
+		d.description.Findings.Addf(result.TopicMissedRows, finding.Error, "%v"+reload, d.lacking)
 	}
 	return d, nil
 }
@@ -235,15 +236,15 @@ func (d *data) survey(ctx context.Context, conn db.Conn, set int) error {
 		return fmt.Errorf("%s promises %d warehouses, but the tables hold %d, with %d districts"+reload, inSet(set, "bmsql_config"), want, warehouses, districts)
 	}
 	if lastOrder > 2_000_000_000 {
-		d.description.Findings.Addf(result.TopicSchema, result.Warning, "order ids have reached %d and end at 2147483647; load again", lastOrder)
+		d.description.Findings.Addf(result.TopicSchema, finding.Warning, "order ids have reached %d and end at 2147483647; load again", lastOrder)
 	}
 	switch {
 	case d.isOwn():
 	case nearlyFull > 0:
-		d.description.Findings.Addf(result.TopicSchema, result.Warning, "w_ytd of %d warehouses is over half of what BenchmarkSQL's decimal(12,2) holds;"+
+		d.description.Findings.Addf(result.TopicSchema, finding.Warning, "w_ytd of %d warehouses is over half of what BenchmarkSQL's decimal(12,2) holds;"+
 			" Payments fail once it is full, so widen it or load again", nearlyFull)
 	default:
-		d.description.Findings.Addf(result.TopicSchema, result.Note, "the tables were not loaded by dbdyno; BenchmarkSQL's have other indexes,"+
+		d.description.Findings.Addf(result.TopicSchema, finding.Note, "the tables were not loaded by dbdyno; BenchmarkSQL's have other indexes,"+
 			" and a w_ytd that is full after about four million Payments a warehouse")
 	}
 	return nil
