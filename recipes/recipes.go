@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 )
 
 //go:embed *.toml
@@ -45,5 +45,5 @@ func Find(name string) (Recipe, error) {
 			return recipe, nil
 		}
 	}
-	return Recipe{}, fmt.Errorf("there is no recipe %q%s; `dbdyno recipe list` names all", name, option.Hint(name, Names()))
+	return Recipe{}, fmt.Errorf("there is no recipe %q%s; `dbdyno recipe list` names all", name, spelling.Hint(name, Names()))
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
@@ -27,14 +27,14 @@ func engineNames() []db.Scheme {
 
 func (f *accessFlags) registerBridge(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.bridge.Jars, "jdbc-jar", nil, "reach the URL through the JDBC driver in `FILE`, or in a directory; repeatable")
-	option.Choose(flags, &f.bridge.Dialect, "jdbc-dialect", "whose SQL that driver's database speaks, if its URL does not tell", db.Servers()...)
+	flagtype.Choose(flags, &f.bridge.Dialect, "jdbc-dialect", "whose SQL that driver's database speaks, if its URL does not tell", db.Servers()...)
 	flags.StringVar(&f.bridge.Driver, "jdbc-driver", "", "the driver's `CLASS`, if its jar does not name it")
 }
 
 func (f *accessFlags) register(flags *pflag.FlagSet, engineHelp string) {
 	f.registerBridge(flags)
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be done, and connect to nothing")
-	option.Choose(flags, &f.assumed, "engine", engineHelp, engineNames()...)
+	flagtype.Choose(flags, &f.assumed, "engine", engineHelp, engineNames()...)
 	flags.StringVar(&f.version, "engine-version", "", "the `VERSION` that a dry run assumes (default the newest)")
 }
 

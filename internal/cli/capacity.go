@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/experiment"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
@@ -24,8 +24,8 @@ type capacityFlags struct {
 }
 
 func (f *capacityFlags) register(flags *pflag.FlagSet) {
-	option.Parsed(flags, &f.warehouses, "search-warehouses", "find the most warehouses within `FROM-TO` whose paced run passes TPC-C's limits", parseWarehouseRange)
-	option.Float(flags, &f.minEfficiency, "min-efficiency", 0, 1, 100, fmt.Sprintf("the efficiency that passes in that search, in percent (default %.0f)", tpcc.FloorPercent))
+	flagtype.Parsed(flags, &f.warehouses, "search-warehouses", "find the most warehouses within `FROM-TO` whose paced run passes TPC-C's limits", parseWarehouseRange)
+	flagtype.Float(flags, &f.minEfficiency, "min-efficiency", 0, 1, 100, fmt.Sprintf("the efficiency that passes in that search, in percent (default %.0f)", tpcc.FloorPercent))
 }
 
 // apply gives a plan its search, and checks one that came from a file.

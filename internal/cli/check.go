@@ -7,7 +7,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/report"
@@ -32,7 +32,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: "  dbdyno check tpcc --db postgres://bench@localhost/bench",
 	}, &verb{}, func(command *cobra.Command, j *job) error { return a.check(command.Context(), j, depth, workers) })
 	choiceFlag(command, &depth, "check", "the first conditions, or all", workload.Quick, workload.Full)
-	option.Int(command.Flags(), &workers, "workers", defaultWorkers(), 1, maxWorkers, "connections that check at once")
+	flagtype.Int(command.Flags(), &workers, "workers", defaultWorkers(), 1, maxWorkers, "connections that check at once")
 	aliases(command, map[string]string{"threads": "workers", "terminals": "workers"})
 	return command
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -120,7 +120,7 @@ func (a *app) conclude(ctx context.Context, command *cobra.Command, err error) i
 			message += "'"
 		}
 		if name, isFlag := strings.CutPrefix(message, "unknown flag: --"); isFlag { // as in --password:SECRET
-			message = "unknown flag: --" + cmp.Or(option.Name(name), "…")
+			message = "unknown flag: --" + cmp.Or(spelling.Name(name), "…")
 		}
 		if strings.Contains(message, " arg(s), ") {
 			message = "the arguments do not fit the form `" + strings.TrimSuffix(command.UseLine(), " [flags]") + "`"
@@ -165,7 +165,7 @@ func (a *app) complain(command *cobra.Command, err error) {
 // notePasted names the first character of the command line that is invisible or passes for another, after a usage error.
 func (a *app) notePasted() {
 	for i, arg := range a.Args {
-		if option.PastedDash(arg) != nil { // which the error has named
+		if spelling.PastedDash(arg) != nil { // which the error has named
 			continue
 		}
 		for _, r := range db.RedactArgument(a.Args, i) {

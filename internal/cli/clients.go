@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/fleet"
 	"github.com/dbdyno/dbdyno/internal/measure"
@@ -33,7 +33,7 @@ func (f *clientFlags) register(flags *pflag.FlagSet) {
 	f.all, f.pods = newFlags(), newFlags()
 	job := &f.job
 	f.all.StringArrayVar(&f.hosts, "client-ssh", nil, "do a share of the work on `HOST`, through your own ssh; repeatable")
-	option.Int(f.all, &job.Count, "kubernetes", 0, 1, result.MaxShards, "do the work in N pods, through your own kubectl")
+	flagtype.Int(f.all, &job.Count, "kubernetes", 0, 1, result.MaxShards, "do the work in N pods, through your own kubectl")
 	f.pods.StringVar(&job.Image, "image", "", "the pods' `IMAGE`, which holds this dbdyno")
 	f.pods.StringVar(&job.Context, "kube-context", "", "kubectl's context, by `NAME` (default its current one)")
 	f.pods.StringVar(&job.Namespace, "namespace", "", "the pods' namespace, by `NAME` (default the context's)")

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/export"
@@ -44,7 +44,7 @@ func (a *app) compareCommand() *cobra.Command {
 		},
 	}
 	command.Flags().SortFlags = false
-	option.Float(command.Flags(), &least, "fail-below", 0, 0.01, 100, "exit with 3 if B has less than this ratio of A's throughput, or if the runs cannot tell")
+	flagtype.Float(command.Flags(), &least, "fail-below", 0, 0.01, 100, "exit with 3 if B has less than this ratio of A's throughput, or if the runs cannot tell")
 	f.register(a, command)
 	return command
 }

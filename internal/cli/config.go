@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
@@ -47,10 +47,10 @@ type subjectFlags struct {
 func (f *subjectFlags) register(command *cobra.Command, engines ...db.Scheme) {
 	flags := command.Flags()
 	choiceFlag(command, &f.engine, "engine", "the product", engines...)
-	option.Parsed(flags, &f.version, "engine-version", "its `VERSION` (default that installed)", installed.ParseVersion)
+	flagtype.Parsed(flags, &f.version, "engine-version", "its `VERSION` (default that installed)", installed.ParseVersion)
 	binDirFlag(flags, &f.directory)
 	memoryFlag(flags, &f.memory, "the `SIZE` of the machine's memory (default this one's)")
-	option.Parsed(flags, &f.cpus, "cpus", "its CPUs: their `NUMBER`, or a list such as 0-27,32-59", func(text string) (idset.Set, error) {
+	flagtype.Parsed(flags, &f.cpus, "cpus", "its CPUs: their `NUMBER`, or a list such as 0-27,32-59", func(text string) (idset.Set, error) {
 		if n, err := strconv.Atoi(text); err == nil && n >= 1 && n <= idset.MaxID {
 			text = fmt.Sprint("0-", n-1)
 		} else if err == nil || text == "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/experiment/crashtest"
@@ -63,7 +63,7 @@ func (a *app) crashTestCommand() *cobra.Command {
 		help, taken := crashTestTakes[flag.Name]
 		flag.Hidden, flag.Usage = !taken, cmp.Or(help, flag.Usage)
 	})
-	option.Int(flags, &own.crashes, "crashes", 0, 1, 100_000,
+	flagtype.Int(flags, &own.crashes, "crashes", 0, 1, 100_000,
 		fmt.Sprintf("how many, unless one finds a fault (default %d, and up to %d if the settings allow a loss)", crashtest.UsualCrashes, crashtest.MostCrashes))
 	flags.DurationVar(&own.recoveryLimit, "recovery-timeout", 0, "fail a server that takes longer to come back (default no limit)")
 	flags.BoolVar(&own.force, "force", false, "go on even if a crash is likely to harm other tables or clients")

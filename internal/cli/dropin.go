@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure"
@@ -32,9 +32,9 @@ type dropInFlags struct {
 func (f *dropInFlags) flags(a *app) *pflag.FlagSet {
 	flags := newFlags()
 	f.mode = db.Serial
-	option.Choose(flags, &f.mode, "mode", "how statements are sent", db.Serial, db.Pipelined)
-	option.Choose(flags, &f.isolation, "isolation", "in place of the tool's", isolationLevels...)
-	option.Choose(flags, &f.statements, "statements", "in place of the tool's", db.Prepared, db.AsText)
+	flagtype.Choose(flags, &f.mode, "mode", "how statements are sent", db.Serial, db.Pipelined)
+	flagtype.Choose(flags, &f.isolation, "isolation", "in place of the tool's", isolationLevels...)
+	flagtype.Choose(flags, &f.statements, "statements", "in place of the tool's", db.Prepared, db.AsText)
 	flags.StringVar(&f.out, "out", "", "the `DIR` for dbdyno's own result")
 	serverFlag(flags, &f.server)
 	clientCPUsFlag(flags, &f.cpus)

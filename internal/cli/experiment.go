@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -40,7 +40,7 @@ type experimentFlags struct {
 
 func (f *experimentFlags) register(a *app, command *cobra.Command, own *pflag.FlagSet, repeatHelp string) {
 	f.own = own
-	option.Int(own, &f.repeat, "repeat", 0, 1, record.MaxRepeat, repeatHelp)
+	flagtype.Int(own, &f.repeat, "repeat", 0, 1, record.MaxRepeat, repeatHelp)
 	own.StringVar(&f.resume, "resume", "", "go on with the experiment in `DIR`")
 	command.Flags().AddFlagSet(own)
 	f.pointFlags.register(a, command)

@@ -12,15 +12,16 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
 // choiceFlag adds a flag whose default is what value holds.
 func choiceFlag[T ~string](command *cobra.Command, value *T, name, help string, allowed ...T) {
-	option.Choose(command.Flags(), value, name, help, allowed...)
-	_ = command.Flags().SetAnnotation(name, choicesAnnotation, option.Words(allowed))
+	flagtype.Choose(command.Flags(), value, name, help, allowed...)
+	_ = command.Flags().SetAnnotation(name, choicesAnnotation, spelling.Words(allowed))
 }
 
 // choicesAnnotation holds the words that a shell offers for a flag.
@@ -90,7 +91,7 @@ func adviceForNumber(flag *pflag.Flag, err error) string {
 
 // readDecimals makes the numbers of all commands decimal.
 func readDecimals(command *cobra.Command) {
-	option.Decimal(command.Flags())
+	flagtype.Decimal(command.Flags())
 	for _, sub := range command.Commands() {
 		readDecimals(sub)
 	}
@@ -121,7 +122,7 @@ func hintFor(command *cobra.Command, err error) string {
 				names = append(names, verb.Name())
 			}
 		}
-		return option.Hint(match[1], names)
+		return spelling.Hint(match[1], names)
 	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok || unknown.GetSpecifiedShortnames() != "" {
@@ -132,7 +133,7 @@ func hintFor(command *cobra.Command, err error) string {
 			names = append(names, flag.Name)
 		}
 	})
-	return option.FlagHint(unknown.GetSpecifiedName(), names)
+	return spelling.FlagHint(unknown.GetSpecifiedName(), names)
 }
 
 func defaultWorkers() int { return min(max(runtime.GOMAXPROCS(0), 4), 32) }
@@ -172,7 +173,7 @@ func group(command *cobra.Command, below ...*cobra.Command) *cobra.Command {
 			names = append(names, sub.Name())
 		}
 		if len(args) > 0 {
-			return fmt.Errorf("unknown command %q%s", args[0], option.Hint(args[0], names))
+			return fmt.Errorf("unknown command %q%s", args[0], spelling.Hint(args[0], names))
 		}
 		return fmt.Errorf("name a command: %s", strings.Join(names, ", "))
 	}

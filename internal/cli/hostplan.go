@@ -16,8 +16,9 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/finding"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
@@ -46,22 +47,22 @@ type planFlags struct {
 func (f *planFlags) register(command *cobra.Command) {
 	flags := newFlags()
 	f.own, f.Role, f.root = flags, plan.Server, string(kernel.Live)
-	option.Choose(flags, &f.Role, "role", "what the machine runs", plan.Server, plan.Client, plan.Both)
+	flagtype.Choose(flags, &f.Role, "role", "what the machine runs", plan.Server, plan.Client, plan.Both)
 	flags.StringVar(&f.NIC, "nic", "", "the `INTERFACE` that carries the load")
-	option.Int(flags, &f.irqCPUs, "irq-cpus", 0, 0, idset.MaxID, "CPUs to keep for its interrupts (default with --nic a tenth)")
-	option.Choose(flags, &f.Spread, "irq-placement", "on the NIC's node if that is known, or over the nodes", plan.Local, plan.AllNodes)
-	option.Parsed(flags, &f.Nodes, "nodes", "the `LIST` of NUMA nodes for the database (default all)", idset.Parse)
-	option.Int(flags, &f.Cores, "cores", 0, 1, idset.MaxID, "the database's cores, each with all its threads (default the rest)")
-	option.Int(flags, &f.ClientCores, "client-cores", 0, 1, idset.MaxID, "the client's, with --role both (default an eighth)")
-	option.Int(flags, &f.pid, "pid", 0, 2, 1<<22, "move this running process, with its threads and children, to those CPUs")
-	option.Parsed(flags, &f.HugePages, "huge-pages", "reserve them for a page cache of this `SIZE`", bytesize.Parse)
+	flagtype.Int(flags, &f.irqCPUs, "irq-cpus", 0, 0, idset.MaxID, "CPUs to keep for its interrupts (default with --nic a tenth)")
+	flagtype.Choose(flags, &f.Spread, "irq-placement", "on the NIC's node if that is known, or over the nodes", plan.Local, plan.AllNodes)
+	flagtype.Parsed(flags, &f.Nodes, "nodes", "the `LIST` of NUMA nodes for the database (default all)", idset.Parse)
+	flagtype.Int(flags, &f.Cores, "cores", 0, 1, idset.MaxID, "the database's cores, each with all its threads (default the rest)")
+	flagtype.Int(flags, &f.ClientCores, "client-cores", 0, 1, idset.MaxID, "the client's, with --role both (default an eighth)")
+	flagtype.Int(flags, &f.pid, "pid", 0, 2, 1<<22, "move this running process, with its threads and children, to those CPUs")
+	flagtype.Parsed(flags, &f.HugePages, "huge-pages", "reserve them for a page cache of this `SIZE`", bytesize.Parse)
 	flags.BoolVar(&f.Gazelle, "gazelle", false, "reserve huge pages for Gazelle too, and mount a hugetlbfs")
 	flags.BoolVar(&f.Hugetlbfs, "hugetlbfs", false, "mount a hugetlbfs")
 	flags.BoolVar(&f.Tmpfs, "huge-tmpfs", false, "mount a tmpfs with huge pages, for the --run-from of a server")
 	flags.StringVar(&f.sysctl, "sysctl", "", "also set those in your sysctl.conf `FILE`")
 	flags.BoolVar(&f.Offline, "offline", false, "take the CPUs offline that are left over")
-	option.Parsed(flags, &f.Frequency, "frequency", "hold the cores at this `FREQUENCY`, as in 2.6GHz", plan.ParseHertz)
-	option.Parsed(flags, &f.UncoreFrequency, "uncore-frequency", "hold the uncore at this `FREQUENCY`", plan.ParseHertz)
+	flagtype.Parsed(flags, &f.Frequency, "frequency", "hold the cores at this `FREQUENCY`, as in 2.6GHz", plan.ParseHertz)
+	flagtype.Parsed(flags, &f.UncoreFrequency, "uncore-frequency", "hold the uncore at this `FREQUENCY`", plan.ParseHertz)
 	flags.BoolVar(&f.CacheShare, "cache-share", false, "cut the last-level cache down in proportion to the database's cores")
 	flags.StringSliceVar(&f.Skip, "skip", nil, "leave alone the knobs with this `KEY`, or of this kind; repeatable")
 	if command.Name() == "plan" {
@@ -158,7 +159,7 @@ func (a *app) exportPlan(directory string, p *plan.Plan) error {
 // obtainPlan reads a saved plan, or makes one here or on the other machine.
 func (a *app) obtainPlan(command *cobra.Command, f *planFlags, args []string) (*plan.Plan, error) {
 	if len(args) > 0 {
-		if err := option.PastedDash(args[0]); err != nil {
+		if err := spelling.PastedDash(args[0]); err != nil {
 			return nil, usage.Mark(err)
 		}
 		if name := firstChanged(f.own); name != "" {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure"
@@ -53,7 +53,7 @@ func (a *app) workloadCommand(command *cobra.Command, v *verb, do func(*cobra.Co
 	command.Args = func(_ *cobra.Command, args []string) error {
 		var p problems
 		for _, arg := range args {
-			p.add(option.PastedDash(arg))
+			p.add(spelling.PastedDash(arg))
 		}
 		switch err := errors.Join(p...); {
 		case err != nil:

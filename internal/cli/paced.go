@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -28,11 +28,11 @@ type pacedFlags struct {
 func (f *pacedFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.on, "paced", false, "ten terminals a warehouse, with TPC-C's keying and think times")
 	f.dependent = newFlags()
-	option.Int(f.dependent, &f.connections, "connections", 0, 1, 1_000_000, "the connections that paced terminals share (default 10 to 64 by their load, on SQLite 1)")
-	option.Float(f.dependent, &f.pacing.KeyingMultiplier, "keying-time-multiplier", 1, 0, 1000, "scale their keying times")
-	option.Float(f.dependent, &f.pacing.ThinkMultiplier, "think-time-multiplier", 1, 0, 1000, "scale their think times")
-	option.Int(f.dependent, &f.pacing.PerWarehouse, "terminals-per-warehouse", tpcc.SpecifiedPacing().PerWarehouse, 1, 10_000, "how many of them each warehouse has")
-	option.Parsed(f.dependent, &f.homes, "warehouse-range", "give them only to the warehouses `FROM-TO`", parseWarehouseRange)
+	flagtype.Int(f.dependent, &f.connections, "connections", 0, 1, 1_000_000, "the connections that paced terminals share (default 10 to 64 by their load, on SQLite 1)")
+	flagtype.Float(f.dependent, &f.pacing.KeyingMultiplier, "keying-time-multiplier", 1, 0, 1000, "scale their keying times")
+	flagtype.Float(f.dependent, &f.pacing.ThinkMultiplier, "think-time-multiplier", 1, 0, 1000, "scale their think times")
+	flagtype.Int(f.dependent, &f.pacing.PerWarehouse, "terminals-per-warehouse", tpcc.SpecifiedPacing().PerWarehouse, 1, 10_000, "how many of them each warehouse has")
+	flagtype.Parsed(f.dependent, &f.homes, "warehouse-range", "give them only to the warehouses `FROM-TO`", parseWarehouseRange)
 	flags.AddFlagSet(f.dependent)
 }
 

@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
@@ -40,9 +41,9 @@ func (f *pointFlags) register(a *app, command *cobra.Command) {
 	f.setup.register(flags)
 	f.setup.placement.own.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	flags.StringVar(&f.hostPlan, "host-plan", "", "apply the saved host plan in `FILE` for each trial")
-	option.Parsed(flags, &f.hostTuning, "host-tuning", "or these `GROUPS` of the plan for this machine, as in placement,huge-pages, or all", experiment.ParseHostTuning)
+	flagtype.Parsed(flags, &f.hostTuning, "host-tuning", "or these `GROUPS` of the plan for this machine, as in placement,huge-pages, or all", experiment.ParseHostTuning)
 	flags.BoolVar(&f.share.Hold, "hold", true, "with cores or nodes, divide the cache and hold the frequency where the machine allows")
-	option.Parsed(flags, &f.share.Frequency, "frequency", "hold that at this `FREQUENCY` (default the base one)", plan.ParseHertz)
+	flagtype.Parsed(flags, &f.share.Frequency, "frequency", "hold that at this `FREQUENCY` (default the base one)", plan.ParseHertz)
 	for name, help := range map[string]string{"out": "the experiment's `DIR`; one that holds the same experiment is resumed (default a new one in ./dbdyno-results)",
 		"replace": "load the tables anew: for each trial, unless the server is managed", "report-interval": "time between a trial's progress lines (default none)",
 		"config": "try the settings in `FILE`, over the server's own", "bin-dir": "the `DIR` of the server's programs, or of another build of them",
@@ -105,7 +106,7 @@ func checkName(key, value string) error {
 	}
 	name, isVariable := strings.CutPrefix(key, record.EnvPrefix)
 	if isVariable && (!variableName.MatchString(name) || value == record.Bare) {
-		return fmt.Errorf("%s: write a variable as NAME=VALUE, with only letters, digits and _ in its name", option.Name(key))
+		return fmt.Errorf("%s: write a variable as NAME=VALUE, with only letters, digits and _ in its name", spelling.Name(key))
 	}
 	return nil
 }
@@ -119,7 +120,7 @@ func (pt *point) adviceFor(key string) string {
 	}
 	names := []string{record.Workload, record.Cores, record.Nodes}
 	pt.flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	return option.Hint(key, names) + "; a server's setting is set.NAME, and a host's knob host.KEY"
+	return spelling.Hint(key, names) + "; a server's setting is set.NAME, and a host's knob host.KEY"
 }
 
 // set is for a key that the point can have.

@@ -15,8 +15,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/finding"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -68,7 +68,7 @@ func (r *resolver) read(values record.Values) (*point, error) {
 	pt, command := &point{values: r.plan.Options.With(values), root: r.root}, &cobra.Command{}
 	pt.register(&quiet, command)
 	pt.flags = command.Flags()
-	option.Decimal(pt.flags)
+	flagtype.Decimal(pt.flags)
 	if r.tuning != nil {
 		pt.values = r.tuning.Reveal(pt.values)
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -75,7 +75,7 @@ func (f *runFlags) register(command *cobra.Command, check workload.Depth) {
 }
 
 func clientCPUsFlag(flags *pflag.FlagSet, cpus *idset.Set) {
-	option.Parsed(flags, cpus, "client-cpus", "run the terminals on this `LIST` of CPUs, or on those of a saved host plan", func(text string) (idset.Set, error) {
+	flagtype.Parsed(flags, cpus, "client-cpus", "run the terminals on this `LIST` of CPUs, or on those of a saved host plan", func(text string) (idset.Set, error) {
 		if err := needLinux("keeping to CPUs", "leave it out"); err != nil {
 			return nil, err
 		}

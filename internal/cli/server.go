@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/report"
@@ -35,9 +36,9 @@ func (a *app) serverVerb(command *cobra.Command, do func(ctx context.Context, di
 		case len(args) == 0:
 			return errors.New("name the server's directory")
 		case len(args) > most:
-			return cmp.Or(option.PastedDash(args[most]), fmt.Errorf("unexpected argument %q", args[most]))
+			return cmp.Or(spelling.PastedDash(args[most]), fmt.Errorf("unexpected argument %q", args[most]))
 		default:
-			return option.PastedDash(args[len(args)-1])
+			return spelling.PastedDash(args[len(args)-1])
 		}
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -97,7 +98,7 @@ func (a *app) createCommand() *cobra.Command {
 	flags := command.Flags()
 	choiceFlag(command, &engine, "engine", "the product", append(server.Engines(), "mogdb")...)
 	flags.BoolVar(&where.Start, "start", false, "leave it running")
-	option.Int(flags, &where.Port, "port", 0, 1, 65535, "the port (default a free one)")
+	flagtype.Int(flags, &where.Port, "port", 0, 1, 65535, "the port (default a free one)")
 	flags.StringVar(&where.Listen, "listen", server.Loopback, "the IP `ADDRESS` to listen on; 0.0.0.0 for all")
 	flags.StringVar(&where.LogDirectory, "log-dir", "", "keep the write-ahead or redo log in `DIR`")
 	flags.StringArrayVar(&tablespaces, "tablespace", nil, "make a tablespace, as `NAME=DIR`; repeatable")
@@ -156,7 +157,7 @@ func (a *app) startCommand() *cobra.Command {
 		Example: "  dbdyno server start /srv/pg\n  dbdyno server start /srv/pg --cpus 0-31 --set shared_buffers=64GB",
 	}
 	setFlag(command.Flags(), &sources.Set)
-	option.Int(command.Flags(), &change.Port, "port", 0, 1, 65535, "another port")
+	flagtype.Int(command.Flags(), &change.Port, "port", 0, 1, 65535, "another port")
 	placement.register(command.Flags())
 	return a.onServer(command, func(ctx context.Context, s *server.Server, _ string, dryRun bool) (_ string, err error) {
 		if firstChanged(placement.own) != "" {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
@@ -33,11 +33,11 @@ type sizingFlags struct {
 }
 
 func (f *sizingFlags) register(flags *pflag.FlagSet) {
-	option.Int(flags, &f.size.Warehouses, "warehouses", 0, 1, maxWarehouses, "size the settings for this many warehouses")
-	option.Int(flags, &f.size.Tables, "tables", 0, 1, workload.MaxSets, "or for sysbench's tables")
-	option.Int(flags, &f.size.TableSize, "table-size", 0, 1, sysbench.MaxTableSize, "of this many rows")
-	option.Parsed(flags, &f.data, "data-size", "or for data of this `SIZE`", bytesize.Parse)
-	option.Int(flags, &f.terminals, "terminals", 0, 1, 1_000_000, "and for this many clients")
+	flagtype.Int(flags, &f.size.Warehouses, "warehouses", 0, 1, maxWarehouses, "size the settings for this many warehouses")
+	flagtype.Int(flags, &f.size.Tables, "tables", 0, 1, workload.MaxSets, "or for sysbench's tables")
+	flagtype.Int(flags, &f.size.TableSize, "table-size", 0, 1, sysbench.MaxTableSize, "of this many rows")
+	flagtype.Parsed(flags, &f.data, "data-size", "or for data of this `SIZE`", bytesize.Parse)
+	flagtype.Int(flags, &f.terminals, "terminals", 0, 1, 1_000_000, "and for this many clients")
 }
 
 func (f sizingFlags) inputs() suggest.Inputs {
@@ -49,7 +49,7 @@ func (f sizingFlags) inputs() suggest.Inputs {
 }
 
 func memoryFlag(flags *pflag.FlagSet, memory *bytesize.Size, help string) {
-	option.Parsed(flags, memory, "memory", help, func(text string) (bytesize.Size, error) {
+	flagtype.Parsed(flags, memory, "memory", help, func(text string) (bytesize.Size, error) {
 		size, err := bytesize.Parse(text)
 		if err == nil && size < suggest.MinMemory {
 			err = fmt.Errorf("give %s or more", suggest.MinMemory)
@@ -78,11 +78,11 @@ func parseNodes(text string) (idset.Set, error) {
 
 func (f *placementFlags) register(flags *pflag.FlagSet) {
 	f.own = newFlags()
-	option.Parsed(f.own, &f.CPUs, "cpus", "run on this `LIST` of CPUs, as in 0-27,32-59, or on those of a saved host plan", parseDatabaseCPUs)
-	option.Parsed(f.own, &f.bind, "numa-bind", "take memory only from this `LIST` of nodes", parseNodes)
-	option.Parsed(f.own, &f.interleave, "numa-interleave", "spread memory over this `LIST` of nodes, or all", parseNodes)
-	option.Int(f.own, &f.OpenFiles, "open-files", 0, 64, 1<<30, "the limit on open files (default the hard limit)")
-	option.Parsed(f.own, &f.LockedMemory, "locked-memory", "the limit on locked memory: a `SIZE`, or unlimited", func(text string) (bytesize.Size, error) {
+	flagtype.Parsed(f.own, &f.CPUs, "cpus", "run on this `LIST` of CPUs, as in 0-27,32-59, or on those of a saved host plan", parseDatabaseCPUs)
+	flagtype.Parsed(f.own, &f.bind, "numa-bind", "take memory only from this `LIST` of nodes", parseNodes)
+	flagtype.Parsed(f.own, &f.interleave, "numa-interleave", "spread memory over this `LIST` of nodes, or all", parseNodes)
+	flagtype.Int(f.own, &f.OpenFiles, "open-files", 0, 64, 1<<30, "the limit on open files (default the hard limit)")
+	flagtype.Parsed(f.own, &f.LockedMemory, "locked-memory", "the limit on locked memory: a `SIZE`, or unlimited", func(text string) (bytesize.Size, error) {
 		if text == "unlimited" {
 			return server.Unlimited, nil
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -15,7 +15,7 @@ import (
 type shardFlags struct{ measure.Sharing }
 
 func (f *shardFlags) register(flags *pflag.FlagSet) {
-	option.Parsed(flags, &f.Part, "shard", "do share `I/N` of the work; all other flags describe the whole", result.ParsePart)
+	flagtype.Parsed(flags, &f.Part, "shard", "do share `I/N` of the work; all other flags describe the whole", result.ParsePart)
 	flags.Func("start-at", "begin at this `TIME`, in RFC 3339", func(text string) (err error) {
 		if f.StartAt, err = time.Parse(time.RFC3339, text); err != nil || f.StartAt.Year() < 1971 {
 			return errors.New("give a time with its zone, as in 2026-01-31T12:00:00Z")

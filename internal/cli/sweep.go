@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/experiment"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
@@ -50,7 +50,7 @@ func (a *app) sweepCommand() *cobra.Command {
 	f.register(a, command, own, fmt.Sprintf("runs of each point (default %d)", experiment.DefaultRepeat))
 	// Each point holds these against its machine, which with --root is not this one.
 	anywhere := newFlags()
-	option.Parsed(anywhere, new(idset.Set), "client-cpus", "", parseClientCPUs)
+	flagtype.Parsed(anywhere, new(idset.Set), "client-cpus", "", parseClientCPUs)
 	command.Flag("client-cpus").Value = anywhere.Lookup("client-cpus").Value
 	_ = command.RegisterFlagCompletionFunc("recipe", cobra.FixedCompletions(recipes.Names(), cobra.ShellCompDirectiveNoFileComp))
 	command.RunE = func(command *cobra.Command, args []string) error {

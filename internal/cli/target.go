@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -29,7 +29,7 @@ func (f *targetFlags) register(command *cobra.Command) {
 	serverFlag(flags, &f.server)
 	flags.StringVar(&f.passwordFile, "password-file", "", "read the password from `FILE` (or $DBDYNO_PASSWORD)")
 	f.accessFlags.register(flags, "for bench a temporary server, and for a dry run what to assume")
-	_ = command.Flags().SetAnnotation("engine", choicesAnnotation, option.Words(engineNames()))
+	_ = command.Flags().SetAnnotation("engine", choicesAnnotation, spelling.Words(engineNames()))
 }
 
 // selection is the database that the flags name.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/db/mysql"
@@ -151,9 +151,9 @@ func (a *app) tenantCreateCommand() *cobra.Command {
 		},
 	})
 	flags := command.Flags()
-	option.Int(flags, &r.CPUs, "cpus", 0, 1, 1<<16, "on each observer (default all that are free)")
-	option.Parsed(flags, &r.Memory, "memory", "the `SIZE` on each observer (default all that is free)", positiveSize)
-	option.Parsed(flags, &r.LogDisk, "log-disk", "the `SIZE` of its log on 4.x (default 3 times the memory, or what is free)", positiveSize)
+	flagtype.Int(flags, &r.CPUs, "cpus", 0, 1, 1<<16, "on each observer (default all that are free)")
+	flagtype.Parsed(flags, &r.Memory, "memory", "the `SIZE` on each observer (default all that is free)", positiveSize)
+	flagtype.Parsed(flags, &r.LogDisk, "log-disk", "the `SIZE` of its log on 4.x (default 3 times the memory, or what is free)", positiveSize)
 	flags.StringVar(&r.Database, "database", "bench", "the `NAME` of the database to make in it")
 	flags.StringVar(&passwordFile, "tenant-password-file", "", "read the password for its root from `FILE` (or $DBDYNO_TENANT_PASSWORD; default that of sys)")
 	flags.StringVar(&r.AllowHosts, "allow-hosts", "", "the `ADDRESSES` that may connect, as in 10.0.0.% (default all, if there is a password)")

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure/metrics"
@@ -31,8 +31,8 @@ func (f *watchFlags) register(flags *pflag.FlagSet) {
 	remoteFlags(flags, &f.ssh, "watch the database's machine `HOST`, through your own ssh")
 	flags.BoolVar(&f.waits, "waits", false, "have a managed server time its waits and statements; it is restarted for that")
 	flags.BoolVar(&f.profile, "profile", false, "run perf on the database during the window")
-	option.Choose(flags, &f.callGraph, "call-graph", "how perf finds callers (default fp)", perf.FramePointers, perf.DWARF)
-	option.Parsed(flags, &f.metrics, "metrics-addr", "serve the live figures to Prometheus on `[HOST:]PORT` (default host loopback)", metrics.ParseAddress)
+	flagtype.Choose(flags, &f.callGraph, "call-graph", "how perf finds callers (default fp)", perf.FramePointers, perf.DWARF)
+	flagtype.Parsed(flags, &f.metrics, "metrics-addr", "serve the live figures to Prometheus on `[HOST:]PORT` (default host loopback)", metrics.ParseAddress)
 }
 
 // resolve is for a job whose database and window are known.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -17,7 +17,9 @@ import (
 
 const maxWarehouses = record.MaxWarehouses
 
-func workloadNames() []string { return append([]string{tpcc.Name}, option.Words(sysbench.Names())...) }
+func workloadNames() []string {
+	return append([]string{tpcc.Name}, spelling.Words(sysbench.Names())...)
+}
 
 // workloadFlags are a workload's own options, and how much data it has.
 type workloadFlags struct {
@@ -95,7 +97,7 @@ func (f *workloadFlags) resolve(p *problems, flags *pflag.FlagSet, name string) 
 		return sysbench.New(sysbench.Name(name), f.oltp)
 	default:
 		p.addf("unknown workload %q%s; `dbdyno help workloads` lists all",
-			db.RedactAssignment(name), option.Hint(name, workloadNames()))
+			db.RedactAssignment(name), spelling.Hint(name, workloadNames()))
 		return nil
 	}
 }

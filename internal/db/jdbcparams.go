@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 )
 
 // jdbcParam is one parameter of a JDBC URL.
@@ -107,7 +107,7 @@ func (p *jdbcParams) takeSwitch(names ...string) (on, given bool) {
 	if !given {
 		return false, false
 	}
-	parsed, err := option.ParseSwitch(cmp.Or(value, "on"))
+	parsed, err := flagtype.ParseSwitch(cmp.Or(value, "on"))
 	if err != nil {
 		p.errorf("%s is neither true nor false; parameters are joined by &", names[0])
 	}

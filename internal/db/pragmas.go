@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 )
 
 // pragmas is those of SQLite that set something for a connection or its file.
@@ -33,9 +34,9 @@ func checkPragmas(params map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("on SQLite, parameters are pragmas, as in ?synchronous=off, and %q is none%s", name,
-				option.Hint(name, known))
+				spelling.Hint(name, known))
 		}
-		if on, _ := option.ParseSwitch(params[name]); name == "foreign_keys" && !bool(on) {
+		if on, _ := flagtype.ParseSwitch(params[name]); name == "foreign_keys" && !bool(on) {
 			return errors.New("foreign_keys cannot be off: a run enforces the keys that the tables have," +
 				" so load them without any")
 		}

@@ -1,7 +1,6 @@
 package db
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,26 +25,6 @@ const (
 	OceanBase Scheme = "oceanbase"
 	YashanDB  Scheme = "yashandb"
 )
-
-// Servers lists the schemes of the products that are servers.
-func Servers() []Scheme { return []Scheme{Postgres, MySQL, MariaDB, OpenGauss, OceanBase, YashanDB} }
-
-// SchemeOf reads a scheme, or another name for one.
-func SchemeOf(name string) Scheme {
-	name = strings.ToLower(name)
-	return cmp.Or(map[string]Scheme{"postgresql": Postgres, "mogdb": OpenGauss}[name], Scheme(name))
-}
-
-// Protocol is the scheme of the product whose protocol this one speaks.
-func (s Scheme) Protocol() Scheme {
-	return cmp.Or(map[Scheme]Scheme{OpenGauss: Postgres, MariaDB: MySQL, OceanBase: MySQL}[s], s)
-}
-
-// Title is the product's name in a sentence.
-func (s Scheme) Title() string {
-	return cmp.Or(map[Scheme]string{SQLite: "SQLite", Postgres: "PostgreSQL", MySQL: "MySQL", MariaDB: "MariaDB",
-		OpenGauss: "openGauss", OceanBase: "OceanBase", YashanDB: "YashanDB"}[s], string(s))
-}
 
 // Host is where a server listens. An empty name or a port of 0 stands for the protocol's default.
 type Host struct {

@@ -32,6 +32,8 @@ type Options struct {
 	// CPUs is those for the client to keep to, if any.
 	CPUs    idset.Set
 	Monitor monitor.Options
+	// Stored is the result's settings.options.
+	Stored map[string]string
 	// Command, if set, gives the command that repeats the run.
 	Command func(*result.Result) []string
 
@@ -45,7 +47,7 @@ func (o Options) Settings(target db.Target) result.Settings {
 	s := result.Settings{
 		Database: target.String(), Bridged: target.Bridged(), Mode: string(o.Mode), Statements: string(o.Statements), Isolation: string(o.Isolation), Seed: o.Seed, Terminals: o.Terminals,
 		WarmupSeconds: o.Warmup.Seconds(), DurationSeconds: o.Duration.Seconds(), Transactions: o.Transactions, Rate: o.Rate,
-		RateLimit: o.RateLimit, Check: string(o.Check), RetriedErrors: o.RetriedErrors,
+		RateLimit: o.RateLimit, Check: string(o.Check), RetriedErrors: o.RetriedErrors, Options: o.Stored,
 	}
 	if target.Scheme == db.SQLite { // which has no other level
 		s.Isolation = string(db.Serializable)

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -21,7 +21,7 @@ import (
 // It needs no data, so it can come before a long load. It returns the hosts, with the terminals of each.
 func Preflight(ctx context.Context, database *engine.Database, catalog *db.Catalog, options Options) ([]result.Host, error) {
 	if levels := database.Levels; levels != nil && options.Isolation != db.ServerDefault && !slices.Contains(levels, options.Isolation) {
-		return nil, usage.Mark(fmt.Errorf("--isolation %s: %s has only %s", options.Isolation, db.Scheme(database.Name).Title(), strings.Join(option.Words(levels), " and ")))
+		return nil, usage.Mark(fmt.Errorf("--isolation %s: %s has only %s", options.Isolation, db.Scheme(database.Name).Title(), strings.Join(spelling.Words(levels), " and ")))
 	}
 	addresses := database.Addresses()
 	hosts, limits := make([]result.Host, len(addresses)), make([]engine.Limits, len(addresses))

@@ -31,7 +31,9 @@ type Settings struct {
 	// Script is the options that shape the transactions of a sysbench workload, by sysbench's names.
 	// On and off are 1 and 0.
 	Script map[string]int `json:"script,omitempty"`
-	Check  string         `json:"check"`
+	// Options is the options that have no key of their own here, by their names, as their flags would have them.
+	Options map[string]string `json:"options,omitempty"`
+	Check   string            `json:"check"`
 }
 
 // Distribution is a way to draw keys.

@@ -15,8 +15,8 @@ import (
 
 	gomysql "github.com/go-sql-driver/mysql"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/base/scratch"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -80,7 +80,7 @@ func checkParameters(ctx context.Context, s *Server, at address) error {
 	for _, name := range slices.Sorted(maps.Keys(observerOptions(s))) {
 		if _, has := known[name]; !has {
 			errs = append(errs, fmt.Errorf("%s has no parameter %s for the cluster%s. A tenant's parameters and variables are set in it, with SQL",
-				s.Program, name, option.Hint(name, slices.Sorted(maps.Keys(known)))))
+				s.Program, name, spelling.Hint(name, slices.Sorted(maps.Keys(known)))))
 		}
 	}
 	return usage.Mark(errors.Join(errs...))

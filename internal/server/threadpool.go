@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/option"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
@@ -86,7 +86,7 @@ func (p *Placement) checkThreadPool(settings Settings) error {
 	if strings.EqualFold(settings.value("numa_distribute_mode"), "all") && p.Policy != "" {
 		errs = append(errs, fmt.Errorf("numa_distribute_mode = all has openGauss place its memory itself, whatever --numa-%s says; leave one of the two out", p.Policy))
 	}
-	if pooled, _ := option.ParseSwitch(settings.value("enable_thread_pool")); pooled {
+	if pooled, _ := flagtype.ParseSwitch(settings.value("enable_thread_pool")); pooled {
 		if match := boundCPUs.FindStringSubmatch(strings.ReplaceAll(settings.value("thread_pool_attr"), " ", "")); match != nil {
 			within("thread_pool_attr", match[1])
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 )
 
@@ -110,7 +110,7 @@ func (s *scanner) field(p place, key string) reflect.Type {
 		names = append(names, name)
 	}
 	if len(s.unknown) < mostUnknownKeys {
-		s.unknown = append(s.unknown, s.errorf("%s: there is no such key%s", strings.Join(p.path, "."), option.Hint(key, names)))
+		s.unknown = append(s.unknown, s.errorf("%s: there is no such key%s", strings.Join(p.path, "."), spelling.Hint(key, names)))
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/compat"
@@ -116,7 +116,7 @@ func parseOverrides(args []string, remarks *compat.Remarks) (entries []entry) {
 	for ; len(args) > 0; args = args[1:] {
 		name, value, joined := strings.Cut(textfile.Trim(args[0]), "=")
 		_, known := lookUp(name)
-		switch dash := option.PastedDash(name); {
+		switch dash := spelling.PastedDash(name); {
 		case dash != nil:
 			remarks.Errorf(compat.Place{}, "%v", dash)
 		case !joined && len(args) == 1:

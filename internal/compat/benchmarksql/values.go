@@ -9,7 +9,8 @@ import (
 	"unicode"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -63,7 +64,7 @@ func (v *values) remarkOnStranger(e entry) {
 	name, _, _ := strings.Cut(e.key, "＝")
 	name, _, _ = strings.Cut(name, "：")
 	_, known := lookUp(name)
-	switch dash := option.PastedDash(e.key); {
+	switch dash := spelling.PastedDash(e.key); {
 	case known || strings.HasPrefix(e.value, "＝"):
 		v.Errorf(e.Place, "%s is followed by a full-width sign; type = in its place", name)
 	case dash != nil:
@@ -79,7 +80,7 @@ func (v *values) remarkOnStranger(e entry) {
 			severity = finding.Warning
 		}
 		v.Addf(e.Place, result.TopicOptions, severity, "%s is not a key of BenchmarkSQL, and is unused%s",
-			e.key, option.Hint(e.key, option.Words(allKeys)))
+			e.key, spelling.Hint(e.key, spelling.Words(allKeys)))
 	}
 }
 
@@ -134,7 +135,7 @@ func (v *values) number(k key, usual, most float64) float64 {
 	if !v.has(k) {
 		return usual
 	}
-	x, err := option.ParseDecimal(v.word(k))
+	x, err := flagtype.ParseDecimal(v.word(k))
 	if within := x >= 0 && x <= most; err != nil || !within {
 		v.refuse(k, fmt.Sprintf("a number from 0 to %.0f", most))
 		return usual

@@ -15,7 +15,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure"
@@ -60,7 +61,7 @@ type Command struct {
 	placing placing
 	// retried and splittable are for MySQL alone.
 	retried    []string
-	splittable option.Switch
+	splittable flagtype.Switch
 }
 
 // parser holds the options while they are read.
@@ -144,7 +145,7 @@ func (p *parser) checkScript(path string, isLegacy bool) {
 	case !isLegacy && !slices.Contains(scripts(), p.script):
 		refuse("%q is a custom Lua script or a misspelt name, and dbdyno runs no Lua%s. `dbdyno help workloads` lists"+
 			" its own scripts",
-			db.RedactURL(path), option.Hint(p.script, scripts()))
+			db.RedactURL(path), spelling.Hint(p.script, scripts()))
 	default:
 		if edited := editedFile(path, isLegacy); edited != "" {
 			name := p.script
@@ -158,7 +159,7 @@ func (p *parser) checkScript(path string, isLegacy bool) {
 	}
 }
 
-func scripts() []string { return append(option.Words(oltp.Names()), tpcc.Name) }
+func scripts() []string { return append(spelling.Words(oltp.Names()), tpcc.Name) }
 
 func scriptOf(word string) string { return strings.TrimSuffix(filepath.Base(word), ".lua") }
 
@@ -175,13 +176,13 @@ func isFile(path string) bool {
 // scriptFlags returns the options of each kind of script.
 func (p *parser) scriptFlags() scriptFlags {
 	common := pflag.NewFlagSet("common", pflag.ContinueOnError)
-	option.Int(common, &p.tables, "tables", 1, 1, workload.MaxSets, "tables, or for tpcc sets of them")
+	flagtype.Int(common, &p.tables, "tables", 1, 1, workload.MaxSets, "tables, or for tpcc sets of them")
 	common.StringVar(&p.placing.storageEngine, "mysql-storage-engine", "", "the tables' storage `engine`")
 	common.StringVar(&p.placing.mysqlOptions, "mysql-table-options", "", "`SQL` to end each CREATE TABLE with on MySQL")
 	common.StringVar(&p.placing.options, "create-table-options", "", "`SQL` to end it with on any engine")
 	forOLTP, forTPCC := pflag.NewFlagSet("oltp", pflag.ContinueOnError), p.tpcc.flags(&p.placing.schema, &p.splittable)
 	forOLTP.SortFlags = false
-	option.Int(forOLTP, &p.tableSize, "table-size", oltp.DefaultTableSize, 0, oltp.MaxTableSize, "rows in each table")
+	flagtype.Int(forOLTP, &p.tableSize, "table-size", oltp.DefaultTableSize, 0, oltp.MaxTableSize, "rows in each table")
 	p.oltp.Flags().VisitAll(func(flag *pflag.Flag) {
 		if strings.HasPrefix(flag.Name, "rand-") { // which sysbench takes with any script
 			p.flags.AddFlag(flag)
@@ -235,28 +236,28 @@ type general struct {
 	threads, events, seconds, warmup, rate, seed int
 	checkpoints                                  string
 	psMode                                       string
-	help, version                                option.Switch
+	help, version                                flagtype.Switch
 }
 
 func (p *parser) registerGeneral() {
 	const year = int(measure.LongestRun / time.Second)
 	f, g, r := p.flags, &p.general, &p.Report
-	option.Int(f, &g.threads, "threads", 1, 1, 1_000_000, "concurrent clients")
-	option.Int(f, &g.seconds, "time", 10, 0, year, "seconds to run for; 0 for no limit")
-	option.Int(f, &g.events, "events", 0, 0, math.MaxInt, "transactions to stop after; 0 for no limit")
-	option.Int(f, &g.warmup, "warmup-time", 0, 0, year, "seconds before those that count")
-	option.Int(f, &g.rate, "rate", 0, 0, 1e9, "an open loop of so many transactions a second")
-	option.Int(f, &r.Interval, "report-interval", 0, 0, year, "seconds between interval lines; 0 for none")
+	flagtype.Int(f, &g.threads, "threads", 1, 1, 1_000_000, "concurrent clients")
+	flagtype.Int(f, &g.seconds, "time", 10, 0, year, "seconds to run for; 0 for no limit")
+	flagtype.Int(f, &g.events, "events", 0, 0, math.MaxInt, "transactions to stop after; 0 for no limit")
+	flagtype.Int(f, &g.warmup, "warmup-time", 0, 0, year, "seconds before those that count")
+	flagtype.Int(f, &g.rate, "rate", 0, 0, 1e9, "an open loop of so many transactions a second")
+	flagtype.Int(f, &r.Interval, "report-interval", 0, 0, year, "seconds between interval lines; 0 for none")
 	f.StringVar(&g.checkpoints, "report-checkpoints", "", "`seconds`, with commas, at which to print the summary and start it afresh")
-	option.Int(f, &r.Percentile, "percentile", 95, 0, 100, "of latency; 0 for none")
-	option.Toggle(f, &r.Histogram, "histogram", false, "print a histogram of latency")
-	option.Int(f, &r.Verbosity, "verbosity", 3, 0, 5, "below 3, print no statistics")
-	option.Int(f, &g.seed, "rand-seed", 0, 0, math.MaxInt, "the seed; 0 for a fresh one in a run, and 1 in a load")
+	flagtype.Int(f, &r.Percentile, "percentile", 95, 0, 100, "of latency; 0 for none")
+	flagtype.Toggle(f, &r.Histogram, "histogram", false, "print a histogram of latency")
+	flagtype.Int(f, &r.Verbosity, "verbosity", 3, 0, 5, "below 3, print no statistics")
+	flagtype.Int(f, &g.seed, "rand-seed", 0, 0, math.MaxInt, "the seed; 0 for a fresh one in a run, and 1 in a load")
 	g.psMode = "auto"
-	option.Choose(f, &g.psMode, "db-ps-mode", "prepared statements", "auto", "disable")
+	flagtype.Choose(f, &g.psMode, "db-ps-mode", "prepared statements", "auto", "disable")
 	f.String("config-file", "", "a `FILE` of options, each line NAME=VALUE")
-	option.Toggle(f, &g.help, "help", false, "print this")
-	option.Toggle(f, &g.version, "version", false, "print the version that is played")
+	flagtype.Toggle(f, &g.help, "help", false, "print this")
+	flagtype.Toggle(f, &g.version, "version", false, "print the version that is played")
 }
 
 func (p *parser) resolveRun() {

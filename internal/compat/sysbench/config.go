@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
 )
@@ -28,18 +28,18 @@ func parseConfig(file string, lines []textfile.Line, remarks *compat.Remarks) (s
 		name, rest, found := strings.Cut(text, "=")
 		values, err := splitValues(rest)
 		switch name = normal(strings.TrimPrefix(name, "--")); {
-		case option.PastedDash(name) != nil:
+		case spelling.PastedDash(name) != nil:
 			remarks.Errorf(at, "the name begins with a pasted dash (%U); a name has no dashes before it", []rune(strings.TrimLeft(name, "-"))[0])
 		case strings.Contains(name, "＝"):
 			remarks.Errorf(at, "the line has a full-width sign; type = in its place")
 		case !found:
 			remarks.Notef(at, "this line has no =, and is not used")
 		case err != nil:
-			remarks.Errorf(at, "%s: %v", option.Name(name), err)
+			remarks.Errorf(at, "%s: %v", spelling.Name(name), err)
 		case name == "config-file":
 			remarks.Errorf(at, "a config file cannot name another")
 		case len(values) > 1 && !isList(name):
-			remarks.Errorf(at, "%s has several values; put quotes around one that holds a blank or a comma", option.Name(name))
+			remarks.Errorf(at, "%s has several values; put quotes around one that holds a blank or a comma", spelling.Name(name))
 		default:
 			settings = append(settings, setting{Place: at, name: name, value: strings.Join(values, ",")})
 		}

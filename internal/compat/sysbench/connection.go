@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
@@ -39,7 +39,7 @@ func (a *account) register(f *pflag.FlagSet, prefix, port string) {
 
 func (c *connection) register(f *pflag.FlagSet) {
 	c.driver = "mysql"
-	option.Choose(f, &c.driver, "db-driver", "the protocol", "mysql", "pgsql")
+	flagtype.Choose(f, &c.driver, "db-driver", "the protocol", "mysql", "pgsql")
 	c.mysql.register(f, "mysql", "3306")
 	f.StringVar(&c.sockets, "mysql-socket", "", "`sockets`, in place of hosts")
 	f.StringVar(&c.mysqlTLS, "mysql-ssl", "off", "off, on, or a `mode` of the mysql client")

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
@@ -139,7 +139,7 @@ func (l *legacy) isOn(name string, remarks *compat.Remarks) bool {
 	if !given || s.bare {
 		return given
 	}
-	on, err := option.ParseSwitch(s.value)
+	on, err := flagtype.ParseSwitch(s.value)
 	if err != nil {
 		remarks.Errorf(s.Place, "--%s: %v", name, err)
 	}

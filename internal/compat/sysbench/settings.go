@@ -12,7 +12,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
@@ -53,7 +54,7 @@ func unglue(args []string) (parted []string) {
 		start := 0
 		for _, blank := range strangeBlanks.FindAllStringIndex(arg, -1) {
 			next := strangeBlanks.Split(arg[blank[1]:], 2)[0]
-			if strings.HasPrefix(next, "--") || option.PastedDash(next) != nil || isWord(next) {
+			if strings.HasPrefix(next, "--") || spelling.PastedDash(next) != nil || isWord(next) {
 				parted, start = append(parted, arg[start:blank[0]]), blank[1]
 			}
 		}
@@ -66,7 +67,7 @@ func unglue(args []string) (parted []string) {
 func (p *parser) split(args []string, ofScripts scriptFlags) (words []string, settings []setting) {
 	for i := 0; i < len(args); i++ {
 		arg := strings.TrimLeftFunc(args[i], textfile.IsBlank)
-		if err := option.PastedDash(arg); err != nil {
+		if err := spelling.PastedDash(arg); err != nil {
 			p.Remarks.Errorf(compat.Place{}, "%v", err)
 			continue
 		}
@@ -124,8 +125,8 @@ func (p *parser) apply(settings []setting, ofScripts scriptFlags) {
 	var late []setting
 	for _, s := range settings {
 		// Lua has one kind of number, so a script takes 1e6 for a whole one.
-		if flag := script.Lookup(s.name); flag != nil && flag.Value.Type() == option.WholeNumber {
-			if x, err := option.ParseDecimal(s.value); err == nil && x == math.Trunc(x) && math.Abs(x) < 1e15 {
+		if flag := script.Lookup(s.name); flag != nil && flag.Value.Type() == flagtype.WholeNumber {
+			if x, err := flagtype.ParseDecimal(s.value); err == nil && x == math.Trunc(x) && math.Abs(x) < 1e15 {
 				s.value = strconv.Itoa(int(x))
 			}
 		}
@@ -151,7 +152,7 @@ func (p *parser) set(s setting, otherScripts *pflag.FlagSet) {
 	if !strings.HasSuffix(s.name, "password") {
 		s.value = textfile.Trim(s.value)
 	}
-	on, notSwitch := option.ParseSwitch(s.value)
+	on, notSwitch := flagtype.ParseSwitch(s.value)
 	switch {
 	case slices.Contains(idle, s.name):
 	case slices.Contains(unsupported, s.name):
@@ -174,7 +175,7 @@ func (p *parser) set(s setting, otherScripts *pflag.FlagSet) {
 func (p *parser) remarkOnStranger(s setting, otherScripts *pflag.FlagSet) {
 	var known []string
 	p.flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
-	name := option.Name(s.name) // and no more, since the rest may be a password
+	name := spelling.Name(s.name) // and no more, since the rest may be a password
 	switch {
 	case name != s.name && p.flags.Lookup(name) != nil:
 		p.Remarks.Errorf(s.Place, "%s must be followed by a plain = and then its value", name)
@@ -189,10 +190,10 @@ func (p *parser) remarkOnStranger(s setting, otherScripts *pflag.FlagSet) {
 		if strings.HasPrefix(name, "oltp-") {
 			known = append(known, slices.Sorted(maps.Keys(legacyNames))...)
 		}
-		p.Remarks.Errorf(s.Place, "%+q is not an option of %s%s", "--"+name, p.script, option.FlagHint(name, known))
+		p.Remarks.Errorf(s.Place, "%+q is not an option of %s%s", "--"+name, p.script, spelling.FlagHint(name, known))
 	case strings.Contains(name, "ssl") && s.value != "":
-		p.Remarks.Errorf(s.Place, "%+q is not an option, and would protect nothing%s", name, option.Hint(name, known))
+		p.Remarks.Errorf(s.Place, "%+q is not an option, and would protect nothing%s", name, spelling.Hint(name, known))
 	case otherScripts.Lookup(s.name) == nil:
-		p.Remarks.Notef(s.Place, "%+q is not an option, and is unused%s", name, option.Hint(name, known))
+		p.Remarks.Notef(s.Place, "%+q is not an option, and is unused%s", name, spelling.Hint(name, known))
 	}
 }

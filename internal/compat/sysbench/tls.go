@@ -1,7 +1,7 @@
 package sysbench
 
 import (
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
@@ -16,7 +16,7 @@ func (p *parser) text(name string) string { return p.flags.Lookup(name).Value.St
 
 // mysqlTLSMode is --mysql-ssl as a word of the mysql client. It is off unless a file is named for it.
 func (p *parser) mysqlTLSMode() string {
-	on, notSwitch := option.ParseSwitch(p.connection.mysqlTLS)
+	on, notSwitch := flagtype.ParseSwitch(p.connection.mysqlTLS)
 	switch {
 	case notSwitch != nil:
 		return p.connection.mysqlTLS

@@ -3,7 +3,7 @@ package sysbench
 import (
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
@@ -13,20 +13,20 @@ import (
 type tpccOptions struct {
 	scale                   int
 	level                   string
-	foreignKeys, purge, csv option.Switch
+	foreignKeys, purge, csv flagtype.Switch
 }
 
-func (o *tpccOptions) flags(schema *string, splittable *option.Switch) *pflag.FlagSet {
+func (o *tpccOptions) flags(schema *string, splittable *flagtype.Switch) *pflag.FlagSet {
 	f := pflag.NewFlagSet("tpcc", pflag.ContinueOnError)
 	f.SortFlags = false
-	option.Int(f, &o.scale, "scale", 100, 1, 1_000_000, "warehouses in each set")
+	flagtype.Int(f, &o.scale, "scale", 100, 1, 1_000_000, "warehouses in each set")
 	o.level = "rr"
-	option.Choose(f, &o.level, "trx-level", "isolation", "rc", "rr", "ser")
-	option.Toggle(f, &o.foreignKeys, "use-fk", true, "load with foreign keys")
-	option.Toggle(f, new(option.Switch), "force-pk", false, "no effect: the history always has a primary key")
-	option.Toggle(f, &o.purge, "enable-purge", false, "must be off")
-	option.Toggle(f, splittable, "splittable", false, "must be off on MySQL")
-	option.Toggle(f, &o.csv, "report-csv", false, "print interval lines as CSV")
+	flagtype.Choose(f, &o.level, "trx-level", "isolation", "rc", "rr", "ser")
+	flagtype.Toggle(f, &o.foreignKeys, "use-fk", true, "load with foreign keys")
+	flagtype.Toggle(f, new(flagtype.Switch), "force-pk", false, "no effect: the history always has a primary key")
+	flagtype.Toggle(f, &o.purge, "enable-purge", false, "must be off")
+	flagtype.Toggle(f, splittable, "splittable", false, "must be off on MySQL")
+	flagtype.Toggle(f, &o.csv, "report-csv", false, "print interval lines as CSV")
 	f.StringVar(schema, "pgsql-schema", "", "the tables' `schema` on PostgreSQL")
 	return f
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/result"
 	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
@@ -19,7 +19,7 @@ var onlyIn11 = []string{
 // signOf11 names what shows that a command line was written for sysbench 1.1, or is empty if nothing does.
 func signOf11(words []string, settings []setting) string {
 	for _, s := range settings {
-		_, notSwitch := option.ParseSwitch(s.value)
+		_, notSwitch := flagtype.ParseSwitch(s.value)
 		switch {
 		case slices.Contains(onlyIn11, s.name):
 			return "--" + s.name

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/report"
@@ -22,7 +22,7 @@ type Report struct {
 	Interval    int   // seconds
 	Checkpoints []int // seconds, in order
 	Percentile  int
-	Histogram   option.Switch
+	Histogram   flagtype.Switch
 	CSV         bool
 	Verbosity   int
 	Seed        int

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -139,7 +139,7 @@ func (s *subject) checkUnknown(unknown []*setting, names []string) {
 	for i, t := range unknown {
 		near := ""
 		if i < maxGuesses {
-			near = option.Closest(t.key.Name, names)
+			near = spelling.Closest(t.key.Name, names)
 		}
 		if !s.explain(t, near, lists) {
 			unchecked = append(unchecked, t.Key)

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
@@ -51,7 +51,7 @@ func (s *subject) checkStorageEngine() {
 		if engine == "" || slices.Contains(storageEngines, engine) {
 			continue
 		}
-		if near := option.Closest(engine, storageEngines); near != "" {
+		if near := spelling.Closest(engine, storageEngines); near != "" {
 			s.sayf(name, TopicValue, finding.Error, "is no storage engine: %s; did you mean %s?", stops, near)
 		} else {
 			s.sayf(name, TopicValue, finding.Warning, "is no storage engine that dbdyno knows; unless a plugin has it, %s", stops)

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -71,7 +71,7 @@ func (s *subject) whyNot(t *setting, err error) string {
 	if unknown, ok := errors.AsType[*catalog.WordError](err); ok {
 		isIt := func(choice string) bool { return strings.EqualFold(choice, unknown.Word) }
 		choices := s.Settings[t.key.Name].Choices
-		if near := option.Closest(unknown.Word, choices); near != "" && !s.trial {
+		if near := spelling.Closest(unknown.Word, choices); near != "" && !s.trial {
 			return fmt.Sprintf(": it has no %s; did you mean %s?", unknown.Word, near)
 		}
 		if s.Engine == db.MySQL && t.key.Name == "sql_mode" && slices.ContainsFunc(modesOfMySQL57(), isIt) {

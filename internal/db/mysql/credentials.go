@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
@@ -81,7 +81,7 @@ func withSavedTLS(params, saved map[string]string) (map[string]string, error) {
 	}
 	added := map[string]string{}
 	isOn := func(name string) bool {
-		on, _ := option.ParseSwitch(saved[name])
+		on, _ := flagtype.ParseSwitch(saved[name])
 		return bool(on)
 	}
 	switch {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/option"
+	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -28,7 +28,7 @@ type Options struct {
 	IndexUpdates, NonIndexUpdates, DeleteInserts                                  int
 	RandomPoints, NumberOfRanges, Delta                                           int
 
-	RangeSelects, SkipTrx, SameTable, AutoInc, Secondary, CreateSecondary option.Switch
+	RangeSelects, SkipTrx, SameTable, AutoInc, Secondary, CreateSecondary flagtype.Switch
 }
 
 // maxRepeats bounds how often a transaction has one statement, so that its counters cannot overflow.
@@ -67,22 +67,22 @@ func (o *Options) Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("oltp", pflag.ContinueOnError)
 	flags.SortFlags = false
 	for _, n := range o.numbers() {
-		option.Int(flags, n.value, n.name, n.usual, n.least, n.most, n.help)
+		flagtype.Int(flags, n.value, n.name, n.usual, n.least, n.most, n.help)
 	}
-	option.Toggle(flags, &o.RangeSelects, "range-selects", true, "have the SELECTs of ranges")
-	option.Toggle(flags, &o.SkipTrx, "skip-trx", false, "let each statement commit by itself")
-	option.Toggle(flags, &o.SameTable, "same-table", false, "keep a transaction on one table, as sysbench 0.5 does")
-	option.Toggle(flags, &o.AutoInc, "auto-inc", true, "let the server number new rows")
-	option.Toggle(flags, &o.Secondary, "secondary", false, "load with an ordinary index in place of the primary key")
-	option.Toggle(flags, &o.CreateSecondary, "create-secondary", true, "load with the index on k")
+	flagtype.Toggle(flags, &o.RangeSelects, "range-selects", true, "have the SELECTs of ranges")
+	flagtype.Toggle(flags, &o.SkipTrx, "skip-trx", false, "let each statement commit by itself")
+	flagtype.Toggle(flags, &o.SameTable, "same-table", false, "keep a transaction on one table, as sysbench 0.5 does")
+	flagtype.Toggle(flags, &o.AutoInc, "auto-inc", true, "let the server number new rows")
+	flagtype.Toggle(flags, &o.Secondary, "secondary", false, "load with an ordinary index in place of the primary key")
+	flagtype.Toggle(flags, &o.CreateSecondary, "create-secondary", true, "load with the index on k")
 	keys := &o.Keys
 	keys.Type = result.Special
-	option.Choose(flags, &keys.Type, "rand-type", "the distribution of keys", result.Special, result.Uniform, result.Gaussian, result.Pareto, result.Zipfian)
-	option.Int(flags, &keys.Iterations, "rand-spec-iter", 12, 1, 1000, "uniform numbers that make a gaussian or special one")
-	option.Int(flags, &keys.HotRows, "rand-spec-pct", 1, 0, 100, "percent of rows that are special")
-	option.Int(flags, &keys.HotDraws, "rand-spec-res", 75, 0, 100, "percent of keys that are special")
-	option.Float(flags, &keys.ParetoH, "rand-pareto-h", 0.2, 0.000001, 0.999999, "the share of rows that gets all but that share of pareto keys")
-	option.Float(flags, &keys.ZipfianExponent, "rand-zipfian-exp", 0.8, 0, 100, "the exponent of zipfian keys")
+	flagtype.Choose(flags, &keys.Type, "rand-type", "the distribution of keys", result.Special, result.Uniform, result.Gaussian, result.Pareto, result.Zipfian)
+	flagtype.Int(flags, &keys.Iterations, "rand-spec-iter", 12, 1, 1000, "uniform numbers that make a gaussian or special one")
+	flagtype.Int(flags, &keys.HotRows, "rand-spec-pct", 1, 0, 100, "percent of rows that are special")
+	flagtype.Int(flags, &keys.HotDraws, "rand-spec-res", 75, 0, 100, "percent of keys that are special")
+	flagtype.Float(flags, &keys.ParetoH, "rand-pareto-h", 0.2, 0.000001, 0.999999, "the share of rows that gets all but that share of pareto keys")
+	flagtype.Float(flags, &keys.ZipfianExponent, "rand-zipfian-exp", 0.8, 0, 100, "the exponent of zipfian keys")
 	return flags
 }
 
@@ -108,7 +108,7 @@ func (o *Options) shaping(name Name) map[string]int {
 			values[strings.ReplaceAll(n.name, "-", "_")] = *n.value
 		}
 	}
-	bit := map[option.Switch]int{true: 1}
+	bit := map[flagtype.Switch]int{true: 1}
 	if name == ReadOnly || name == ReadWrite {
 		values["range_selects"] = bit[o.RangeSelects]
 	}

@@ -1,15 +1,16 @@
-// Package option is the kinds of flag that check their own values, for dbdyno's command line and for sysbench's.
-package option
+// Package flagtype is the kinds of flag that check their own values, for dbdyno's command line and for sysbench's.
+package flagtype
 
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 )
 
 // value implements pflag.Value.
@@ -83,7 +84,7 @@ func Toggle(flags *pflag.FlagSet, at *Switch, name string, usual Switch, help st
 
 // Choose adds a flag that takes one of a few words. Its default is what at holds.
 func Choose[T ~string](flags *pflag.FlagSet, at *T, name, help string, allowed ...T) {
-	words := Words(allowed)
+	words := spelling.Words(allowed)
 	list := strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
 	flags.Var(value[T]{at, "word", func(text string) (T, error) {
 		word := T(strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(text)))
@@ -92,33 +93,6 @@ func Choose[T ~string](flags *pflag.FlagSet, at *T, name, help string, allowed .
 		}
 		return word, nil
 	}, func(word T) string { return string(word) }}, name, help+": "+list)
-}
-
-// Words is a list of named strings as plain ones.
-func Words[T ~string](list []T) []string {
-	words := make([]string, len(list))
-	for i, word := range list {
-		words[i] = string(word)
-	}
-	return words
-}
-
-var leadingName = regexp.MustCompile(`(?i)^(?:[\w.-]*?password(?:-file)?|[\w.-]*)`)
-
-// Name is as much of the start of a text as can be an option's name, and cannot be a password.
-func Name(text string) string { return leadingName.FindString(text) }
-
-// PastedDash finds a dash that a word processor or a web page has made of the hyphens at the start of a text.
-// Its error quotes no value, which may be a password.
-func PastedDash(text string) error {
-	for dash, name := range map[rune]string{'–': "an en dash", '—': "an em dash", '−': "a minus sign", '‐': "a Unicode hyphen", '‑': "a Unicode hyphen", '－': "a full-width hyphen"} {
-		if strings.HasPrefix(strings.TrimLeft(text, "-"), string(dash)) {
-			before, after, _ := strings.Cut(text, string(dash))
-			shown := before + string(dash) + Name(after)
-			return fmt.Errorf("%q begins with %s (%U), as pasted from a page; type -- in its place", shown, name, dash)
-		}
-	}
-	return nil
 }
 
 // Parsed adds a flag without a default for a value of any type. As text, it is what the user wrote.

@@ -1,4 +1,4 @@
-package option
+package spelling
 
 import (
 	"strings"

@@ -1,4 +1,4 @@
-package option
+package flagtype
 
 import (
 	"regexp"

@@ -1,0 +1,116 @@
+package option
+
+import (
+	"errors"
+	"regexp"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// onDatabase is all verbs that work on a database.
+const onDatabase = OnWorkload | CrashTest | DropIns
+
+// The options that say which database a command works on, and how to reach it.
+var (
+	DB = Define(Text(), Option{
+		Name:  "db",
+		Help:  "a `URL`: sqlite:FILE, ENGINE://USER@HOST/DB or jdbc:... (or $DBDYNO_DB)",
+		Group: DatabaseGroup, Verbs: OnWorkload, Common: OnWorkload &^ Tune,
+		Path: DatabaseURL, Redact: publicURL, Scope: Controller, Effect: Observed, Repeat: Never,
+	})
+	Server = Define(Text(), Option{
+		Name:  "server",
+		Help:  "use the managed server in `DIR`",
+		Group: DatabaseGroup, Verbs: onDatabase, Common: onDatabase &^ (Bench | Sysbench),
+		Variants: []Variant{{Verbs: CrashTest, Help: "the managed server in `DIR`, which will be killed"}},
+		Path:     LocalPath, Scope: Controller, Effect: Observed, Repeat: Never,
+	})
+	PasswordFile = Define(Text(), Option{
+		Name:  "password-file",
+		Help:  "read the password from `FILE` (or $DBDYNO_PASSWORD)",
+		Group: DatabaseGroup, Verbs: OnWorkload | DropIns, Common: BenchmarkSQL,
+		Variants: []Variant{{Verbs: DropIns, Help: "read the password from `FILE`"}},
+		Path:     LocalPath, Scope: Incidental, Effect: Harmless, Repeat: IfGiven,
+	})
+	JDBCJar = Define(Text(), Option{
+		Name:  "jdbc-jar",
+		Help:  "reach the URL through the JDBC driver in `FILE`, or in a directory; repeatable",
+		Group: DatabaseGroup, Verbs: OnWorkload | DropIns, Common: BenchmarkSQL,
+		List: Commas, Path: LocalPath, Scope: Controller, Effect: Observed, Repeat: IfGiven,
+	})
+	JDBCDialect = Define(ChoiceOf(db.Servers), Option{
+		Name:  "jdbc-dialect",
+		Help:  "whose SQL that driver's database speaks, if its URL does not tell",
+		Group: DatabaseGroup, Verbs: OnWorkload | DropIns,
+		Scope: Controller, Effect: Observed, Repeat: IfGiven,
+	})
+	JDBCDriver = Define(Text(), Option{
+		Name:  "jdbc-driver",
+		Help:  "the driver's `CLASS`, if its jar does not name it",
+		Group: DatabaseGroup, Verbs: OnWorkload | DropIns,
+		Scope: Controller, Effect: Observed, Repeat: IfGiven,
+	})
+	DryRun = Define(Bool(), Option{
+		Name:  "dry-run",
+		Help:  "show what would be done, and connect to nothing",
+		Group: DatabaseGroup, Verbs: onDatabase, Common: Load | Drop | Experiments | BenchmarkSQL,
+		Scope: Command, Effect: Harmless, Repeat: Never,
+	})
+	Engine = Define(ChoiceOf(db.ProductNames), Option{
+		Name:  "engine",
+		Help:  "for bench a temporary server, and for a dry run what to assume",
+		Group: DatabaseGroup, Verbs: OnWorkload | DropIns, Common: Bench | Experiments,
+		Variants: []Variant{
+			{Verbs: Experiments, Help: "make a temporary server of this kind, or for a dry run assume it"},
+			{Verbs: DropIns, Help: "what a dry run assumes"},
+		},
+		Scope: Controller, Effect: Observed,
+	})
+	EngineVersion = Define(Parsed(parseVersion), Option{
+		Name:  "engine-version",
+		Help:  "the `VERSION` that a dry run assumes (default the newest)",
+		Group: DatabaseGroup, Verbs: OnWorkload | DropIns,
+		Scope: Controller, Effect: Harmless,
+	})
+)
+
+// The options that say what a command prints and reads.
+var (
+	JSON = Define(Bool(), Option{
+		Name:  "json",
+		Help:  "print one JSON document",
+		Group: CommandGroup, Verbs: onDatabase, Common: Bench | Run | Check | CrashTest | BenchmarkSQL,
+		Variants: []Variant{{Verbs: DropIns, Help: "print one JSON document in place of the tool's output"}},
+		Scope:    Command, Effect: Harmless, Repeat: Never,
+	})
+	Overwrite = Define(Bool(), Option{
+		Name:  "overwrite",
+		Help:  "replace an output file even if dbdyno did not write it",
+		Group: CommandGroup, Verbs: Running | CrashTest | DropIns,
+		Scope: Command, Effect: Harmless, Repeat: Never,
+	})
+	Props = Define(Text(), Option{
+		Name:  "props",
+		Help:  "take what no flag gives from BenchmarkSQL's props `FILE`",
+		Group: CommandGroup, Verbs: OnWorkload,
+		// It only gives other options their values, and those are compared and sent to shards.
+		Path: File, Scope: Controller, Effect: Observed, Repeat: Never,
+	})
+)
+
+func publicURL(url string) string {
+	public, err := db.PublicURL(url)
+	if err != nil {
+		return db.Stars
+	}
+	return public
+}
+
+var versionNumbers = regexp.MustCompile(`^(\d{1,4}(\.\d{1,4}){0,3})?$`)
+
+func parseVersion(text string) (string, error) {
+	if !versionNumbers.MatchString(text) {
+		return "", errors.New("give numbers, as in 4.2.1")
+	}
+	return text, nil
+}
