@@ -4,6 +4,7 @@
 package fleet
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -57,6 +58,8 @@ type hello struct {
 
 // Request is a shard's work. Paths in it are those of its Files.
 type Request struct {
+	// Run describes the whole load or run. Package job writes and reads it, and fleet does not look inside.
+	Run json.RawMessage `json:"run,omitempty"`
 	// Args is the command line of the whole load or run.
 	Args  []string          `json:"args"`
 	Files map[string][]byte `json:"files,omitempty"`
