@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/dbdyno/dbdyno/internal/testbed/need"
 )
 
 const (
@@ -42,6 +44,7 @@ func InGuest(t *testing.T) bool {
 	if flags, _ := os.ReadFile("/proc/cmdline"); bytes.Contains(flags, []byte(guestFlag)) {
 		return true
 	}
+	Slow(t)
 	directory := t.TempDir()
 	kernels, _ := filepath.Glob(filepath.Join(os.Getenv(guestVariable), "boot/vmlinuz-*"))
 	if os.Getenv(guestVariable) == "" || len(kernels) == 0 || os.Geteuid() != 0 {
@@ -115,7 +118,7 @@ func guestInitrd(busybox, test string) ([]byte, error) {
 		add(name, content)
 		err = errors.Join(err, readErr)
 	}
-	variables := fmt.Sprintf("%s=1 %s=%q GOMAXPROCS=2 PATH=%q", requireVariable, exhaustiveVariable, os.Getenv(exhaustiveVariable),
+	variables := fmt.Sprintf("%s=1 %s=%q GOMAXPROCS=2 PATH=%q", need.RequireVariable, exhaustiveVariable, os.Getenv(exhaustiveVariable),
 		"/usr/sbin:/usr/bin:"+filepath.Join(os.Getenv(guestVariable), "usr/sbin"))
 	for _, product := range Products() {
 		variables += fmt.Sprintf(" %s=%q", product.variable, os.Getenv(product.variable))

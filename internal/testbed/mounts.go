@@ -17,6 +17,7 @@ func WithOwnMounts(t *testing.T) bool {
 	if os.Getenv(ownMounts) != "" {
 		return true
 	}
+	Slow(t)
 	if os.Geteuid() != 0 {
 		Require(t, errors.New("only root can mount"))
 	}
@@ -25,7 +26,7 @@ func WithOwnMounts(t *testing.T) bool {
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	} else if strings.Contains(string(output), "--- SKIP") {
-		t.Skipf("%s", output)
+		Missing(t, "%s", output)
 	}
 	return false
 }
@@ -45,7 +46,7 @@ func MountOn(t *testing.T, directory string, args ...string) {
 		t.Fatal("this test shares the machine's mounts")
 	}
 	if output, err := exec.CommandContext(t.Context(), "mount", append(args, directory)...).CombinedOutput(); err != nil {
-		t.Skipf("this kernel cannot mount %v: %s", args, output)
+		Missing(t, "this kernel cannot mount %v: %s", args, output)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(directory, 2) }) // once nothing uses it
 }

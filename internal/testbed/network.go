@@ -36,7 +36,7 @@ func InOwnNetwork(t *testing.T) bool {
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	} else if strings.Contains(string(output), "--- SKIP") {
-		t.Skipf("%s", output)
+		Missing(t, "%s", output)
 	} else {
 		t.Logf("%s", output)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,10 +15,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/testbed/need"
 )
-
-// requireVariable, if set, turns a missing server from a skipped test into a failed one.
-const requireVariable = "DBDYNO_TEST_REQUIRE_SERVERS"
 
 // shared is what the tests of one package have in common.
 var shared struct {
@@ -70,6 +67,7 @@ func SQLite() Bed { return Bed{Name: "sqlite", Scheme: db.SQLite} }
 // Need returns the package's server of a product, which it starts if need be.
 func Need(t *testing.T, product Product) Bed {
 	t.Helper()
+	Slow(t)
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.servers[product.Name] == nil {
@@ -89,19 +87,30 @@ func Need(t *testing.T, product Product) Bed {
 	return Bed{Name: product.Name, Scheme: product.Scheme, Server: shared.servers[product.Name]}
 }
 
-// Require skips a test for which something is missing, or fails it if all is to be there.
-func Require(t *testing.T, missing error) {
+// Missing ends a test that lacks a server, a program or a privilege. See [need.Missing].
+func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()
-	if missing != nil && os.Getenv(requireVariable) == "" {
-		t.Skip(missing)
-	} else if missing != nil {
-		t.Fatal(missing)
+	need.Missing(t, format, args...)
+}
+
+// Slow skips the test under -short. See [need.Slow].
+func Slow(t testing.TB) {
+	t.Helper()
+	need.Slow(t)
+}
+
+// Require calls Missing if looking for something that the test needs gave an error.
+func Require(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		Missing(t, "%v", err)
 	}
 }
 
 // Installed returns the program of a server that a test needs.
 func Installed(t *testing.T, product Product) installed.Program {
 	t.Helper()
+	Slow(t)
 	program, err := product.Find(t.Context())
 	Require(t, err)
 	return program
@@ -110,9 +119,7 @@ func Installed(t *testing.T, product Product) installed.Program {
 // Program returns the path of another tool that a test needs.
 func Program(t *testing.T, name string) string {
 	t.Helper()
-	path, err := exec.LookPath(name)
-	Require(t, err)
-	return path
+	return need.Program(t, name)
 }
 
 // OpenDirectory is a test's temporary directory that the servers' user can enter.
