@@ -20,15 +20,19 @@ type CrashRisks struct {
 	// TornPages is the setting by which a write that is cut short may ruin a page, and NoRecovery the one by which the
 	// server would never start again.
 	TornPages, NoRecovery string
+
+	expendable TableFilter
 }
 
 var workloadTable = regexp.MustCompile(`^(bmsql\d*_(warehouse|district|item|customer|history|oorder|new_order|stock|order_line|config)|sbtest\d+|dbdyno_load_\w+)$`)
 
+func isWorkloadTable(table string, fragile bool) bool {
+	return workloadTable.MatchString(table) && (!fragile || !strings.HasPrefix(table, "sbtest"))
+}
+
 // add takes a table's database, schema and name, and why it is fragile if it is.
 func (k *CrashRisks) add(database, schema, table, fragile string) {
-	ours := database == Database && (schema == "" || schema == "public") && workloadTable.MatchString(table)
-	// What a crash does to TPC-C's tables is what the test is for. sysbench's would lose their rows for nothing.
-	if ours && (fragile == "" || !strings.HasPrefix(table, "sbtest")) {
+	if database == Database && (schema == "" || schema == "public") && k.expendable(table, fragile != "") {
 		return
 	}
 	name := strings.Join(slices.DeleteFunc([]string{database, schema, table}, func(part string) bool { return part == "" }), ".")
@@ -37,8 +41,9 @@ func (k *CrashRisks) add(database, schema, table, fragile string) {
 	}
 }
 
-// CrashRisks asks the server. The caller should have no other connection to it.
-func (s *Server) CrashRisks(ctx context.Context) (k CrashRisks, err error) {
+// FindCrashRisks asks the server. The caller should have no other connection to it.
+func (s *Server) FindCrashRisks(ctx context.Context, expendable TableFilter) (k CrashRisks, err error) {
+	k.expendable = expendable
 	ctx, cancel := context.WithTimeout(ctx, 4*engine.AnswerTimeout)
 	defer cancel()
 	conn, err := s.Connect(ctx)
