@@ -41,6 +41,10 @@ type Option struct {
 	Redact func(value string) string
 	// Scope says how far a value travels.
 	Scope Scope
+	// InPlans says what is special about the option in the plan of an experiment.
+	InPlans PlanTraits
+	// Displaces names the options that this one's flag takes out of a plan's file.
+	Displaces []string
 
 	// Effect says what a comparison makes of two runs that differ in the option.
 	Effect Effect

@@ -17,6 +17,7 @@ var (
 		Help:  "a `URL`: sqlite:FILE, ENGINE://USER@HOST/DB or jdbc:... (or $DBDYNO_DB)",
 		Group: DatabaseGroup, Verbs: OnWorkload, Common: OnWorkload &^ Tune,
 		Path: DatabaseURL, Redact: publicURL, Scope: Controller, Effect: Observed, Repeat: Never,
+		Displaces: []string{"server", "engine"},
 	})
 	Server = Define(Text(), Option{
 		Name:  "server",
@@ -24,6 +25,7 @@ var (
 		Group: DatabaseGroup, Verbs: onDatabase, Common: onDatabase &^ (Bench | Sysbench),
 		Variants: []Variant{{Verbs: CrashTest, Help: "the managed server in `DIR`, which will be killed"}},
 		Path:     LocalPath, Scope: Controller, Effect: Observed, Repeat: Never,
+		Displaces: []string{"db", "engine"},
 	})
 	PasswordFile = Define(Text(), Option{
 		Name:  "password-file",
@@ -65,6 +67,7 @@ var (
 			{Verbs: DropIns, Help: "what a dry run assumes"},
 		},
 		Scope: Controller, Effect: Observed,
+		Displaces: []string{"db", "server"},
 	})
 	EngineVersion = Define(Parsed(parseVersion), Option{
 		Name:  "engine-version",

@@ -36,7 +36,8 @@ var Tables = Define(Whole(1, MaxSets).Labelled("int"), Option{
 	Group: SizeGroup, Verbs: OnWorkload | CrashTest, Common: Load,
 	Variants: SizeVariants("tables, or for tpcc sets of them", "1"),
 	Effect:   Unlike, Repeat: Always,
-	Stored: func(r *result.Result) string { return UnlessZero(r.Settings.Tables) },
+	Stored:  func(r *result.Result) string { return UnlessZero(r.Settings.Tables) },
+	InPlans: Countable,
 })
 
 // The options of a load.
@@ -50,6 +51,7 @@ var (
 			{Verbs: DropIns, Help: "overwrite the tables that are there"},
 		},
 		Effect: Harmless, Repeat: Never,
+		InPlans: Constant,
 	})
 	Workers = Define(Whole(1, MaxWorkers).Labelled("int"), Option{
 		Name: "workers", Default: strconv.Itoa(DefaultWorkers()),
@@ -58,6 +60,7 @@ var (
 		Group:   LoadGroup, Verbs: Loading | CrashTest | Check, Common: Load,
 		Variants: []Variant{{Verbs: Check, Help: "connections that check at once"}},
 		Effect:   Harmless,
+		InPlans:  Countable,
 	})
 	ForeignKeys = Define(Bool(), Option{
 		Name:  "foreign-keys",
@@ -71,13 +74,15 @@ var (
 		Name:  "fill-factor",
 		Help:  "fill table pages to this `percent`",
 		Group: LoadGroup, Verbs: Loading | CrashTest,
-		Effect: Observed,
+		Effect:  Observed,
+		InPlans: ZeroIsNone,
 	})
 	Partitions = Define(Whole(1, 8192).Labelled("int"), Option{
 		Name:  "partitions",
 		Help:  "hash partitions by warehouse, or by id",
 		Group: LoadGroup, Verbs: Loading | CrashTest,
-		Effect: Observed,
+		Effect:  Observed,
+		InPlans: Countable | ZeroIsNone,
 	})
 	Tablespace = Define(Text(), Option{
 		Name:  "tablespace",

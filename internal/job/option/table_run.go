@@ -29,22 +29,31 @@ var (
 		Help:  "the seed (default 1 for rows, and a fresh one for inputs)",
 		Group: RunGroup, Verbs: Loading | Running | CrashTest | BenchmarkSQL,
 		Effect: Harmless, Repeat: Always,
-		Stored: func(r *result.Result) string { return fmt.Sprint(r.Settings.Seed) },
+		Stored:  func(r *result.Result) string { return fmt.Sprint(r.Settings.Seed) },
+		InPlans: Constant,
 	})
 	Terminals = Define(Whole(1, MaxTerminals).Labelled("int"), Option{
 		Name:    "terminals",
 		Aliases: []string{"threads"},
 		Help:    "concurrent clients, also --threads (default 10, on SQLite 1)",
 		Group:   RunGroup, Verbs: Running | CrashTest, Common: Bench | Run | CrashTest,
-		Variants: []Variant{{Verbs: CrashTest, Help: "concurrent clients (default 10)"}},
-		Effect:   Unlike, Repeat: Always, Stored: storedTerminals, Difference: Difference{Text: comparedTerminals},
+		Variants: []Variant{
+			{Verbs: CrashTest, Help: "concurrent clients (default 10)"},
+			{Verbs: Tune, Help: "the terminals to start from (default 10)"},
+		},
+		Effect: Unlike, Repeat: Always, Stored: storedTerminals, Difference: Difference{Text: comparedTerminals},
+		InPlans: Countable,
 	})
 	Duration = Define(Time(1, LongestRun, "give a time above 0s and up to a year"), Option{
 		Name:  "duration",
 		Help:  "the window to measure (default 60s, on SQLite 10s)",
 		Group: RunGroup, Verbs: Running | CrashTest, Common: Bench | Run | CrashTest | Sweep,
-		Variants: []Variant{{Verbs: CrashTest, Help: "the load before each kill", Default: "10s"}},
-		Effect:   Listed, Repeat: Always, Stored: storedDuration, Difference: Difference{Text: comparedDuration},
+		Variants: []Variant{
+			{Verbs: CrashTest, Help: "the load before each kill", Default: "10s"},
+			{Verbs: Tune, Help: "each trial's window (default 1/120 of the budget, from 2s to 5m)"},
+		},
+		Effect: Listed, Repeat: Always, Stored: storedDuration, Difference: Difference{Text: comparedDuration},
+		Displaces: []string{"transactions"},
 	})
 	Transactions = Define(Whole[int64](1, 1<<53).Labelled("int"), Option{
 		Name:  "transactions",
@@ -52,13 +61,17 @@ var (
 		Group: RunGroup, Verbs: Running,
 		Effect: Listed, Repeat: Always, Stored: storedTransactions,
 		Difference: Difference{Text: func(r *result.Result) string { return UnlessZero(r.Settings.Transactions) }},
+		InPlans:    ZeroIsNone, Displaces: []string{"duration"},
 	})
 	Warmup = Define(Time(0, LongestRun, "give a time from 0s up to a year"), Option{
 		Name:  "warmup",
 		Help:  "time before the window (default 15s, on SQLite 2s, paced 30s)",
 		Group: RunGroup, Verbs: Running | CrashTest, Common: Bench | Run,
-		Variants: []Variant{{Verbs: CrashTest, Help: "further load before that", Default: "0s"}},
-		Effect:   Listed, Repeat: Always,
+		Variants: []Variant{
+			{Verbs: CrashTest, Help: "further load before that", Default: "0s"},
+			{Verbs: Tune, Help: "time before each window (default half of it)"},
+		},
+		Effect: Listed, Repeat: Always,
 		Stored:     func(r *result.Result) string { return formatSeconds(r.Settings.WarmupSeconds) },
 		Difference: Difference{Text: comparedWarmup},
 	})
@@ -67,14 +80,16 @@ var (
 		Help:  "an open loop of `N` transactions a second",
 		Group: RunGroup, Verbs: Running | CrashTest, Common: Run,
 		Effect: Unlike, Repeat: Always,
-		Stored: func(r *result.Result) string { return UnlessZero(r.Settings.Rate) },
+		Stored:  func(r *result.Result) string { return UnlessZero(r.Settings.Rate) },
+		InPlans: ZeroIsNone, Displaces: []string{"rate-limit"},
 	})
 	RateLimit = Define(rateType(true), Option{
 		Name:  "rate-limit",
 		Help:  "slow the closed loop to `N` transactions a second; 0 for no limit",
 		Group: RunGroup, Verbs: Running,
 		Effect: Unlike, Repeat: Always,
-		Stored: func(r *result.Result) string { return UnlessZero(r.Settings.RateLimit) },
+		Stored:    func(r *result.Result) string { return UnlessZero(r.Settings.RateLimit) },
+		Displaces: []string{"rate"},
 	})
 	Mode = Define(Choice(db.Pipelined, db.Serial), Option{
 		Name: "mode", Default: string(db.Pipelined),

@@ -47,12 +47,14 @@ var (
 		Help:  "suggest settings that give up durability",
 		Group: ServerGroup, Verbs: makingServers,
 		Scope: Controller, Effect: Observed,
+		Variants: []Variant{{Verbs: Tune, Help: "allow settings that give up durability"}},
 	})
 	Memory = Define(Parsed(ParseMemory), Option{
 		Name:  "memory",
 		Help:  "suggest settings for this `SIZE` of memory (default all)",
 		Group: ServerGroup, Verbs: makingServers,
 		Scope: Controller, Effect: Observed,
+		Variants: []Variant{{Verbs: Tune, Help: "the `SIZE` of memory that the server may use (default all)"}},
 	})
 	User = Define(Text(), Option{
 		Name:  "user",

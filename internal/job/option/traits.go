@@ -104,6 +104,22 @@ const (
 	Command
 )
 
+// PlanTraits is a set of the ways in which an option is special in the plan of an experiment.
+type PlanTraits uint8
+
+// The traits.
+const (
+	// ZeroIsNone lets a plan write 0 for an option that has no 0, to leave it out.
+	ZeroIsNone PlanTraits = 1 << iota
+	// Countable lets a plan give a formula, such as a multiple of the machine's CPUs.
+	Countable
+	// Constant options cannot be varied.
+	Constant
+)
+
+// Has reports whether the set has a trait.
+func (p PlanTraits) Has(trait PlanTraits) bool { return p&trait != 0 }
+
 // Effect says what a comparison makes of two runs that differ in an option. Every option declares one.
 type Effect uint8
 

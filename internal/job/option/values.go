@@ -116,6 +116,16 @@ func (v Values) Check() error {
 	return errors.Join(errs...)
 }
 
+// Argument returns the word of a command line that gives the option one value.
+func (o *Option) Argument(text string) string {
+	if o.List == Commas { // which would split the value again
+		var field strings.Builder
+		_ = csv.NewWriter(&field).WriteAll([][]string{{text}}) // a Builder never fails
+		text = strings.TrimSuffix(field.String(), "\n")
+	}
+	return o.String() + "=" + text
+}
+
 func (o *Option) split(text string) ([]string, error) {
 	if o.List != Commas {
 		return []string{text}, nil
