@@ -43,6 +43,15 @@ type Finding struct {
 	Message  string   `json:"message"`
 }
 
+// String returns the finding in the form that editors follow: "file:line: severity: message [id]".
+func (f Finding) String() string {
+	text := fmt.Sprintf("%s: %s [%s]", f.Severity, f.Message, f.ID)
+	if f.File == "" {
+		return text
+	}
+	return f.Place.String() + ": " + text
+}
+
 // List collects findings.
 type List []Finding
 
