@@ -21,6 +21,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/export"
 	"github.com/dbdyno/dbdyno/internal/report/page"
+	"github.com/dbdyno/dbdyno/internal/report/publish"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -185,4 +186,9 @@ func resultViews(r export.Named) views {
 			return err
 		},
 	}
+}
+
+// reports returns the destination of this command's reports.
+func (a *app) reports() publish.Output {
+	return publish.Output{Stdout: a.Stdout, Console: a.console, JSON: a.json, Overwrite: a.overwrite}
 }

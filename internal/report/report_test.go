@@ -3,11 +3,9 @@ package report
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 func TestSummary(t *testing.T) {
@@ -48,38 +46,5 @@ Verdict: INVALID
 This workload is derived from the TPC-C benchmark`
 	if got := Summary(r, 64); !strings.HasPrefix(got, want) {
 		t.Errorf("got\n%s", got)
-	}
-}
-
-func TestAPipeGetsPlainLines(t *testing.T) {
-	var out strings.Builder
-	view := NewRunView(NewConsole(&out, false), 2*time.Second)
-	view.Started(&result.Result{TransactionTypes: []string{result.NewOrder}, Settings: result.Settings{WarmupSeconds: 1, Rate: 5}})
-	out.Reset()
-	for second := -1; second < 3; second++ {
-		tally := &result.Tally{Counts: result.Counts{Completed: 1, Failed: 2}}
-		tally.Latencies.Record(1500 * time.Millisecond)
-		view.Interval(&result.Interval{
-			Phase: map[bool]result.Phase{true: result.Warmup, false: result.Measured}[second < 0], Second: second, Seconds: 1, Backlog: 9,
-			Transactions: map[string]*result.Tally{result.NewOrder: tally}, Errors: []result.ErrorCount{{Kind: "k", Example: "it broke"}},
-		})
-	}
-	view.Interval(&result.Interval{Phase: result.Stragglers})
-	want := "error: it broke\n" +
-		"warmup    1s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 2  unknown 0  backlog 9\n" +
-		"window    2s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 4  unknown 0  backlog 9\n" +
-		"window    3s  tps 1  nopm 60  p50 1500 ms  p99 1500 ms  retried 0  failed 2  unknown 0  backlog 9\n"
-	if out.String() != want {
-		t.Errorf("got\n%s", out.String())
-	}
-}
-
-func TestAResumedLoadsRateLeavesOutWhatWasThere(t *testing.T) {
-	var p workload.Progress
-	p.TotalRows.Store(10000)
-	p.SkippedRows.Store(5000)
-	p.Rows.Store(6000)
-	if _, line := loadLine(&p, 10*time.Second); line != "60% of 10,000 rows, 100 rows/s, 40s left" {
-		t.Error(line)
 	}
 }
