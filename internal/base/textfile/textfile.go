@@ -1,8 +1,12 @@
-// Package textfile reads the small files that people write, however their editor saved them.
+// Package textfile reads the small files that people write, such as configuration files and plans.
+//
+// A file is in UTF-8, or in the encoding that its byte-order mark names. Bytes that are not UTF-8 stay in a line as
+// they are, so that a comment in any encoding does no harm. A reader calls CheckEncoding on what is not a comment.
 package textfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,24 +14,35 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	utf16 "golang.org/x/text/encoding/unicode"
+	unicodetext "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // MaxSize is the size in bytes above which a file is refused.
 const MaxSize = 1 << 20
 
+// dosEndOfFile is the character with which DOS ends a file.
+const dosEndOfFile = '\x1a'
+
 // Line is a line of a file, without its ending.
 type Line struct {
 	Number int
 	Text   string
-	// Latin1 is true if the line is not UTF-8, and so was read as ISO 8859-1.
+	// Latin1 is true if the line is not UTF-8.
+	//
+	// Deprecated: use CheckEncoding.
 	Latin1 bool
-	// Marked is true for the first line of a file that has a byte-order mark or is in UTF-16.
+	// Marked is true for the first line of a file that begins with a byte-order mark.
 	Marked bool
 }
+
+// ErrNotUTF8 says that a text holds bytes of another encoding. It quotes none of them, since they may be a secret's.
+var ErrNotUTF8 = errors.New("it holds bytes that are not UTF-8 text, as GBK or Latin-1 has; save the file as UTF-8")
+
+var errZeroByte = errors.New("this is not text: it holds a zero byte, " +
+	"as a binary file does, or UTF-16 without a byte-order mark; save the file as UTF-8")
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Read returns the lines of a file.
 func Read(path string) ([]Line, error) {
@@ -36,6 +51,7 @@ func Read(path string) ([]Line, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
+
 	content, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	if err != nil {
 		return nil, err
@@ -43,6 +59,7 @@ func Read(path string) ([]Line, error) {
 	if len(content) > MaxSize {
 		return nil, fmt.Errorf("%s is larger than 1 MB, so it is not a file of settings", path)
 	}
+
 	lines, err := Split(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
@@ -50,35 +67,39 @@ func Read(path string) ([]Line, error) {
 	return lines, nil
 }
 
-// Split decodes a file's content. Its error begins with the number of a line.
+// Split decodes a file's content and returns its lines. Its error begins with the number of a line.
 func Split(content []byte) ([]Line, error) {
-	// Without a byte-order mark, UTF-16 shows by the zeros in its ASCII characters.
-	unmarked := encoding.Nop
-	if at := bytes.IndexByte(content, 0); at >= 0 && 4*bytes.Count(content, []byte{0}) >= len(content) {
-		unmarked = utf16.UTF16(utf16.Endianness(at%2 == 1), utf16.IgnoreBOM)
-	}
-	marked := unmarked != encoding.Nop || bytes.HasPrefix(content, []byte("\ufeff"))
-	content, _, err := transform.Bytes(utf16.BOMOverride(unmarked.NewDecoder()), content)
+	decoded, _, err := transform.Bytes(unicodetext.BOMOverride(transform.Nop), content)
 	if err != nil {
 		return nil, fmt.Errorf("1: %w", err)
 	}
+
 	var lines []Line
-	for text := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), "\n") {
-		line := Line{Number: len(lines) + 1, Text: text, Latin1: !utf8.ValidString(text), Marked: marked && len(lines) == 0}
+	for text := range strings.SplitSeq(lineEnds.Replace(string(decoded)), "\n") {
+		number := len(lines) + 1
 		if strings.ContainsRune(text, 0) {
-			return nil, fmt.Errorf("%d: this is not text: it holds a zero byte", line.Number)
+			return nil, fmt.Errorf("%d: %w", number, errZeroByte)
 		}
-		if line.Latin1 {
-			line.Text, _ = charmap.ISO8859_1.NewDecoder().String(text) // every byte is a character in it
-		}
-		lines = append(lines, line)
+		lines = append(lines, Line{Number: number, Text: text, Latin1: !utf8.ValidString(text)})
 	}
+	lines[0].Marked = !bytes.Equal(decoded, content) // only a mark makes the decoder change anything
 	return lines, nil
 }
 
-// IsBlank reports whether a character shows as nothing: any space, no-break and zero-width ones too, and the
-// mark that DOS ends a file with.
-func IsBlank(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '\x1a' }
+// CheckEncoding returns ErrNotUTF8 if a key or a value holds bytes that are not UTF-8, or the replacement character
+// that a conversion has put in their place. The caller adds the file and the line.
+func CheckEncoding(text string) error {
+	if strings.ContainsRune(text, utf8.RuneError) {
+		return ErrNotUTF8
+	}
+	return nil
+}
 
-// Trim removes blanks from both ends.
+// IsBlank reports whether a character shows as nothing: any space, no-break and zero-width ones too, and the
+// character with which DOS ends a file.
+func IsBlank(r rune) bool {
+	return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == dosEndOfFile
+}
+
+// Trim removes blanks from both ends of a text.
 func Trim(text string) string { return strings.TrimFunc(text, IsBlank) }

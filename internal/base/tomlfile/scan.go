@@ -14,93 +14,106 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 )
 
-// Limits far beyond any real file. The decoder's time and memory grow faster than the text beyond them.
+// These limits are far beyond any real file. Beyond them, the decoder's time and memory grow faster than the text.
 const (
 	maxKeys      = 20_000
 	maxDepth     = 16
 	maxKeyLength = 200
 )
 
-const mostUnknownKeys = 20
+// maxUnknownKeys is the number of unknown keys that are reported.
+const maxUnknownKeys = 20
 
 // scanner looks through a text, in linear time, for what must not reach the decoder. That includes unknown keys,
 // for each of which the decoder would go through the whole text.
 type scanner struct {
-	name, text string
-	keys       int
-	unknown    []error
-	// at is the offset of the last key or string.
-	at int
+	name, text  string
+	keyCount    int
+	unknownKeys []error
+	// offset is that of the last key or string.
+	offset int
 }
 
-// place is where in a document a key or a value is.
-type place struct {
+// position says where in a document a key or a value is.
+type position struct {
 	path []string
-	// into is the type that is decoded there. It is nil where any key may follow.
-	into  reflect.Type
-	depth int
+	// target is the type that is decoded there. It is nil where any key may follow.
+	target reflect.Type
+	depth  int
 }
 
-// scan leaves mistakes of syntax and of type to the decoder.
+// scan checks the limits, the keys and the quoted characters. It leaves mistakes of syntax and of type to the decoder.
 func scan(name, text string, document reflect.Type) error {
-	s, root := &scanner{name: name, text: text}, place{into: document}
+	s := &scanner{name: name, text: text}
+	root := position{target: document}
 	table := root
+
 	var parser unstable.Parser
 	parser.Reset([]byte(text))
 	for parser.NextExpression() {
 		var err error
 		if node := parser.Expression(); node.Kind == unstable.KeyValue {
-			err = s.keyValue(node, table)
+			err = s.checkKeyValue(node, table)
 		} else {
-			table, err = s.key(node, root)
+			table, err = s.followKey(node, root)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if parser.Error() != nil { // which comes first, and the decoder words it
-		s.unknown = nil
+
+	if parser.Error() != nil { // a mistake of syntax comes first, and the decoder reports it
+		s.unknownKeys = nil
 	}
-	return errors.Join(s.unknown...)
+	return errors.Join(s.unknownKeys...)
 }
 
 func (s *scanner) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", s.name, 1+strings.Count(s.text[:s.at], "\n"), fmt.Sprintf(format, args...))
+	line := 1 + strings.Count(s.text[:s.offset], "\n")
+	return fmt.Errorf("%s:%d: %s", s.name, line, fmt.Sprintf(format, args...))
 }
 
-// key follows a table's header, or the key of a value.
-func (s *scanner) key(node *unstable.Node, p place) (place, error) {
+// followKey checks a table's header or the key of a value, and returns the position that it leads to.
+func (s *scanner) followKey(node *unstable.Node, at position) (position, error) {
 	for parts := node.Key(); parts.Next(); {
 		part := string(parts.Node().Data)
-		s.at = int(parts.Node().Raw.Offset)
-		p.path, p.depth = append(slices.Clip(p.path), part), p.depth+1
-		if p.depth > maxDepth {
-			return p, s.errorf("a key has at most %d parts", maxDepth)
+		s.offset = int(parts.Node().Raw.Offset)
+		at.path = append(slices.Clip(at.path), part)
+		at.depth++
+
+		if at.depth > maxDepth {
+			return at, s.errorf("a key has at most %d parts", maxDepth)
 		}
 		if len(part) > maxKeyLength {
-			return p, s.errorf("a key has at most %d characters between its dots", maxKeyLength)
+			return at, s.errorf("a key has at most %d characters between its dots", maxKeyLength)
 		}
-		if err := s.visible(part); err != nil {
-			return p, err
+		if err := textfile.CheckEncoding(part); err != nil {
+			return at, s.errorf("a key cannot be read: %v", err)
 		}
-		p.into = s.field(p, part)
+		if err := s.checkVisible(part); err != nil {
+			return at, err
+		}
+		at.target = s.fieldType(at, part)
 	}
-	s.keys++
-	if s.keys > maxKeys {
-		return p, s.errorf("a file has at most %d keys and tables", maxKeys)
+
+	s.keyCount++
+	if s.keyCount > maxKeys {
+		return at, s.errorf("a file has at most %d keys and tables", maxKeys)
 	}
-	return p, nil
+	return at, nil
 }
 
-// field is the type of a key within a struct. It is nil for a key of a map, and for an unknown one, which it notes.
-func (s *scanner) field(p place, key string) reflect.Type {
-	table := p.into
+// fieldType returns the type of a key within a struct. It returns nil for a key of a map, and for an unknown key,
+// which it records.
+func (s *scanner) fieldType(at position, key string) reflect.Type {
+	table := at.target
 	for table != nil && (table.Kind() == reflect.Slice || table.Kind() == reflect.Pointer) {
 		table = table.Elem()
 	}
 	if table == nil || table.Kind() != reflect.Struct {
 		return nil
 	}
+
 	var names []string
 	for _, field := range reflect.VisibleFields(table) {
 		name := cmp.Or(field.Tag.Get("toml"), strings.ToLower(field.Name))
@@ -109,50 +122,70 @@ func (s *scanner) field(p place, key string) reflect.Type {
 		}
 		names = append(names, name)
 	}
-	if len(s.unknown) < mostUnknownKeys {
-		s.unknown = append(s.unknown, s.errorf("%s: there is no such key%s", strings.Join(p.path, "."), spelling.Hint(key, names)))
+
+	if len(s.unknownKeys) < maxUnknownKeys {
+		err := s.errorf("%s: there is no such key%s", strings.Join(at.path, "."), spelling.Hint(key, names))
+		s.unknownKeys = append(s.unknownKeys, err)
 	}
 	return nil
 }
 
-func (s *scanner) keyValue(node *unstable.Node, p place) error {
-	p, err := s.key(node, p)
+func (s *scanner) checkKeyValue(node *unstable.Node, table position) error {
+	at, err := s.followKey(node, table)
 	if err != nil {
 		return err
 	}
-	if p.path[len(p.path)-1] == "name" && node.Value().Kind == unstable.String { // which may hold any character
-		return nil
+
+	isName := at.path[len(at.path)-1] == "name" && node.Value().Kind == unstable.String
+	if isName { // a name may hold invisible characters
+		_, err := s.quotedText(node.Value(), at)
+		return err
 	}
-	return s.value(node.Value(), p)
+	return s.checkValue(node.Value(), at)
 }
 
-func (s *scanner) value(node *unstable.Node, p place) error {
-	if p.depth > maxDepth {
+func (s *scanner) checkValue(node *unstable.Node, at position) error {
+	if at.depth > maxDepth {
 		return s.errorf("lists and tables are at most %d deep", maxDepth)
 	}
 	if node.Kind == unstable.String {
-		// The text is looked at as it was written, so that an escape such as \u00a0 gives any character.
-		s.at = int(node.Raw.Offset)
-		written := s.text[s.at : s.at+int(node.Raw.Length)]
-		return s.visible(strings.TrimSpace(strings.Trim(written, `"'`)))
-	}
-	p.depth++
-	for children := node.Children(); children.Next(); {
-		check := s.value
-		if children.Node().Kind == unstable.KeyValue {
-			check = s.keyValue
+		text, err := s.quotedText(node, at)
+		if err != nil {
+			return err
 		}
-		if err := check(children.Node(), p); err != nil {
+		return s.checkVisible(text)
+	}
+
+	at.depth++
+	for children := node.Children(); children.Next(); {
+		check := s.checkValue
+		if children.Node().Kind == unstable.KeyValue {
+			check = s.checkKeyValue
+		}
+		if err := check(children.Node(), at); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// visible refuses a character in quotes that would make a key or a value another than it looks.
-func (s *scanner) visible(text string) error {
+// quotedText returns a string as it was written, so that an escape such as \u00a0 can give any character.
+// It refuses a string that is not UTF-8.
+func (s *scanner) quotedText(node *unstable.Node, at position) (string, error) {
+	s.offset = int(node.Raw.Offset)
+	written := s.text[s.offset : s.offset+int(node.Raw.Length)]
+	if err := textfile.CheckEncoding(written); err != nil {
+		return "", s.errorf("%s: %v", strings.Join(at.path, "."), err)
+	}
+	return strings.TrimSpace(strings.Trim(written, `"'`)), nil
+}
+
+// checkVisible refuses a character in quotes that would make a key or a value differ from how it looks.
+func (s *scanner) checkVisible(text string) error {
+	const fullWidthSpace = '\u3000' // it is visible, and paths have it
 	for _, r := range text {
-		if name := textfile.Describe(r); name != "" && textfile.IsBlank(r) && r != '\u3000' { // which shows, and paths have it
+		name := textfile.Describe(r)
+		if name != "" && textfile.IsBlank(r) && r != fullWidthSpace {
 			return s.errorf("the quotes hold %s", name)
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 )
 
-// signs is what tells the kinds of file apart, in the order in which they are tried.
-var signs = []struct {
+// signatures tell the kinds of file apart. They are tried in order.
+var signatures = []struct {
 	syntax Syntax
-	// name matches the names that the kind's reader gives its files, and word any mention of the product.
+	// name matches the names that a product gives its files, and word matches any mention of the product.
 	name, word *regexp.Regexp
 	// line matches the lines that are typical of the kind.
 	line *regexp.Regexp
@@ -32,14 +32,15 @@ var signs = []struct {
 		syntax: Yashan,
 		name:   regexp.MustCompile(`^yasdb\.ini`),
 		word:   regexp.MustCompile(`yasdb|yashan`),
-		line: regexp.MustCompile(`^(_[A-Z]\w+|(DATA|VM|REDO)_BUFFER_\w+|\w+_POOL_SIZE|CONTROL_FILES|LISTEN_ADDR|UNDO_\w+|` +
-			`MAX_SESSIONS|COMMIT_WAIT|USE_LARGE_PAGES)\s*=`),
+		line: regexp.MustCompile(`^(_[A-Z]\w+|(DATA|VM|REDO)_BUFFER_\w+|\w+_POOL_SIZE|CONTROL_FILES|` +
+			`LISTEN_ADDR|UNDO_\w+|MAX_SESSIONS|COMMIT_WAIT|USE_LARGE_PAGES)\s*=`),
 	},
 	{
 		syntax: Postgres,
 		name:   regexp.MustCompile(`^postgresql(\.auto)?\.conf`),
 		word:   regexp.MustCompile(`postgres|gauss|mogdb`),
-		line: regexp.MustCompile(`(?i)^#?(\w*(wal|work_mem|checkpoint_|vacuum|_buffers|bgwriter|fsync|synchronous_|_cost)\w*|` +
+		line: regexp.MustCompile(`(?i)^#?(` +
+			`\w*(wal|work_mem|checkpoint_|vacuum|_buffers|bgwriter|fsync|synchronous_|_cost)\w*|` +
 			`enable_\w+|include\w*|listen_addresses|max_connections|huge_pages|full_page_writes)\b`),
 	},
 }
@@ -49,31 +50,33 @@ var (
 	mysqlOnly  = regexp.MustCompile(`(?i)^(\[\s*(mysql|maria|server|client|galera)|!include)`)
 )
 
-// detect finds the kind of a file. Surer signs come first, and a product's name within the file's is the last, since
-// sysctl.d/40-postgresql.conf is no postgresql.conf. likely is the kind that the user's flags suggest, or empty.
-func detect(path string, lines []textfile.Line, likely Syntax) Syntax {
-	absolute, _ := filepath.Abs(path) // without a working directory, the place tells nothing
+// detectSyntax finds the kind of a file. Surer signs come first. A product's name within the file's name comes last,
+// since sysctl.d/40-postgresql.conf is no postgresql.conf. likely is the kind that the user's flags suggest, or empty.
+func detectSyntax(path string, lines []textfile.Line, likely Syntax) Syntax {
+	absolute, _ := filepath.Abs(path) // without a working directory, the path tells nothing
 	if filepath.Base(filepath.Dir(absolute)) == "sysctl.d" {
 		return Sysctl
 	}
 	if syntax := byUniqueLines(lines); syntax != "" {
 		return syntax
 	}
+
 	name := strings.ToLower(filepath.Base(path))
-	for _, sign := range signs {
-		if sign.name.MatchString(name) {
-			return sign.syntax
+	for _, signature := range signatures {
+		if signature.name.MatchString(name) {
+			return signature.syntax
 		}
 	}
 	if likely != "" {
 		return likely
 	}
+
 	if syntax := byTypicalLines(lines); syntax != "" {
 		return syntax
 	}
-	for _, sign := range signs {
-		if sign.word.MatchString(name) {
-			return sign.syntax
+	for _, signature := range signatures {
+		if signature.word.MatchString(name) {
+			return signature.syntax
 		}
 	}
 	if filepath.Ext(name) == ".conf" {
@@ -82,9 +85,9 @@ func detect(path string, lines []textfile.Line, likely Syntax) Syntax {
 	return ""
 }
 
-// byUniqueLines goes by what only one kind can hold: the groups of a my.cnf, or mostly the kernel's names.
+// byUniqueLines detects a kind by what only that kind can hold: the groups of a my.cnf, or mostly the kernel's names.
 func byUniqueLines(lines []textfile.Line) Syntax {
-	var settings, ofKernel int
+	var settings, sysctls int
 	for _, line := range lines {
 		text := textfile.Trim(line.Text)
 		if mysqlOnly.MatchString(text) {
@@ -94,28 +97,29 @@ func byUniqueLines(lines []textfile.Line) Syntax {
 			settings++
 		}
 		if sysctlLine.MatchString(text) {
-			ofKernel++
+			sysctls++
 		}
 	}
-	if 2*ofKernel > settings {
+	if 2*sysctls > settings {
 		return Sysctl
 	}
 	return ""
 }
 
-// byTypicalLines is the kind that most lines are typical of, if any is.
+// byTypicalLines returns the kind that most lines are typical of, or "" if no line is typical.
 func byTypicalLines(lines []textfile.Line) Syntax {
 	var best Syntax
 	most := 0
-	for _, sign := range signs {
+	for _, signature := range signatures {
 		count := 0
 		for _, line := range lines {
-			if sign.line.MatchString(textfile.Trim(line.Text)) {
+			if signature.line.MatchString(textfile.Trim(line.Text)) {
 				count++
 			}
 		}
 		if count > most {
-			best, most = sign.syntax, count
+			best = signature.syntax
+			most = count
 		}
 	}
 	return best

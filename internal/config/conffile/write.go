@@ -11,12 +11,13 @@ var (
 	plainKey  = regexp.MustCompile(`^[A-Za-z_]([\w.-]*\w)?$`)
 )
 
-// IsKey reports whether a text can be the name of a server's setting, and so is no directive.
+// IsKey reports whether a text can be the name of a server's setting. An include directive cannot.
 func IsKey(text string) bool {
 	return plainKey.MatchString(text) && !strings.HasPrefix(strings.ToLower(text), "include")
 }
 
-// Line is an entry as a line of a postgresql.conf or a my.cnf, from which it reads back the same, with a comment beside it.
+// Line writes an entry as a line of a postgresql.conf or a my.cnf, with a comment beside it.
+// The line reads back as the same entry.
 func (s Syntax) Line(entry Entry, comment string) string {
 	line := entry.Key
 	switch {
