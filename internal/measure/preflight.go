@@ -142,8 +142,8 @@ func checkRights(ctx context.Context, database *engine.Database, conn db.Conn, t
 func checkOpenFiles(database *engine.Database, config Options) error {
 	const spare = 32
 	each := database.FilesPerConnection()
-	if config.UsesAlarms() {
-		each += runner.FilesPerAlarm
+	if config.Sleeps() {
+		each += runner.FilesPerSleeper
 	}
 	// The Go runtime has already raised the soft limit as far as it goes.
 	var limit syscall.Rlimit

@@ -18,7 +18,7 @@ const (
 // waitingFor chooses how terminals wait for answers. Those with timers stay with the poller, which serves these too.
 func waitingFor(o Options, embedded bool) result.Waiting {
 	switch {
-	case embedded || o.UsesAlarms() || o.Paced || runtime.GOOS != "linux":
+	case embedded || o.Sleeps() || o.Paced || runtime.GOOS != "linux":
 		return result.Polled
 	case o.Mode == db.Serial && o.Helper == 0 && o.Terminals <= min(threadsPerCore*o.cores(), mostThreads) && os.Getenv("GOMAXPROCS") == "":
 		return result.OwnThreads

@@ -12,57 +12,100 @@ import (
 // shortestOutage keeps one connection that was lost among working ones from being called an outage.
 const shortestOutage = 100 * time.Millisecond
 
-// outageWatch finds the times in which connections were lost and nothing completed. While all is well it costs
+// outageTracker finds the times in which connections were lost and nothing completed. While all is well, it costs
 // one look at each sample.
-type outageWatch struct {
-	open    bool          // a connection has been lost since the last completion
-	since   time.Duration // when the server was first asked in vain
-	refused bool          // a terminal has failed to connect again
-	shown   bool          // an interval has it as going on, so a later one must end it
-	samples []Sample
+type outageTracker struct {
+	open     bool          // a connection has been lost since the last completion
+	since    time.Duration // when the server was first asked in vain
+	refused  bool          // a terminal has failed to connect again
+	reported bool          // an interval shows the outage as going on, so a later one must end it
+	sorted   []Sample      // the pending samples by their ends, kept only to reuse the memory
 }
 
-// outages returns those that ended before a time or are going on then. It is called before the pending samples are counted.
-func (c *collector) outages(to time.Duration) (found result.Outages) {
-	w, lost := &c.outage, false
-	for i := range c.pending {
-		lost = lost || c.pending[i].lostConnection
-	}
-	if !w.open && !lost {
+// findOutages returns the outages that ended before a time or are going on then.
+// It must be called before the pending samples are counted.
+func (c *collector) findOutages(to time.Duration) result.Outages {
+	tracker := &c.outage
+	if !tracker.open && !anyLostConnection(c.pending) {
 		return nil
 	}
-	refused := slices.ContainsFunc(c.current.errors, func(e result.ErrorCount) bool { return strings.HasPrefix(e.Kind, result.Reconnecting) })
-	w.refused = w.refused || refused
-	report := func(until time.Duration, ended bool) {
-		// Where terminals sleep, a quiet time proves nothing by itself.
-		r := c.runner
-		missed := !r.UsesAlarms() || r.stall(r.Warmup+w.since, r.Warmup+until) != nil
-		if c.paced != nil {
-			missed = until-max(w.since, c.paced.wanted) >= time.Second
+	refused := slices.ContainsFunc(c.current.errors, isReconnectError)
+	tracker.refused = tracker.refused || refused
+
+	tracker.sorted = append(tracker.sorted[:0], c.pending...)
+	slices.SortFunc(tracker.sorted, func(a, b Sample) int { return cmp.Compare(a.Ended, b.Ended) })
+
+	var found result.Outages
+	lastCompletion := c.lastCompletion
+	for i := range tracker.sorted {
+		sample := &tracker.sorted[i]
+		if sample.Ended >= to {
+			break
 		}
-		if until-w.since >= shortestOutage && (missed || w.refused || w.shown) {
-			w.shown = !ended
-			found = append(found, result.Outage{At: (w.since - r.Warmup).Seconds(), Seconds: (until - w.since).Seconds(), Ended: ended})
-		}
-	}
-	w.samples = append(w.samples[:0], c.pending...)
-	slices.SortFunc(w.samples, func(a, b Sample) int { return cmp.Compare(a.Ended, b.Ended) })
-	completion := c.completion
-	for i := 0; i < len(w.samples) && w.samples[i].Ended < to; i++ {
-		switch s := &w.samples[i]; {
-		case s.Fate == Completed:
-			if w.open {
-				report(s.Ended, true)
+		switch {
+		case sample.Fate == Completed:
+			if tracker.open {
+				found = c.appendOutage(found, sample.Ended, true)
 			}
-			completion, w.open, w.refused = s.Ended, false, refused
-		case s.lostConnection && w.open:
-			w.since = min(w.since, max(completion, s.Begun))
-		case s.lostConnection:
-			w.open, w.since = true, max(completion, s.Begun)
+			lastCompletion = sample.Ended
+			tracker.open = false
+			tracker.refused = refused
+		case sample.lostConnection && tracker.open:
+			tracker.since = min(tracker.since, max(lastCompletion, sample.Begun))
+		case sample.lostConnection:
+			tracker.open = true
+			tracker.since = max(lastCompletion, sample.Begun)
 		}
 	}
-	if w.refused = w.refused && w.open; w.open {
-		report(to, false)
+
+	if !tracker.open {
+		tracker.refused = false
+		return found
 	}
-	return found
+	return c.appendOutage(found, to, false)
+}
+
+// appendOutage adds the open outage up to a time, if it is long enough and there is evidence for it.
+func (c *collector) appendOutage(found result.Outages, until time.Duration, ended bool) result.Outages {
+	tracker := &c.outage
+	length := until - tracker.since
+	evident := tracker.refused || tracker.reported || c.missedWork(tracker.since, until)
+	if length < shortestOutage || !evident {
+		return found
+	}
+
+	tracker.reported = !ended
+	return append(found, result.Outage{
+		At:      (tracker.since - c.runner.Warmup).Seconds(),
+		Seconds: length.Seconds(),
+		Ended:   ended,
+	})
+}
+
+// missedWork reports whether transactions should have completed between two times.
+// Where terminals sleep or think, a quiet time proves nothing by itself.
+func (c *collector) missedWork(since, until time.Duration) bool {
+	r := c.runner
+	switch {
+	case c.paced != nil:
+		return until-max(since, c.paced.oldestDue) >= time.Second
+	case r.Sleeps():
+		// The shift keeps stall from leaving out the warm-up.
+		return r.stall(r.Warmup+since, r.Warmup+until) != nil
+	default:
+		return true
+	}
+}
+
+func anyLostConnection(samples []Sample) bool {
+	for i := range samples {
+		if samples[i].lostConnection {
+			return true
+		}
+	}
+	return false
+}
+
+func isReconnectError(count result.ErrorCount) bool {
+	return strings.HasPrefix(count.Kind, result.Reconnecting)
 }

@@ -2,29 +2,30 @@ package runner
 
 import "time"
 
+// maxBacklogSteps bounds the work of recording a backlog, which may be billions of transactions.
+const maxBacklogSteps = 20_000
+
+// overdueRecorder records the overdue transactions of a run, once all its terminals have stopped.
+//
 // A transaction is overdue if it fell due in the window and had not ended when the window did. It adds nothing to the
 // throughput. It is in the response times all the same, or a stall at the end of the window would be in no percentile.
-
-// mostOverdueSteps bounds the work of recording a backlog, which may be billions of transactions.
-const mostOverdueSteps = 20_000
-
-// overdue records the overdue transactions of a run, once all its terminals have stopped.
-type overdue struct {
+type overdueRecorder struct {
 	*collector
-	end time.Duration // of the window
-	// medianResponse and medianCompletion are those of the window, by type. A transaction that never got its answer counts
-	// with no less, since the short wait of one that fell due just before the end says nothing of how long it would have taken.
+	windowEnd time.Duration
+	// These are the window's medians, by type. A transaction that never got its answer counts with no less, since the
+	// short wait of one that fell due just before the end says nothing of how long it would have taken.
 	medianResponse, medianCompletion []time.Duration
 }
 
-// recordOverdue needs the last samples of the terminals to be pending.
+// recordOverdue adds the overdue transactions to the stragglers. The terminals' last samples must be pending.
 func (c *collector) recordOverdue() {
 	r := c.runner
-	o := overdue{collector: c, end: time.Duration(r.end.Load())}
+	o := overdueRecorder{collector: c, windowEnd: r.windowEnd()}
 	for kind := range c.window {
 		o.medianResponse = append(o.medianResponse, c.window[kind].Latencies.Percentile(50))
 		o.medianCompletion = append(o.medianCompletion, c.window[kind].Completions.Percentile(50))
 	}
+
 	o.recordStragglers()
 	if r.Rate > 0 {
 		o.recordBacklog()
@@ -34,10 +35,12 @@ func (c *collector) recordOverdue() {
 	}
 }
 
-func (o overdue) inWindow(due time.Duration) bool { return due >= o.runner.Warmup && due < o.end }
+func (o overdueRecorder) inWindow(due time.Duration) bool {
+	return due >= o.runner.Warmup && due < o.windowEnd
+}
 
-// record adds that many transactions of a type. Those that terminals only queue have a completion time.
-func (o overdue) record(kind uint8, queued bool, took time.Duration, count int64) {
+// record adds count transactions of a type. A queued transaction has a completion time instead of a response time.
+func (o overdueRecorder) record(kind uint8, queued bool, took time.Duration, count int64) {
 	tally := &o.stragglers.tallies[kind]
 	if queued {
 		tally.OverdueCompletions.RecordMany(took, count)
@@ -47,7 +50,7 @@ func (o overdue) record(kind uint8, queued bool, took time.Duration, count int64
 }
 
 // recordUnanswered is record for transactions of which only the wait so far is known.
-func (o overdue) recordUnanswered(kind uint8, queued bool, waited time.Duration, count int64) {
+func (o overdueRecorder) recordUnanswered(kind uint8, queued bool, waited time.Duration, count int64) {
 	median := o.medianResponse[kind]
 	if queued {
 		median = o.medianCompletion[kind]
@@ -56,39 +59,45 @@ func (o overdue) recordUnanswered(kind uint8, queued bool, waited time.Duration,
 }
 
 // recordStragglers records the transactions that ended after the window, or were cut off then.
-func (o overdue) recordStragglers() {
+func (o overdueRecorder) recordStragglers() {
 	for i := range o.pending {
-		s := &o.pending[i]
-		switch {
-		case !o.inWindow(s.Due):
-		case s.Fate == Completed:
-			o.record(s.Type, s.Queued, s.Ended-s.Due, int64(s.Count))
-		default:
-			o.recordUnanswered(s.Type, s.Queued, s.Ended-s.Due, int64(s.Count))
+		sample := &o.pending[i]
+		if !o.inWindow(sample.Due) {
+			continue
+		}
+		took := sample.Ended - sample.Due
+		if sample.Fate == Completed {
+			o.record(sample.Type, sample.Queued, took, int64(sample.Count))
+		} else {
+			o.recordUnanswered(sample.Type, sample.Queued, took, int64(sample.Count))
 		}
 	}
 }
 
 // recordBacklog records the transactions of an open loop that never began.
-func (o overdue) recordBacklog() {
+func (o overdueRecorder) recordBacklog() {
 	r := o.runner
-	from, to := max(r.begun.Load(), r.dueBefore(r.Warmup)), r.dueBefore(o.end)
-	if r.Transactions > 0 { // those beyond the count were never to run
-		to = min(to, r.begun.Load()+r.Transactions-r.claimed.Load())
+	begun := r.ticketsBegun.Load()
+	first := max(begun, r.countDueBefore(r.Warmup))
+	end := r.countDueBefore(o.windowEnd)
+	if r.Transactions > 0 {
+		// The transactions beyond the count were never to run.
+		end = min(end, begun+r.Transactions-r.placesClaimed.Load())
 	}
-	step := (to-from)/mostOverdueSteps + 1
-	for ticket := from; ticket < to; ticket += step {
-		count := min(step, to-ticket)
+
+	step := (end-first)/maxBacklogSteps + 1
+	for ticket := first; ticket < end; ticket += step {
+		count := min(step, end-ticket)
 		kind := uint8(r.terminals[0].work.Draw())
-		o.recordUnanswered(kind, false, o.end-r.due(ticket+count-1), count)
+		o.recordUnanswered(kind, false, o.windowEnd-r.dueTime(ticket+count-1), count)
 	}
 }
 
 // recordUnserved records the transactions of paced terminals that never got a connection.
-func (o overdue) recordUnserved() {
+func (o overdueRecorder) recordUnserved() {
 	for _, j := range o.runner.pool.unserved() {
 		if o.inWindow(j.due) {
-			o.recordUnanswered(j.Type, j.Queue > 0, o.end-j.due, 1)
+			o.recordUnanswered(j.Type, j.Queue > 0, o.windowEnd-j.due, 1)
 		}
 	}
 }

@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// AllErrors in Config.RetriedErrors stands for every error that the server answers with.
+const AllErrors = "all"
+
+// Config describes the load of a run and its length.
+type Config struct {
+	// Terminals is the number of clients that have a connection of their own.
+	// In a Paced run, it is the number of connections that the mix's paced terminals share.
+	Terminals int
+	Paced     bool
+	Mode      db.Mode
+	Warmup    time.Duration
+	// The window ends after Duration or after Transactions, whichever is not zero and comes first.
+	Duration     time.Duration
+	Transactions int64
+	// EvenShares gives each terminal the same part of Transactions, instead of as many as it manages.
+	EvenShares bool
+	// Rate, if not zero, makes the run an open loop: that many transactions fall due each second, whether or not
+	// earlier ones have ended.
+	Rate float64
+	// Phase delays the open loop by that fraction of the time between two transactions, so that the shards of a run
+	// take turns.
+	Phase float64
+	// RateLimit, if not zero, slows a closed loop to that many transactions a second. Each terminal waits out
+	// its share of the time, and never makes up for a slow transaction.
+	RateLimit float64
+	// RetriedErrors lists the codes of the server's errors that are retried like a deadlock, or has AllErrors.
+	RetriedErrors []string
+	// Helper is the id of a process whose CPU time counts as the client's, or 0.
+	Helper int
+	// Watch, if set, is called with each transaction of the window, before the interval that holds it is emitted.
+	Watch func(*Sample)
+
+	// Tests set these to run on a virtual clock.
+	newSleeper func(context.Context) (sleeper, error)
+	newTimer   func(context.Context) (timer, error)
+}
+
+// Sleeps reports whether the terminals sleep between transactions, to keep to a rate or a rate limit.
+func (c Config) Sleeps() bool { return c.Rate > 0 || c.RateLimit > 0 }
+
+// retriesError reports whether the user has asked for an error to be retried.
+func (c Config) retriesError(err error) bool {
+	if len(c.RetriedErrors) == 0 {
+		return false
+	}
+	if slices.Contains(c.RetriedErrors, AllErrors) {
+		return db.RefusedWith(err)
+	}
+	return db.RefusedWith(err, c.RetriedErrors...)
+}

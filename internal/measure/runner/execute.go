@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"errors"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+)
+
+const (
+	// maxAttempts bounds the retries of one transaction. With their pauses they take about five seconds.
+	maxAttempts = 200
+	// The limit on the pause before a retry is baseRetryPause, doubled for each attempt, up to maxRetryPause.
+	baseRetryPause = 100 * time.Microsecond
+	maxRetryPause  = 50 * time.Millisecond
+)
+
+// execute runs the transaction that was drawn, again and again while it meets conflicts.
+func (t *terminal) execute(sample *Sample) {
+	for attempt := 1; ; attempt++ {
+		outcome, err := t.work.Execute(t.session)
+		if err == nil {
+			t.takeTraffic(sample)
+			sample.Fate = Completed
+			sample.Outcome = outcome
+			sample.queries = t.session.Queries()
+			return
+		}
+
+		retry := t.handleFailure(sample, err, attempt)
+		if !retry {
+			return
+		}
+		sample.retries++
+		if attempt > 1 {
+			t.backOff(min(baseRetryPause<<min(attempt, 10), maxRetryPause))
+		}
+	}
+}
+
+// handleFailure rolls a failed attempt back, and reports whether to try again.
+// If not, it records how the transaction ended.
+func (t *terminal) handleFailure(sample *Sample, err error, attempt int) (retry bool) {
+	r := t.runner
+	class := r.server.Classify(err)
+	_, atCommit := errors.AsType[*db.CommitError](err)
+	inDoubt := atCommit || (class == engine.TimedOut && t.session.Autocommitted())
+
+	usable := t.rollBack(err, class)
+	t.takeTraffic(sample)
+	if !usable {
+		t.disconnect()
+		sample.lostConnection = r.aborting.Err() == nil
+	}
+
+	// A conflict is the one answer to COMMIT that proves a rollback.
+	conflict := (class == engine.Conflict || r.retriesError(err)) && !db.IsLost(err)
+	retriable := conflict || class == engine.Transient
+	switch {
+	case inDoubt && !conflict:
+		sample.Fate = Unknown
+	case !retriable || !usable || attempt == maxAttempts:
+		sample.Fate = Failed
+	case r.stopping.Err() != nil:
+		sample.Fate = Abandoned
+		return false
+	default:
+		return true
+	}
+
+	if r.aborting.Err() != nil {
+		err = errors.New("no answer by the end of the run")
+	}
+	r.failures.recordFailure(int(sample.Type), err, class)
+	t.buffer.addError(r.mix.Types()[sample.Type], err)
+	return false
+}
+
+// rollBack ends the transaction of a failed attempt, and reports whether the connection can still be used.
+func (t *terminal) rollBack(err error, class engine.Class) (usable bool) {
+	if db.IsLost(err) || class == engine.Demoted {
+		return false
+	}
+	return t.session.Abort() == nil
+}
+
+// takeTraffic adds what an attempt sent to its sample.
+func (t *terminal) takeTraffic(sample *Sample) {
+	sample.roundTrips += uint32(t.session.TakeRoundTrips())
+	sample.statements += uint32(t.session.TakeStatements())
+}
