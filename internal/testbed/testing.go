@@ -145,6 +145,14 @@ func EachServer(t *testing.T, test func(*testing.T, Bed)) {
 // Exhaustive reports whether the slowest tests are to run on every server and at every step, which is too long for CI.
 func Exhaustive() bool { return os.Getenv(exhaustiveVariable) != "" }
 
+// NeedExhaustive skips the test unless the tests are Exhaustive. It is the one skip that .ci/run allows.
+func NeedExhaustive(t testing.TB) {
+	t.Helper()
+	if !Exhaustive() {
+		t.Skip("this test runs only with " + exhaustiveVariable + "=1")
+	}
+}
+
 const exhaustiveVariable = "DBDYNO_TEST_EXHAUSTIVE"
 
 // Each runs a subtest on SQLite and on each server.
