@@ -1,6 +1,3 @@
 package testbed
 
-import (
-	_ "github.com/dbdyno/dbdyno/internal/engine/all"   // registers the engines
-	_ "github.com/dbdyno/dbdyno/internal/workload/all" // registers the workloads
-)
+import _ "github.com/dbdyno/dbdyno/internal/engine/all" // registers the engines
