@@ -13,6 +13,15 @@ type Pacing struct {
 	LastHome  int `json:"last_home,omitempty"`
 }
 
+// HasScaledTimes reports whether the keying or think times differ from the specified ones.
+func (p *Pacing) HasScaledTimes() bool { return p.KeyingMultiplier != 1 || p.ThinkMultiplier != 1 }
+
+// TerminalsOf returns a part's share of the terminals of a paced run. Terminals stay with their warehouse.
+func (p *Pacing) TerminalsOf(part Part, terminals int) int {
+	_, homes := part.Of(terminals / p.PerWarehouse)
+	return homes * p.PerWarehouse
+}
+
 // Sessions is the connections that run transactions: the pool of a paced run, and otherwise one for each terminal.
 func (s Settings) Sessions() int {
 	if s.Pacing != nil {

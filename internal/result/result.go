@@ -113,6 +113,7 @@ type Data struct {
 	Warehouses int    `json:"warehouses,omitempty"`
 	Tables     int    `json:"tables,omitempty"`
 	TableSize  int    `json:"table_size,omitempty"`
+	Scale      Scale  `json:"scale,omitzero"`
 	// Keys is the distribution that the column k was loaded with.
 	Keys     Distribution `json:"rand_type,omitempty"`
 	Seed     *uint64      `json:"seed,omitempty"`
@@ -142,9 +143,6 @@ type Throughput struct {
 	TPM  float64  `json:"tpm"`
 	NOPM *float64 `json:"nopm,omitempty"`
 }
-
-// NewOrder is the transaction type that NOPM and the ledger count.
-const NewOrder = "new_order"
 
 // Counts is how the transactions of one type ended.
 type Counts struct {
@@ -202,7 +200,7 @@ func (r *Result) Total() Counts {
 // Leading is the first type of transaction that the mix has, whose response times stand for the run's.
 func (r *Result) Leading() (string, Transaction) {
 	for i, name := range r.TransactionTypes {
-		if i >= len(r.Settings.Mix) || r.Settings.Mix[i] > 0 {
+		if r.isInMix(i) {
 			return name, r.Transactions[name]
 		}
 	}

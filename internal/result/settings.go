@@ -21,6 +21,7 @@ type Settings struct {
 	Tables          int       `json:"tables,omitempty"` // for TPC-C, sets of them
 	TableSize       int       `json:"table_size,omitempty"`
 	Warehouses      int       `json:"warehouses,omitempty"`
+	Scale           Scale     `json:"scale,omitzero"`
 	Home            string    `json:"home,omitempty"`
 	Mix             []float64 `json:"mix,omitempty"` // percentages, in the order of TransactionTypes
 	*Keys
@@ -33,7 +34,10 @@ type Settings struct {
 	Script map[string]int `json:"script,omitempty"`
 	// Options is the options that have no key of their own here, by their names, as their flags would have them.
 	Options map[string]string `json:"options,omitempty"`
-	Check   string            `json:"check"`
+	// Headline is the workload's own metric. Without it the metric is NOPM if a transaction type is NewOrder, and
+	// otherwise TPS. So a workload whose users name its transaction types always sets it.
+	Headline *Metric `json:"headline,omitempty"`
+	Check    string  `json:"check"`
 }
 
 // Distribution is a way to draw keys.

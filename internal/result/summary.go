@@ -145,8 +145,8 @@ func (s *Summary) Fill(r *Result) {
 	completed := float64(r.Total().Completed)
 	r.Window.Seconds = s.seconds
 	r.Throughput = Throughput{TPS: ratio(completed, s.seconds), TPM: ratio(60*completed, s.seconds)}
-	if orders, ok := r.Transactions[NewOrder]; ok {
-		r.Throughput.NOPM = new(ratio(60*float64(orders.Completed), s.seconds))
+	if r.HeadlineMetric() == NOPM {
+		r.Throughput.NOPM = new(NOPM.Rate(r.Transactions[NewOrder].Completed, s.seconds))
 	}
 	r.Counters, r.Queries = maps.Clone(s.counters), s.queries
 	r.Pace, r.Pacing = s.pace, s.paced.figures(s.wholeRun[Delivery])

@@ -6,29 +6,14 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Progress is how far a load is. It may be read while the load runs.
-type Progress struct {
-	// Rows counts toward TotalRows, by the chunks' estimates. SkippedRows of them were stored earlier.
-	Rows, SkippedRows, TotalRows atomic.Int64
-	// Steps counts the statements that build indexes and statistics. TotalSteps is 0 until the rows are in.
-	Steps, TotalSteps atomic.Int64
-	// Awaited is what the load is waiting for, if anything.
-	Awaited atomic.Pointer[string]
-	// StillSince is when the load last got further, if that is some seconds ago.
-	StillSince atomic.Pointer[time.Time]
-	// Dropped names the old tables and sequences, once they are gone.
-	Dropped atomic.Pointer[[]string]
-
-	chunks  atomic.Int64 // that were committed
-	storing atomic.Bool  // true while rows are to be stored
-}
+// Progress is how far a load has got.
+type Progress = result.LoadProgress
 
 // loader fills tables that exist.
 type loader struct {
@@ -71,8 +56,8 @@ func (l *loader) fill(ctx context.Context) error {
 
 	workers := newPool(l.database, engine.Session{Writes: true}, l.workers)
 	defer workers.close()
-	l.progress.storing.Store(true)
-	defer l.progress.storing.Store(false)
+	l.progress.Storing.Store(true)
+	defer l.progress.Storing.Store(false)
 	return each(ctx, workers, chunks, l.store)
 }
 
@@ -140,7 +125,7 @@ func (l *loader) store(ctx context.Context, conn db.Conn, chunk Chunk) (err erro
 	}
 	if err == nil {
 		l.rows.Add(rows)
-		l.progress.chunks.Add(1)
+		l.progress.Chunks.Add(1)
 	}
 	return err
 }

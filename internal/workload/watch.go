@@ -65,7 +65,7 @@ func stopAsking(ctx context.Context) {
 
 // awaitStall returns why the work has to be given up, or the error of ctx once that ends.
 func awaitStall(ctx context.Context, ask func(context.Context) error, progress *Progress) error {
-	position, moved := progress.position(), time.Now()
+	position, moved := positionOf(progress), time.Now()
 	var silentSince time.Time
 	unanswered := 0
 	for {
@@ -78,13 +78,13 @@ func awaitStall(ctx context.Context, ask func(context.Context) error, progress *
 			silentSince = time.Now()
 		}
 		var failure error
-		if progress.position() == position {
+		if positionOf(progress) == position {
 			progress.StillSince.Store(new(moved))
 			asking, release := context.WithTimeout(ctx, askTimeout)
 			failure = ask(asking)
 			release()
 		}
-		if now := progress.position(); now != position {
+		if now := positionOf(progress); now != position {
 			position, moved, failure = now, time.Now(), nil
 			progress.StillSince.Store(nil)
 		}
@@ -112,6 +112,6 @@ type position struct {
 	storing             bool
 }
 
-func (p *Progress) position() position {
-	return position{rows: p.Rows.Load(), chunks: p.chunks.Load(), steps: p.Steps.Load(), storing: p.storing.Load()}
+func positionOf(p *Progress) position {
+	return position{rows: p.Rows.Load(), chunks: p.Chunks.Load(), steps: p.Steps.Load(), storing: p.Storing.Load()}
 }

@@ -2,13 +2,9 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"time"
-
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -43,45 +39,6 @@ type Workload interface {
 type Lookalike interface {
 	// Recognise says whose tables are among the names, or returns the empty string.
 	Recognise(names map[string]bool) string
-}
-
-// AllTables lists the tables of all sets of a load.
-func AllTables(w Workload, spec Spec) (tables []*db.Table) {
-	for set := range spec.Size.Sets() {
-		tables = append(tables, w.Tables(set+1, spec)...)
-	}
-	return tables
-}
-
-// Size is how much data there is.
-type Size struct {
-	Tables     int `json:"tables,omitempty"`     // sets
-	Warehouses int `json:"warehouses,omitempty"` // in each
-	TableSize  int `json:"table_size,omitempty"` // or rows in each
-}
-
-// Sets is the number of sets, which is 1 unless the size says more.
-func (s Size) Sets() int { return max(s.Tables, 1) }
-
-// Or fills in what is zero from another size.
-func (s Size) Or(other Size) Size {
-	return Size{cmp.Or(s.Tables, other.Tables), cmp.Or(s.Warehouses, other.Warehouses), cmp.Or(s.TableSize, other.TableSize)}
-}
-
-func (s Size) String() string {
-	count := func(n int, thing string) string {
-		return humanize.Comma(int64(n)) + " " + english.PluralWord(n, thing, "")
-	}
-	switch {
-	case s.Warehouses > 0 && s.Tables > 1:
-		return count(s.Tables, "set") + " of " + count(s.Warehouses, "warehouse")
-	case s.Warehouses > 0:
-		return count(s.Warehouses, "warehouse")
-	case s.TableSize > 0:
-		return count(s.Sets(), "table") + " of " + count(s.TableSize, "row")
-	default:
-		return count(s.Sets(), "table")
-	}
 }
 
 // Spec decides every row of a load, and how the rows are stored.
@@ -168,11 +125,5 @@ type Outcome struct {
 	Counters   [7]uint16
 }
 
-// UsedSize says how much data a run worked on. It gives no number of rows that the tables were not seen to have.
-func UsedSize(r *result.Result) string {
-	size := Size{Tables: r.Settings.Tables, Warehouses: r.Settings.Warehouses, TableSize: r.Settings.TableSize}
-	if r.Data.LoadedBy == "" || size.TableSize <= r.Data.TableSize {
-		return size.String()
-	}
-	return Size{Tables: size.Tables}.String() + " with keys up to " + humanize.Comma(int64(size.TableSize))
-}
+// UsedSize is result.Result.UsedSize.
+func UsedSize(r *result.Result) string { return r.UsedSize() }

@@ -37,7 +37,13 @@ func Names() []Name {
 // Known reports whether there is such a workload.
 func (n Name) Known() bool { return slices.Contains(Names(), n) }
 
-// Workload implements workload.Workload.
+// isTransaction is true of the workloads whose statements stand between BEGIN and COMMIT.
+func (n Name) isTransaction() bool { return n == ReadOnly || n == ReadWrite || n == WriteOnly }
+
+// readsByK is true of the workloads that look for values of k, and not for ids.
+func (n Name) readsByK() bool { return n == RandomPoints || n == RandomRanges }
+
+// Workload implements workload.Loadable.
 type Workload struct {
 	name    Name
 	options Options
@@ -54,6 +60,21 @@ func (w *Workload) Family() string { return "sbtest" }
 
 // Sets implements workload.Workload. A set is one table.
 func (w *Workload) Sets() int { return w.options.Tables }
+
+// PlanLoad implements workload.Loadable.
+func (w *Workload) PlanLoad(request *workload.Request, defaults workload.LoadDefaults) {
+	usual := workload.Size{Tables: 1, TableSize: workload.DefaultTableSize}
+	if w.name == BulkInsert {
+		usual.Tables = defaults.Terminals // Each terminal has a table of its own.
+	}
+	request.Given.Size = w.givenSize()
+	request.Spec.Size = request.Given.Size.Or(usual)
+	w.Shape(request)
+}
+
+func (w *Workload) givenSize() workload.Size {
+	return workload.Size{Tables: w.options.Tables, TableSize: w.options.TableSize}
+}
 
 // Shape applies the options that decide the tables and their rows to a load.
 func (w *Workload) Shape(request *workload.Request) {
@@ -94,5 +115,5 @@ func (w *Workload) Describe(settings *result.Settings, loaded workload.Size) {
 		settings.Tables = settings.Terminals
 		return
 	}
-	settings.Keys, settings.Script = new(w.options.Keys), w.options.shaping(w.name)
+	settings.Keys, settings.Script = new(w.options.Keys), w.options.usedBy(w.name)
 }

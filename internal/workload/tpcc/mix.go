@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
 // The transaction types, in BenchmarkSQL's order.
@@ -46,6 +49,19 @@ func ParseMix(text string) (Mix, error) {
 		return Mix{}, errors.New("at least one weight must be above 0")
 	}
 	return mix.Reduced(), nil
+}
+
+// String returns weights that ParseMix reads as the same mix.
+func (m Mix) String() string {
+	scale := 1.0
+	if slices.Max(m[:]) > 1e6 {
+		scale = 1000
+	}
+	weights := make([]string, len(m))
+	for i, cards := range m {
+		weights[i] = option.FormatDecimal(float64(cards) / scale)
+	}
+	return strings.Join(weights, ",")
 }
 
 // Reduced is the smallest deck with the same shares.

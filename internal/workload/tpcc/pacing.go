@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -37,6 +38,21 @@ func Cycle(p *result.Pacing, mix []float64) (seconds float64) {
 
 // LongestCycle is that of New-Order.
 func LongestCycle(p *result.Pacing) time.Duration { return seconds(Cycle(p, []float64{100})) }
+
+// Pacing implements workload.Pacer.
+func (w *Workload) Pacing() *workload.Pacing {
+	pacing := w.options.Pacing
+	if pacing == nil {
+		return nil
+	}
+	return &workload.Pacing{
+		Connections:    w.options.Connections,
+		CycleSeconds:   Cycle(pacing, w.options.Mix.Percentages()),
+		LeastWarmup:    min(LongestCycle(pacing).Round(time.Second), option.LongestRun),
+		Duration:       time.Minute, // SQLite's usual 10 s would hold only a few transactions.
+		LeastTerminals: pacing.PerWarehouse,
+	}
+}
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 

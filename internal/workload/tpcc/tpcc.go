@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -40,6 +41,8 @@ type Options struct {
 	Mix                Mix
 	// Pacing is set for terminals that key and think. Their homes are fixed.
 	Pacing *result.Pacing
+	// Connections is the pool that paced terminals share, or 0 to fit it to their load.
+	Connections int
 }
 
 // Workload implements workload.Workload and workload.Lookalike.
@@ -62,6 +65,25 @@ func (w *Workload) Tables(set int, spec workload.Spec) []*db.Table {
 	s := newSchema(set)
 	s.history.LastID = int64(spec.Size.Warehouses) * districtsPerWarehouse * customersPerDistrict
 	return s.tables()
+}
+
+// PlanLoad implements workload.Loadable.
+func (w *Workload) PlanLoad(request *workload.Request, defaults workload.LoadDefaults) {
+	usual := workload.Size{Tables: 1, Warehouses: 10}
+	if defaults.Embedded {
+		usual.Warehouses = 2
+	}
+	request.Given.Size = workload.Size{Tables: w.options.Tables, Warehouses: w.options.Warehouses}
+	request.Spec.Size = request.Given.Size.Or(usual)
+}
+
+// CheckShards implements workload.Divisible.
+func (w *Workload) CheckShards(size workload.Size, shards int) error {
+	if size.Warehouses == 0 || size.Warehouses >= shards {
+		return nil
+	}
+	return usage.Mark(spelling.Errorf("%d shards need a home warehouse each, and %d would be loaded; give more with %v",
+		shards, size.Warehouses, WarehousesOption))
 }
 
 // Variants implements workload.Varied. Some versions and forks of BenchmarkSQL have no hist_id.

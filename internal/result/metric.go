@@ -1,0 +1,96 @@
+package result
+
+import "slices"
+
+// Metric defines a figure of throughput.
+type Metric struct {
+	// Unit follows the figure in a sentence, as in "1,200 NOPM".
+	Unit string `json:"unit"`
+	// Key is the figure's name in a table or a progress line, as in "nopm".
+	Key string `json:"key"`
+	// Counted is the type of the transactions that the figure counts. If it is empty, all count.
+	Counted string `json:"counted,omitempty"`
+	// PerSeconds is the time that the figure is for: 60 for a count a minute.
+	PerSeconds float64 `json:"per_seconds"`
+}
+
+// NewOrder is the transaction type that NOPM and the ledger count.
+const NewOrder = "new_order"
+
+var (
+	// TPS is the metric that every run has.
+	TPS = Metric{Unit: "transactions a second", Key: "tps", PerSeconds: 1}
+	// NOPM is the metric of TPC-C. Its figure is cut to a whole number, not rounded (clause 5.4.4).
+	NOPM = Metric{Unit: "NOPM", Key: "nopm", Counted: NewOrder, PerSeconds: 60}
+)
+
+// HeadlineMetric returns the metric that a report of the run leads with. It is known from the start of the run.
+func (r *Result) HeadlineMetric() Metric {
+	switch {
+	case r.Settings.Headline != nil:
+		return *r.Settings.Headline
+	case r.Throughput.NOPM != nil, slices.Contains(r.TransactionTypes, NewOrder):
+		return NOPM // Format 1 does not name the metric of TPC-C.
+	default:
+		return TPS
+	}
+}
+
+// ComparedMetric returns the metric by which the run is compared with others: its headline metric, or TPS if the mix
+// leaves out the transactions that the headline metric counts.
+func (r *Result) ComparedMetric() Metric {
+	metric := r.HeadlineMetric()
+	if metric.Counted == "" || r.isInMix(slices.Index(r.TransactionTypes, metric.Counted)) {
+		return metric
+	}
+	return TPS
+}
+
+// isInMix reports whether the run deals transactions of the type with that index.
+func (r *Result) isInMix(index int) bool {
+	mix := r.Settings.Mix
+	return index >= 0 && (index >= len(mix) || mix[index] > 0)
+}
+
+// IsDerivedFromTPCC reports whether the run's figures must be shown with the notice that they are no TPC results.
+func (r *Result) IsDerivedFromTPCC() bool { return r.HeadlineMetric() == NOPM }
+
+// Of returns the figure of a run's window.
+func (m Metric) Of(r *Result) float64 {
+	switch {
+	case m == TPS:
+		return r.Throughput.TPS
+	case m == NOPM && r.Throughput.NOPM != nil:
+		return *r.Throughput.NOPM
+	case m.Counted == "":
+		return m.Rate(r.Total().Completed, r.Window.Seconds)
+	default:
+		return m.Rate(r.Transactions[m.Counted].Completed, r.Window.Seconds)
+	}
+}
+
+// OfInterval returns the figure of one interval.
+func (m Metric) OfInterval(interval *Interval) float64 {
+	return m.Rate(m.Count(interval.Transactions), interval.Seconds)
+}
+
+// Count returns how many of the tallied transactions count towards the figure.
+func (m Metric) Count(tallies map[string]*Tally) int64 {
+	var completed int64
+	for name, tally := range tallies {
+		if m.Counts(name) {
+			completed += tally.Completed
+		}
+	}
+	return completed
+}
+
+// Counts reports whether transactions of a type count towards the figure.
+func (m Metric) Counts(transactionType string) bool {
+	return m.Counted == "" || m.Counted == transactionType
+}
+
+// Rate returns the figure for a count of transactions in a time, or 0 for no time.
+func (m Metric) Rate(completed int64, seconds float64) float64 {
+	return ratio(m.PerSeconds*float64(completed), seconds)
+}
