@@ -102,7 +102,6 @@ func (g *guest) expect(files map[string]string) {
 const swappiness = "/proc/sys/vm/swappiness"
 
 func TestTuningARealKernel(t *testing.T) {
-	t.Parallel()
 	if !testbed.InGuest(t) {
 		return
 	}

@@ -1,42 +1,46 @@
 package testbed
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"time"
 )
 
-// Delay stands in for a slow network: it passes connections on to an address, and holds each answer back. It returns
-// its own address, and serves until ctx ends.
+// Delay starts a proxy that stands in for a slow network: it passes connections on to an address, and holds each answer
+// back. It returns the proxy's address, and serves until ctx ends.
 func Delay(ctx context.Context, to string, delay time.Duration) (string, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
+
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			if server, err := new(net.Dialer).DialContext(ctx, "tcp", to); err == nil {
-				go pass(client, server, delay)
-				go pass(server, client, 0)
-			} else {
+			server, err := new(net.Dialer).DialContext(ctx, "tcp", to)
+			if err != nil {
 				_ = client.Close()
+				continue
 			}
+			go copyDelayed(client, server, delay)
+			go copyDelayed(server, client, 0)
 		}
 	}()
 	return listener.Addr().String(), nil
 }
 
-func pass(to, from net.Conn, delay time.Duration) {
+func copyDelayed(to, from net.Conn, delay time.Duration) {
 	type packet struct {
 		data []byte
 		due  time.Time
 	}
 	packets := make(chan packet, 1024)
+	defer close(packets)
 	go func() {
 		for p := range packets {
 			time.Sleep(time.Until(p.due))
@@ -44,12 +48,13 @@ func pass(to, from net.Conn, delay time.Duration) {
 		}
 		_ = to.Close()
 	}()
-	defer close(packets)
-	for buffer := make([]byte, 1<<16); ; {
+
+	buffer := make([]byte, 1<<16)
+	for {
 		n, err := from.Read(buffer)
 		if err != nil {
 			return
 		}
-		packets <- packet{append([]byte(nil), buffer[:n]...), time.Now().Add(delay)}
+		packets <- packet{data: bytes.Clone(buffer[:n]), due: time.Now().Add(delay)}
 	}
 }

@@ -1,37 +1,51 @@
 package testbed
 
 import (
-	"errors"
+	"bytes"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"testing"
 )
 
-const ownMounts = "DBDYNO_TEST_OWN_MOUNTS"
+// ownMountsVariable is set for a test that runs in a mount namespace of its own.
+const ownMountsVariable = "DBDYNO_TEST_OWN_MOUNTS"
 
-// WithOwnMounts runs the test again in a mount namespace of its own, and returns true there.
+// WithOwnMounts runs the test again in a mount namespace of its own. It returns true there, and false in the first
+// process, where the test must then return.
 func WithOwnMounts(t *testing.T) bool {
 	t.Helper()
-	if os.Getenv(ownMounts) != "" {
+	if os.Getenv(ownMountsVariable) != "" {
 		return true
 	}
-	Slow(t)
+	unshare := Program(t, "unshare")
 	if os.Geteuid() != 0 {
-		Require(t, errors.New("only root can mount"))
+		Missing(t, "only root can mount")
 	}
-	command := exec.CommandContext(t.Context(), Program(t, "unshare"), "--mount", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	command.Env = append(os.Environ(), ownMounts+"=1")
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, output)
-	} else if strings.Contains(string(output), "--- SKIP") {
-		Missing(t, "%s", output)
-	}
+
+	command := exec.CommandContext(t.Context(), unshare, "--mount", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	command.Env = append(os.Environ(), ownMountsVariable+"=1")
+	output, err := command.CombinedOutput()
+	adoptOutcome(t, output, err)
 	return false
 }
 
-// Mount mounts something on a new directory until the test ends. It is for a test WithOwnMounts.
+// adoptOutcome gives a test the outcome of its run in another process, which had -test.v.
+func adoptOutcome(t *testing.T, output []byte, err error) {
+	t.Helper()
+	switch {
+	case err != nil:
+		t.Errorf("%v\n%s", err, output)
+	case bytes.Contains(output, []byte("--- SKIP")):
+		Missing(t, "%s", output)
+	case !bytes.Contains(output, []byte("--- PASS: "+t.Name()+" ")):
+		t.Errorf("the test did not run in the other process:\n%s", output)
+	default:
+		t.Logf("%s", output)
+	}
+}
+
+// Mount mounts something on a new directory until the test ends. The test must run WithOwnMounts.
 func Mount(t *testing.T, args ...string) string {
 	t.Helper()
 	directory := OpenDirectory(t)
@@ -39,14 +53,17 @@ func Mount(t *testing.T, args ...string) string {
 	return directory
 }
 
-// MountOn is Mount for a directory that is there.
+// MountOn is like Mount, for a directory that exists.
 func MountOn(t *testing.T, directory string, args ...string) {
 	t.Helper()
-	if os.Getenv(ownMounts) == "" {
+	if os.Getenv(ownMountsVariable) == "" {
 		t.Fatal("this test shares the machine's mounts")
 	}
-	if output, err := exec.CommandContext(t.Context(), "mount", append(args, directory)...).CombinedOutput(); err != nil {
+	output, err := exec.CommandContext(t.Context(), "mount", append(args, directory)...).CombinedOutput()
+	if err != nil {
 		Missing(t, "this kernel cannot mount %v: %s", args, output)
 	}
-	t.Cleanup(func() { _ = syscall.Unmount(directory, 2) }) // once nothing uses it
+
+	const onceUnused = 2 // MNT_DETACH, which package syscall has only on Linux
+	t.Cleanup(func() { _ = syscall.Unmount(directory, onceUnused) })
 }

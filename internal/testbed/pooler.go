@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,12 +18,14 @@ import (
 // leads through it. Each setting is a line of its configuration, such as "pool_mode = transaction".
 func BehindPgBouncer(t *testing.T, target db.Target, settings ...string) db.Target {
 	t.Helper()
-	program, directory := Program(t, "pgbouncer"), OpenDirectory(t)
+	program := Program(t, "pgbouncer")
+	directory := OpenDirectory(t)
 	port, err := server.FreePort(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	users, configuration := filepath.Join(directory, "users.txt"), filepath.Join(directory, "pgbouncer.ini")
+	must(t, err)
+
+	users := filepath.Join(directory, "users.txt")
+	must(t, os.WriteFile(users, fmt.Appendf(nil, "%q %q\n", target.User, Password), 0o644))
+
 	lines := []string{
 		"[databases]",
 		fmt.Sprintf("* = host=%s port=%d", target.Hosts[0].Name, target.Hosts[0].Port),
@@ -38,33 +39,29 @@ func BehindPgBouncer(t *testing.T, target db.Target, settings ...string) db.Targ
 		"log_connections = 0",
 		"log_disconnections = 0",
 	}
-	if os.Geteuid() == 0 { // as which it refuses to run
+	if os.Geteuid() == 0 { // PgBouncer refuses to run as root
 		lines = append(lines, "user = nobody")
 	}
-	err = errors.Join(
-		os.WriteFile(users, fmt.Appendf(nil, "%q %q\n", target.User, Password), 0o644),
-		os.WriteFile(configuration, []byte(strings.Join(append(lines, settings...), "\n")+"\n"), 0o644))
-	if err != nil {
-		t.Fatal(err)
-	}
-	startUntil(t, exec.CommandContext(t.Context(), program, configuration), "process up")
+	lines = append(lines, settings...)
+	configuration := filepath.Join(directory, "pgbouncer.ini")
+	must(t, os.WriteFile(configuration, []byte(strings.Join(lines, "\n")+"\n"), 0o644))
+
+	startAndAwait(t, exec.CommandContext(t.Context(), program, configuration), "process up")
 	target.Hosts = []db.Host{{Name: server.Loopback, Port: port}}
 	return target
 }
 
-// startUntil starts a program that ends with the test, and waits for a text in its log.
-func startUntil(t *testing.T, command *exec.Cmd, ready string) {
+// startAndAwait starts a program that ends with the test, and waits for a text in its log.
+func startAndAwait(t *testing.T, command *exec.Cmd, ready string) {
 	t.Helper()
 	log, err := command.StderrPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
+	must(t, command.Start())
 	t.Cleanup(func() { _ = command.Wait() })
+
 	var seen strings.Builder
-	for lines := bufio.NewScanner(log); lines.Scan(); {
+	lines := bufio.NewScanner(log)
+	for lines.Scan() {
 		if strings.Contains(lines.Text(), ready) {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
 			return

@@ -1,5 +1,8 @@
-// Package testbed gives tests and benchmarks real database servers: temporary ones of package server, with TLS
-// and a known password.
+// Package testbed gives tests and benchmarks their databases. Those are on real, temporary servers with TLS and a known
+// password, or behind stand-ins for the products that cannot be installed. It also runs a test in a virtual machine,
+// or with a network or mounts of its own.
+//
+// The workloads' own tests import testbed, so it imports no workload.
 package testbed
 
 import (
@@ -17,37 +20,56 @@ type Product struct {
 	Scheme db.Scheme
 
 	series   installed.Version // zero for any
-	variable string            // names a directory that holds the program
+	variable string            // the environment variable that names the program's directory
 }
 
 // Products lists the servers.
 func Products() []Product { return []Product{Postgres15(), Postgres18(), MariaDB(), MySQL()} }
 
-// Postgres15 is PostgreSQL 15.
-func Postgres15() Product { return postgres(15) }
-
-// Postgres18 is PostgreSQL 18.
-func Postgres18() Product { return postgres(18) }
-
-func postgres(major int) Product {
-	return Product{fmt.Sprint("postgres", major), db.Postgres, installed.Version{Major: major}, fmt.Sprint("DBDYNO_TEST_POSTGRES", major)}
+// OneOfEachProtocol lists the products for a test that is too slow to run on all. It lists all if the tests are
+// Exhaustive.
+func OneOfEachProtocol() []Product {
+	if Exhaustive() {
+		return Products()
+	}
+	return []Product{Postgres15(), MariaDB()}
 }
 
-// MariaDB is any version of it.
+// Postgres15 returns PostgreSQL 15.
+func Postgres15() Product { return postgresProduct(15) }
+
+// Postgres18 returns PostgreSQL 18.
+func Postgres18() Product { return postgresProduct(18) }
+
+func postgresProduct(major int) Product {
+	return Product{
+		Name:     fmt.Sprint("postgres", major),
+		Scheme:   db.Postgres,
+		series:   installed.Version{Major: major},
+		variable: fmt.Sprint("DBDYNO_TEST_POSTGRES", major),
+	}
+}
+
+// MariaDB returns MariaDB, in any version.
 func MariaDB() Product {
-	return Product{"mariadb", db.MariaDB, installed.Version{}, "DBDYNO_TEST_MARIADB"}
+	return Product{Name: "mariadb", Scheme: db.MariaDB, variable: "DBDYNO_TEST_MARIADB"}
 }
 
-// MySQL is MySQL 8.4.
+// MySQL returns MySQL 8.4.
 func MySQL() Product {
-	return Product{"mysql84", db.MySQL, installed.Version{Major: 8, Minor: 4}, "DBDYNO_TEST_MYSQL84"}
+	return Product{
+		Name:     "mysql84",
+		Scheme:   db.MySQL,
+		series:   installed.Version{Major: 8, Minor: 4},
+		variable: "DBDYNO_TEST_MYSQL84",
+	}
 }
 
 // Find returns the server's program, in the right version.
 func (p Product) Find(ctx context.Context) (installed.Program, error) {
 	program, err := installed.Find(ctx, p.Scheme, os.Getenv(p.variable), p.series)
 	if err != nil {
-		err = fmt.Errorf("%w, which for the tests is %s", err, p.variable)
+		return program, fmt.Errorf("%w; the tests take that directory from %s", err, p.variable)
 	}
-	return program, err
+	return program, nil
 }

@@ -2,8 +2,6 @@ package testbed
 
 import (
 	"context"
-	"crypto/tls"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -13,56 +11,54 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed/yashan"
 )
 
-// untilCleanedUp outlasts the test's own context, and the cleanups that the test adds later.
+// untilCleanedUp returns a context that outlasts the test's own, and the cleanups that the test adds later.
 func untilCleanedUp(t *testing.T) context.Context {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	t.Cleanup(cancel)
 	return ctx
 }
 
-// BehindGauss puts a stand-in for openGauss in front of the bed's PostgreSQL until the test ends, and returns it with
-// an empty database.
+// BehindGauss puts a stand-in for openGauss in front of the bed's PostgreSQL until the test ends. It returns the
+// stand-in, and an empty database behind it.
 func (b Bed) BehindGauss(t *testing.T, options opengauss.Options) (*opengauss.StandIn, db.Target) {
 	t.Helper()
 	options.Backend = b.NewTarget(t)
 	standIn, err := opengauss.Start(untilCleanedUp(t), options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	t.Cleanup(standIn.Close)
 	return standIn, standIn.Target(options.Backend)
 }
 
-// OpenGauss has a stand-in for each database.
+// OpenGauss returns a bed that starts a stand-in for each database.
 func OpenGauss(t *testing.T, options opengauss.Options) Bed {
 	t.Helper()
 	backend := Need(t, Postgres15())
-	return Bed{Name: "opengauss stand-in", Scheme: db.OpenGauss, newTarget: func(t *testing.T) db.Target {
+	newTarget := func(t *testing.T) db.Target {
 		t.Helper()
 		_, target := backend.BehindGauss(t, options)
 		return target
-	}}
+	}
+	return Bed{Name: "opengauss stand-in", Scheme: db.OpenGauss, newTarget: newTarget}
 }
 
-// NeedOceanBase starts a stand-in for the length of a test, in front of the package's MySQL.
+// NeedOceanBase puts a stand-in for OceanBase in front of the package's MySQL until the test ends.
 func NeedOceanBase(t *testing.T, options oceanbase.Options) *oceanbase.Server {
 	t.Helper()
-	var err error
-	if options.Backend, err = Need(t, MySQL()).Server.Target(); err != nil {
-		t.Fatal(err)
-	}
-	server, err := oceanbase.Start(untilCleanedUp(t), options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return server
+	backend, err := Need(t, MySQL()).Server.Target()
+	must(t, err)
+	options.Backend = backend
+
+	standIn, err := oceanbase.Start(untilCleanedUp(t), options)
+	must(t, err)
+	return standIn
 }
 
-// OceanBase is the bed of such a stand-in.
+// OceanBase returns a bed on a new stand-in for OceanBase.
 func OceanBase(t *testing.T, options oceanbase.Options) Bed {
 	t.Helper()
 	standIn := NeedOceanBase(t, options)
-	return Bed{Name: "oceanbase stand-in", Scheme: db.OceanBase, newTarget: func(*testing.T) db.Target { return standIn.NewDatabase(Password) }}
+	newTarget := func(*testing.T) db.Target { return standIn.NewDatabase(Password) }
+	return Bed{Name: "oceanbase stand-in", Scheme: db.OceanBase, newTarget: newTarget}
 }
 
 var yashanJar struct {
@@ -71,35 +67,24 @@ var yashanJar struct {
 	err  error
 }
 
-// YashanJar is the stand-in for that driver.
+// YashanJar returns the path of the stand-in for YashanDB's JDBC driver, which it builds on first use.
 func YashanJar(t *testing.T) string {
 	t.Helper()
 	h2 := Jar(t, "h2")
 	yashanJar.Do(func() {
 		yashanJar.path, yashanJar.err = yashan.Build(context.WithoutCancel(t.Context()), shared.directory, h2)
 	})
-	if yashanJar.err != nil {
-		t.Fatal(yashanJar.err)
-	}
+	must(t, yashanJar.err)
 	return yashanJar.path
 }
 
-// YashanDB is the stand-in.
+// YashanDB returns a bed on the stand-in for YashanDB.
 func YashanDB(t *testing.T) Bed {
 	t.Helper()
 	bridge := db.Bridge{Jars: []string{YashanJar(t)}}
-	return Bed{Name: "yashandb stand-in", Scheme: db.YashanDB, newTarget: func(t *testing.T) db.Target {
+	newTarget := func(t *testing.T) db.Target {
 		t.Helper()
-		return parse(t, bridge, "yashandb://127.0.0.1/"+newName())
-	}}
-}
-
-// TLS offers the server's own certificate.
-func (s *Server) TLS(t *testing.T) *tls.Config {
-	t.Helper()
-	pair, err := tls.LoadX509KeyPair(s.Certificate, filepath.Join(filepath.Dir(s.Certificate), "server.key"))
-	if err != nil {
-		t.Fatal(err)
+		return bridgedTarget(t, bridge, "yashandb://127.0.0.1/"+newDatabaseName())
 	}
-	return &tls.Config{Certificates: []tls.Certificate{pair}}
+	return Bed{Name: "yashandb stand-in", Scheme: db.YashanDB, newTarget: newTarget}
 }
