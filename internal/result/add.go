@@ -3,6 +3,7 @@ package result
 import (
 	"math"
 	"slices"
+	"strings"
 )
 
 // MaxExamples is how many violations a Condition shows, and bounds any list of lost orders.
@@ -81,4 +82,13 @@ func (c *Condition) Add(other Condition) {
 
 func addExamples(examples, more []string) []string {
 	return append(examples, more[:min(len(more), max(MaxExamples-len(examples), 0))]...)
+}
+
+// JoinExamples lists examples in a sentence, and says so if there may be more than are kept.
+func JoinExamples(examples []string) string {
+	list := strings.Join(examples, "; ")
+	if len(examples) >= MaxExamples {
+		return "among them " + list
+	}
+	return list
 }

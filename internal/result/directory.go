@@ -23,6 +23,9 @@ const (
 	ReportFile    = "report.html"
 )
 
+// ShardsDirectory is the directory, within a merged result, that holds the results of its shards.
+const ShardsDirectory = "shards"
+
 // ReservedBytes is what a disk must have free before a result is begun on it: enough for a short run.
 const ReservedBytes = 256 << 10
 

@@ -12,6 +12,10 @@ type Metric struct {
 	Counted string `json:"counted,omitempty"`
 	// PerSeconds is the time that the figure is for: 60 for a count a minute.
 	PerSeconds float64 `json:"per_seconds"`
+	// Cut is true if the figure is shown cut to a whole number, and not rounded.
+	Cut bool `json:"cut,omitempty"`
+	// Notice is a sentence that has to be shown with the figure, if the benchmark's owner asks for one.
+	Notice string `json:"notice,omitempty"`
 }
 
 // NewOrder is the transaction type that NOPM and the ledger count.
@@ -20,8 +24,16 @@ const NewOrder = "new_order"
 var (
 	// TPS is the metric that every run has.
 	TPS = Metric{Unit: "transactions a second", Key: "tps", PerSeconds: 1}
-	// NOPM is the metric of TPC-C. Its figure is cut to a whole number, not rounded (clause 5.4.4).
-	NOPM = Metric{Unit: "NOPM", Key: "nopm", Counted: NewOrder, PerSeconds: 60}
+	// NOPM is the metric of TPC-C.
+	NOPM = Metric{
+		Unit:       "NOPM",
+		Key:        "nopm",
+		Counted:    NewOrder,
+		PerSeconds: 60,
+		Cut:        true, // clause 5.4.4
+		Notice: "This workload is derived from the TPC-C benchmark and as such is not comparable to published" +
+			" TPC-C results, as its results do not comply with the TPC-C specification.",
+	}
 )
 
 // HeadlineMetric returns the metric that a report of the run leads with. It is known from the start of the run.

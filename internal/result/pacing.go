@@ -142,6 +142,13 @@ type Grades struct {
 	Queue Grade `json:"delivery_queue"`
 }
 
+// PacingRules names the rules that Grades go by.
+const PacingRules = "TPC-C's limits"
+
+// EfficiencyFloor is the least efficiency that passes, in percent. Clause 4.1.3 of TPC-C allows a warehouse from 9 to
+// 12.86 New-Orders a minute.
+const EfficiencyFloor = 100 * 9 / 12.86
+
 // Efficiency is NOPM against what the terminals could enter if every answer took no time.
 type Efficiency struct {
 	Percent float64 `json:"percent"`

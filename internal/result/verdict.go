@@ -16,6 +16,7 @@ const (
 	TopicPowerCut       finding.Topic = "power_cut"
 	TopicOutage         finding.Topic = "outage"
 	TopicConsistency    finding.Topic = "consistency"
+	TopicAudit          finding.Topic = "audit"
 	TopicMix            finding.Topic = "mix"
 	TopicInputs         finding.Topic = "inputs"
 	TopicDeliveries     finding.Topic = "skipped_deliveries"

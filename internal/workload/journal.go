@@ -42,7 +42,7 @@ type chunkKey struct {
 }
 
 // progress is what a journal holds.
-type progress struct {
+type journalEntries struct {
 	spec   *Spec // nil if the load got no further than making the journal
 	stored map[chunkKey]bool
 	notes  map[int]string // of its own rows
@@ -50,10 +50,10 @@ type progress struct {
 	dropping int
 }
 
-func (p progress) created() bool { return p.stored[chunkKey{ownRows, createdRow}] }
+func (p journalEntries) created() bool { return p.stored[chunkKey{ownRows, createdRow}] }
 
 // sets is the number of sets that the load may have made, or that a drop may have left.
-func (p progress) sets() int {
+func (p journalEntries) sets() int {
 	if p.spec == nil {
 		return p.dropping
 	}
@@ -108,12 +108,12 @@ func (j journal) count(key chunkKey, rows int64) string {
 	return fmt.Sprintf("UPDATE %s SET row_count = %d WHERE table_name = '%s' AND chunk = %d", j.table.Name, rows, key.table, key.number)
 }
 
-func (j journal) read(ctx context.Context, conn db.Conn) (progress, error) {
+func (j journal) read(ctx context.Context, conn db.Conn) (journalEntries, error) {
 	rows, err := conn.Query(ctx, "SELECT table_name, chunk, note FROM "+j.table.Name)
 	if err != nil {
-		return progress{}, fmt.Errorf("read %s: %w", j.table.Name, err)
+		return journalEntries{}, fmt.Errorf("read %s: %w", j.table.Name, err)
 	}
-	p := progress{stored: make(map[chunkKey]bool, len(rows)), notes: map[int]string{}}
+	p := journalEntries{stored: make(map[chunkKey]bool, len(rows)), notes: map[int]string{}}
 	for _, row := range rows {
 		number, err := strconv.Atoi(row[1])
 		key := chunkKey{row[0], number}
@@ -121,7 +121,7 @@ func (j journal) read(ctx context.Context, conn db.Conn) (progress, error) {
 			p.spec, err = decodeSpec(row[2])
 		}
 		if err != nil {
-			return progress{}, fmt.Errorf("read %s: %w; pass --replace to start again", j.table.Name, err)
+			return journalEntries{}, fmt.Errorf("read %s: %w; pass --replace to start again", j.table.Name, err)
 		}
 		p.stored[key] = true
 		switch key.table {

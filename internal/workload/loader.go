@@ -12,9 +12,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Progress is how far a load has got.
-type Progress = result.LoadProgress
-
 // loader fills tables that exist.
 type loader struct {
 	database *engine.Database
@@ -56,8 +53,8 @@ func (l *loader) fill(ctx context.Context) error {
 
 	workers := newPool(l.database, engine.Session{Writes: true}, l.workers)
 	defer workers.close()
-	l.progress.Storing.Store(true)
-	defer l.progress.Storing.Store(false)
+	l.progress.storing.Store(true)
+	defer l.progress.storing.Store(false)
 	return each(ctx, workers, chunks, l.store)
 }
 
@@ -125,7 +122,7 @@ func (l *loader) store(ctx context.Context, conn db.Conn, chunk Chunk) (err erro
 	}
 	if err == nil {
 		l.rows.Add(rows)
-		l.progress.Chunks.Add(1)
+		l.progress.chunks.Add(1)
 	}
 	return err
 }

@@ -1,9 +1,12 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/dbdyno/dbdyno/internal/result/audit"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
@@ -21,6 +24,9 @@ type Definition struct {
 	// RefuseForOther is called when a workload of another definition is made. It serves for options that deserve better
 	// advice than Option.Workloads gives.
 	RefuseForOther func(name string, values option.Values) error
+
+	// Auditor judges the results. Without one, only the rules for all workloads apply.
+	Auditor audit.Auditor
 
 	// Help is a paragraph for `dbdyno help workloads`, and HelpOptions are listed after it.
 	Help        string
@@ -41,6 +47,7 @@ func Register(added ...Definition) {
 			if slices.Contains(Names(), name) {
 				panic("two workloads have the name " + name)
 			}
+			audit.Register(name, cmp.Or[audit.Auditor](definition.Auditor, audit.None{}))
 		}
 		definitions = append(definitions, definition)
 	}

@@ -22,7 +22,7 @@ type sharing struct {
 
 const sharingLayout = "%d_%t"
 
-func (p progress) sharing() (s sharing, shared bool) {
+func (p journalEntries) sharing() (s sharing, shared bool) {
 	_, err := fmt.Sscanf(p.notes[sharedRow], sharingLayout, &s.startAt, &s.inserts)
 	return s, err == nil && p.spec != nil && p.dropping == 0
 }
@@ -85,7 +85,7 @@ func (l *loader) join(ctx context.Context, request Request) (bool, error) {
 		return false, err
 	}
 	defer conn.Close()
-	var p progress
+	var p journalEntries
 	if state.Unfinished {
 		p, _ = l.journal.read(ctx, conn) // begin says what is wrong with it, unless it is just being made
 	}

@@ -65,7 +65,7 @@ func stopAsking(ctx context.Context) {
 
 // awaitStall returns why the work has to be given up, or the error of ctx once that ends.
 func awaitStall(ctx context.Context, ask func(context.Context) error, progress *Progress) error {
-	position, moved := positionOf(progress), time.Now()
+	position, moved := progress.position(), time.Now()
 	var silentSince time.Time
 	unanswered := 0
 	for {
@@ -78,13 +78,13 @@ func awaitStall(ctx context.Context, ask func(context.Context) error, progress *
 			silentSince = time.Now()
 		}
 		var failure error
-		if positionOf(progress) == position {
+		if progress.position() == position {
 			progress.StillSince.Store(new(moved))
 			asking, release := context.WithTimeout(ctx, askTimeout)
 			failure = ask(asking)
 			release()
 		}
-		if now := positionOf(progress); now != position {
+		if now := progress.position(); now != position {
 			position, moved, failure = now, time.Now(), nil
 			progress.StillSince.Store(nil)
 		}
@@ -104,14 +104,4 @@ func awaitStall(ctx context.Context, ask func(context.Context) error, progress *
 				ErrStalled, longestRowStall)
 		}
 	}
-}
-
-// position changes whenever a load gets further.
-type position struct {
-	rows, chunks, steps int64
-	storing             bool
-}
-
-func positionOf(p *Progress) position {
-	return position{rows: p.Rows.Load(), chunks: p.Chunks.Load(), steps: p.Steps.Load(), storing: p.Storing.Load()}
 }

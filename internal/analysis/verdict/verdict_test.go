@@ -8,12 +8,14 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// sound is a run with nothing to warn of.
-func sound() *result.Result {
-	counts := result.Counts{Completed: 9900}
+// soundRun returns a run with nothing to warn of.
+func soundRun() *result.Result {
 	return &result.Result{
-		Status: result.Finished, Settings: result.Settings{Terminals: 10}, Window: result.Window{Seconds: 60},
-		Transactions: map[string]result.Transaction{"only": {Counts: counts}},
+		Status:       result.Finished,
+		Workload:     "tpcc",
+		Settings:     result.Settings{Terminals: 10},
+		Window:       result.Window{Seconds: 60},
+		Transactions: map[string]result.Transaction{"only": {Counts: result.Counts{Completed: 9900}}},
 		Pace:         result.Pace{Drift: &result.Drift{FirstTPS: 100, LastTPS: 95, NoiseTPS: 1}},
 		Ledger:       &result.Ledger{Committed: 500, Before: 1000, After: new(int64(1500))},
 		Client:       result.Client{CoresUsed: 0.5, CoresAvailable: 2},
@@ -22,75 +24,284 @@ func sound() *result.Result {
 	}
 }
 
-func failing(n int64) func(*result.Result) {
+func failing(count int64) func(*result.Result) {
 	return func(r *result.Result) {
-		r.Transactions["only"] = result.Transaction{Counts: result.Counts{Completed: 9900, Failed: n}}
+		r.Transactions["only"] = result.Transaction{Counts: result.Counts{Completed: 9900, Failed: count}}
 	}
 }
 
+// errorsAndWarnings lists the severity and the topic of every finding above a note.
+func errorsAndWarnings(verdict result.Verdict) string {
+	var listed []string
+	for _, found := range verdict.Findings {
+		if found.Severity != finding.Note {
+			listed = append(listed, string(found.Severity)+" "+string(found.ID))
+		}
+	}
+	return strings.Join(listed, ", ")
+}
+
+var verdictCases = []struct {
+	name   string
+	change func(*result.Result)
+	want   string
+}{
+	{name: "sound", change: func(*result.Result) {}},
+	{
+		name: "capped",
+		change: func(r *result.Result) {
+			r.Settings.RateLimit = 5
+			r.Throughput.TPS = 4.9
+		},
+		want: "warning rate_limit",
+	},
+	{
+		name: "far below its cap",
+		change: func(r *result.Result) {
+			r.Settings.RateLimit = 5000
+			r.Throughput.TPS = 165
+		},
+	},
+	{
+		name: "reads need no durability",
+		change: func(r *result.Result) {
+			r.Settings.ReadOnly = true
+			r.Durability.Durable = new(false)
+		},
+	},
+	{name: "a lost commit", change: func(r *result.Result) { *r.Ledger.After = 1499 }, want: "error ledger"},
+	{
+		name:   "an order too many",
+		change: func(r *result.Result) { *r.Ledger.After = 1501 },
+		want:   "error ledger",
+	},
+	{
+		name: "within unknown commits",
+		change: func(r *result.Result) {
+			*r.Ledger.After = 1502
+			r.Ledger.Unknown = 2
+		},
+	},
+	{
+		name: "beyond unknown commits",
+		change: func(r *result.Result) {
+			*r.Ledger.After = 1503
+			r.Ledger.Unknown = 2
+		},
+		want: "error ledger",
+	},
+	{name: "no ledger", change: func(r *result.Result) { r.Ledger.After = nil }, want: "error ledger"},
+	{
+		name:   "inconsistent",
+		change: func(r *result.Result) { r.Consistency.Conditions[0].Holds = false },
+		want:   "error consistency",
+	},
+	{
+		name:   "unchecked",
+		change: func(r *result.Result) { r.Consistency = &result.Consistency{Error: "no"} },
+		want:   "error consistency",
+	},
+	{
+		name:   "an interrupted check",
+		change: func(r *result.Result) { r.Consistency = &result.Consistency{Unfinished: true} },
+		want:   "warning consistency",
+	},
+	{name: "1% failed", change: failing(100), want: "warning failures"},
+	{name: "over 1% failed", change: failing(101), want: "error failures"},
+	{
+		name: "unknown commits",
+		change: func(r *result.Result) {
+			r.WholeRun.Transactions = map[string]result.Counts{"only": {Unknown: 1}}
+		},
+		want: "warning unknown_commits",
+	},
+	{
+		name: "failures in warm-up",
+		change: func(r *result.Result) {
+			r.WholeRun.Transactions = map[string]result.Counts{"only": {Failed: 1}}
+		},
+		want: "warning failures",
+	},
+	{name: "nothing completed", change: func(r *result.Result) { r.Transactions = nil }, want: "error window"},
+	{name: "short", change: func(r *result.Result) { r.Window.Seconds = 59 }, want: "warning window"},
+	{
+		name: "killed",
+		change: func(r *result.Result) {
+			r.Status = result.Running
+			r.Ledger.After = nil
+		},
+		want: "error incomplete",
+	},
+	{
+		name:   "interrupted",
+		change: func(r *result.Result) { r.Status = result.Interrupted },
+		want:   "warning interrupted",
+	},
+	{
+		name: "a stall",
+		change: func(r *result.Result) {
+			r.Pace.StalledSeconds = 12
+			r.Pace.LongestStall.Seconds = 9
+		},
+		want: "warning stalls",
+	},
+	{
+		name: "an outage",
+		change: func(r *result.Result) {
+			r.Pace.StalledSeconds = 10
+			r.Pace.LongestStall.Seconds = 10
+		},
+		want: "error server_unresponsive, warning stalls",
+	},
+	{
+		name: "a hiccup in a tiny window",
+		change: func(r *result.Result) {
+			r.Pace.LongestStall.Seconds = 2
+			r.Window.Seconds = 3
+		},
+		want: "warning window",
+	},
+	{
+		name: "half of a short window",
+		change: func(r *result.Result) {
+			r.Pace.LongestStall.Seconds = 4
+			r.Window.Seconds = 8
+		},
+		want: "error server_unresponsive, warning window",
+	},
+	{
+		name:   "frozen at the end",
+		change: func(r *result.Result) { r.WholeRun.Unanswered = 10 },
+		want:   "error server_unresponsive",
+	},
+	{
+		name:   "one straggler",
+		change: func(r *result.Result) { r.WholeRun.Unanswered = 1 },
+		want:   "warning server_unresponsive",
+	},
+	{
+		name:   "gave up",
+		change: func(r *result.Result) { r.WholeRun.GaveUp = true },
+		want:   "error server_unresponsive",
+	},
+	{
+		name:   "reconnected",
+		change: func(r *result.Result) { r.WholeRun.ConnectionsLost = 1 },
+		want:   "warning connections",
+	},
+	{
+		name: "one never came back",
+		change: func(r *result.Result) {
+			r.Pace.DisconnectedEnd = 1
+			r.Pace.DisconnectedSeconds = 30
+		},
+		want: "warning connections",
+	},
+	{
+		name: "most never came back",
+		change: func(r *result.Result) {
+			r.Pace.DisconnectedEnd = 9
+			r.Pace.DisconnectedSeconds = 400
+		},
+		want: "error connections",
+	},
+	{
+		name:   "a host is down",
+		change: func(r *result.Result) { r.Hosts = []result.Host{{}, {Error: "refused"}} },
+		want:   "warning hosts",
+	},
+	{name: "drift", change: func(r *result.Result) { r.Pace.Drift.LastTPS = 85 }, want: "warning drift"},
+	{
+		name: "noise",
+		change: func(r *result.Result) {
+			r.Pace.Drift.LastTPS = 85
+			r.Pace.Drift.NoiseTPS = 6
+		},
+	},
+	{
+		name: "overload",
+		change: func(r *result.Result) {
+			r.Settings.Rate = 165
+			r.Pace.BacklogEnd = 17
+		},
+		want: "warning backlog",
+	},
+	{
+		name: "caught up",
+		change: func(r *result.Result) {
+			r.Settings.Rate = 165
+			r.Pace.BacklogPeak = 17
+		},
+		want: "warning backlog",
+	},
+	{
+		name: "kept the rate",
+		change: func(r *result.Result) {
+			r.Settings.Rate = 165
+			r.Pace.BacklogEnd = 3
+		},
+	},
+	{
+		name:   "late, but under way",
+		change: func(r *result.Result) { r.Settings.Rate = 175 },
+		want:   "warning backlog",
+	},
+	{
+		name:   "a busy client",
+		change: func(r *result.Result) { r.Client.CoresUsed = 1.7 },
+		want:   "warning client",
+	},
+	{
+		name:   "one terminal, mostly in the client",
+		change: func(r *result.Result) { r.Settings.Terminals = 1 },
+		want:   "warning client",
+	},
+	{
+		name: "an embedded database",
+		change: func(r *result.Result) {
+			r.Client.CoresUsed = 1.7
+			r.Engine.Embedded = true
+		},
+	},
+	{
+		name: "a client that gets no CPU",
+		change: func(r *result.Result) {
+			r.Client.CoresAwaited = 0.6
+			r.Hosts = []result.Host{{Address: "db1:5432"}}
+		},
+		want: "warning client",
+	},
+	{
+		name: "one beside its server",
+		change: func(r *result.Result) {
+			r.Client.CoresAwaited = 0.6
+			r.Hosts = []result.Host{{Address: "[::1]:5432"}}
+		},
+	},
+	{
+		name:   "a paused client",
+		change: func(r *result.Result) { r.Client.LongestPause = 2 },
+		want:   "warning client",
+	},
+	{
+		name:   "not durable",
+		change: func(r *result.Result) { *r.Durability.Durable = false },
+		want:   "warning durability",
+	},
+	{
+		name:   "perhaps not durable",
+		change: func(r *result.Result) { r.Durability.Durable = nil },
+		want:   "warning durability",
+	},
+}
+
 func TestJudge(t *testing.T) {
-	type change = func(*result.Result)
-	for _, test := range []struct {
-		name   string
-		change change
-		want   string // every finding above a note
-	}{
-		{"sound", func(*result.Result) {}, ""},
-		{"capped", func(r *result.Result) { r.Settings.RateLimit, r.Throughput.TPS = 5, 4.9 }, "warning rate_limit"},
-		{"far below its cap", func(r *result.Result) { r.Settings.RateLimit, r.Throughput.TPS = 5000, 165 }, ""},
-		{"reads need no durability", func(r *result.Result) { r.Settings.ReadOnly, r.Durability.Durable = true, new(false) }, ""},
-		{"a lost commit", func(r *result.Result) { *r.Ledger.After = 1499 }, "error ledger"},
-		{"an order too many", func(r *result.Result) { *r.Ledger.After = 1501 }, "error ledger"},
-		{"within unknown commits", func(r *result.Result) { *r.Ledger.After, r.Ledger.Unknown = 1502, 2 }, ""},
-		{"beyond unknown commits", func(r *result.Result) { *r.Ledger.After, r.Ledger.Unknown = 1503, 2 }, "error ledger"},
-		{"no ledger", func(r *result.Result) { r.Ledger.After = nil }, "error ledger"},
-		{"inconsistent", func(r *result.Result) { r.Consistency.Conditions[0].Holds = false }, "error consistency"},
-		{"unchecked", func(r *result.Result) { r.Consistency = &result.Consistency{Error: "no"} }, "error consistency"},
-		{"an interrupted check", func(r *result.Result) { r.Consistency = &result.Consistency{Unfinished: true} }, "warning consistency"},
-		{"1% failed", failing(100), "warning failures"},
-		{"over 1% failed", failing(101), "error failures"},
-		{"unknown commits", func(r *result.Result) { r.WholeRun.Transactions = map[string]result.Counts{"only": {Unknown: 1}} }, "warning unknown_commits"},
-		{"failures in warm-up", func(r *result.Result) { r.WholeRun.Transactions = map[string]result.Counts{"only": {Failed: 1}} }, "warning failures"},
-		{"nothing completed", func(r *result.Result) { r.Transactions = nil }, "error window"},
-		{"short", func(r *result.Result) { r.Window.Seconds = 59 }, "warning window"},
-		{"killed", func(r *result.Result) { r.Status, r.Ledger.After = result.Running, nil }, "error incomplete"},
-		{"interrupted", func(r *result.Result) { r.Status = result.Interrupted }, "warning interrupted"},
-		{"a stall", func(r *result.Result) { r.Pace.StalledSeconds, r.Pace.LongestStall.Seconds = 12, 9 }, "warning stalls"},
-		{"an outage", func(r *result.Result) { r.Pace.StalledSeconds, r.Pace.LongestStall.Seconds = 10, 10 }, "error server_unresponsive, warning stalls"},
-		{"a hiccup in a tiny window", func(r *result.Result) { r.Pace.LongestStall.Seconds, r.Window.Seconds = 2, 3 }, "warning window"},
-		{"half of a short window", func(r *result.Result) { r.Pace.LongestStall.Seconds, r.Window.Seconds = 4, 8 }, "error server_unresponsive, warning window"},
-		{"frozen at the end", func(r *result.Result) { r.WholeRun.Unanswered = 10 }, "error server_unresponsive"},
-		{"one straggler", func(r *result.Result) { r.WholeRun.Unanswered = 1 }, "warning server_unresponsive"},
-		{"gave up", func(r *result.Result) { r.WholeRun.GaveUp = true }, "error server_unresponsive"},
-		{"reconnected", func(r *result.Result) { r.WholeRun.ConnectionsLost = 1 }, "warning connections"},
-		{"one never came back", func(r *result.Result) { r.Pace.DisconnectedEnd, r.Pace.DisconnectedSeconds = 1, 30 }, "warning connections"},
-		{"most never came back", func(r *result.Result) { r.Pace.DisconnectedEnd, r.Pace.DisconnectedSeconds = 9, 400 }, "error connections"},
-		{"a host is down", func(r *result.Result) { r.Hosts = []result.Host{{}, {Error: "refused"}} }, "warning hosts"},
-		{"drift", func(r *result.Result) { r.Pace.Drift.LastTPS = 85 }, "warning drift"},
-		{"noise", func(r *result.Result) { r.Pace.Drift.LastTPS, r.Pace.Drift.NoiseTPS = 85, 6 }, ""},
-		{"overload", func(r *result.Result) { r.Settings.Rate, r.Pace.BacklogEnd = 165, 17 }, "warning backlog"},
-		{"caught up", func(r *result.Result) { r.Settings.Rate, r.Pace.BacklogPeak = 165, 17 }, "warning backlog"},
-		{"kept the rate", func(r *result.Result) { r.Settings.Rate, r.Pace.BacklogEnd = 165, 3 }, ""},
-		{"late, but under way", func(r *result.Result) { r.Settings.Rate = 175 }, "warning backlog"},
-		{"a busy client", func(r *result.Result) { r.Client.CoresUsed = 1.7 }, "warning client"},
-		{"one terminal, mostly in the client", func(r *result.Result) { r.Settings.Terminals = 1 }, "warning client"},
-		{"an embedded database", func(r *result.Result) { r.Client.CoresUsed, r.Engine.Embedded = 1.7, true }, ""},
-		{"a client that gets no CPU", func(r *result.Result) { r.Client.CoresAwaited, r.Hosts = 0.6, []result.Host{{Address: "db1:5432"}} }, "warning client"},
-		{"one beside its server", func(r *result.Result) { r.Client.CoresAwaited, r.Hosts = 0.6, []result.Host{{Address: "[::1]:5432"}} }, ""},
-		{"a paused client", func(r *result.Result) { r.Client.LongestPause = 2 }, "warning client"},
-		{"not durable", func(r *result.Result) { *r.Durability.Durable = false }, "warning durability"},
-		{"perhaps not durable", func(r *result.Result) { r.Durability.Durable = nil }, "warning durability"},
-	} {
-		r := sound()
+	for _, test := range verdictCases {
+		r := soundRun()
 		test.change(r)
 		verdict := Judge(r)
-		var got []string
-		for _, found := range verdict.Findings {
-			if found.Severity != finding.Note {
-				got = append(got, string(found.Severity)+" "+string(found.ID))
-			}
-		}
-		if strings.Join(got, ", ") != test.want || verdict.Valid == strings.HasPrefix(test.want, "error") {
+		wantValid := !strings.HasPrefix(test.want, "error")
+		if errorsAndWarnings(verdict) != test.want || verdict.Valid != wantValid {
 			t.Errorf("%s: want %q, got %+v", test.name, test.want, verdict)
 		}
 	}

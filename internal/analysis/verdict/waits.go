@@ -6,213 +6,141 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
+	"github.com/dbdyno/dbdyno/internal/result/audit"
 )
 
-// dominant is the percentage of the terminals' time from which a kind of wait counts as the limit.
+// dominant is the percentage of the sessions' time from which a kind of wait counts as the limit.
 const dominant = 40
 
 // seesWaits reports whether the server showed where its sessions' time went.
 func (f *facts) seesWaits() bool { return f.database != nil && len(f.database.Time) > 0 }
 
-// share is the percentage of the terminals' time that went to a class.
-func (f *facts) share(class result.WaitClass) float64 {
+// percentIn returns how much of the sessions' time the server showed in a class.
+func (f *facts) percentIn(class result.WaitClass) float64 {
 	if f.database == nil {
 		return 0
 	}
 	return f.database.Time[class]
 }
 
-var doing = map[result.WaitClass]string{
-	result.OnCPU: "running or ready to", result.ForClient: "between statements", result.ForLog: "waiting for the log", result.ForRead: "waiting for data to be read",
-	result.ForWrite: "waiting for data to be written", result.ForLock: "waiting for locks", result.ForLatch: "waiting for latches", result.ForOther: "in other waits",
-}
+// runningSessions returns the mean number of sessions that the server showed as running.
+func (f *facts) runningSessions() float64 { return f.percentIn(result.OnCPU) / 100 * f.sessions }
 
-func (f *facts) timeSentence(class result.WaitClass) string {
-	if !f.seesWaits() {
-		return ""
-	}
-	text := fmt.Sprintf("The sessions spent %.0f%% of their time %s", f.share(class), doing[class])
-	if i := slices.IndexFunc(f.database.Waits, func(wait result.WaitFigures) bool { return wait.Class == class }); i >= 0 {
-		text += fmt.Sprintf(", most of all in %s, for %.2f ms a transaction", f.database.Waits[i].Name, f.database.Waits[i].PerTransaction)
-	}
-	return text + "."
-}
-
-func (f *facts) topSentence() string {
-	if f.database == nil {
-		return ""
-	}
-	var parts []string
-	for _, class := range slices.SortedStableFunc(slices.Values(result.WaitClasses()), func(a, b result.WaitClass) int { return cmp.Compare(f.share(b), f.share(a)) }) {
-		if f.share(class) >= 10 {
-			parts = append(parts, fmt.Sprintf("%.0f%% %s", f.share(class), doing[class]))
-		}
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return "Of the sessions' time, " + strings.Replace(strings.Join(parts, ", "), "% ", "% was spent ", 1) + "."
-}
-
-// untimed is the sessions that the server showed as running, and that neither ran nor can have waited for a CPU.
-func (f *facts) untimed() float64 {
-	if f.own == nil || f.usage.Busy() >= saturated {
+// hiddenWaiters returns the sessions that were shown as running, and neither ran nor can have waited for a CPU.
+func (f *facts) hiddenWaiters() float64 {
+	if f.processTime == nil || f.usage.Busy() >= saturated {
 		return 0
 	}
-	return max(f.share(result.OnCPU)/100*f.terminals-max(f.own.Total(), f.machine.Runnable), 0)
+	return max(f.runningSessions()-max(f.databaseCores(), f.machine.Runnable), 0)
 }
 
-func (f *facts) untimedSentence() string {
-	if f.untimed() < 0.3*f.terminals {
-		return ""
-	}
-	return fmt.Sprintf("About %.0f sessions were in waits that the server does not show.", f.untimed())
-}
+func (f *facts) hidesManyWaits() bool { return f.hiddenWaiters() >= 0.3*f.sessions }
 
-func (f *facts) diskSentence() string {
-	if f.machine == nil || len(f.machine.Disks) == 0 {
-		return ""
-	}
-	d := f.machine.Disks[0]
-	return fmt.Sprintf("The disk %s was %.0f%% busy, with %.0f reads a second of %.2f ms and %.0f writes of %.2f ms.", d.Name, d.BusyPercent, d.Reads, d.ReadLatency, d.Writes, d.WriteLatency)
-}
-
-func (f *facts) logSentence() string {
-	flushes, bytes := f.database.Counters[result.LogFlushes], f.database.LogBytes
-	if bytes == nil {
-		return ""
-	}
-	text := "Each transaction logged " + bytesize.Size(max(*bytes, 0)).String()
-	if flushes > 0 {
-		text += fmt.Sprintf(", and the log was flushed %.0f times a second", float64(flushes)/f.database.Seconds)
-	}
-	return text + "."
-}
-
-func (f *facts) hitSentence() string {
-	if f.database.BufferHitPercent == nil {
-		return ""
-	}
-	return fmt.Sprintf("%.1f%% of the pages were in the server's cache.", *f.database.BufferHitPercent)
-}
-
-// queuesForLocks is true if the sessions stand in line for locks, and not for CPUs. Those can still be nearly full
-// then, since each lock that is handed on wakes another process.
+// queuesForLocks reports whether the sessions stand in line for locks, and not for CPUs. The CPUs can still be nearly
+// full then, since each lock that is handed on wakes another process.
 func (f *facts) queuesForLocks() bool {
-	locks, running := f.share(result.ForLock), f.share(result.OnCPU)/100*f.terminals
-	return (locks >= 50 && f.usage.Busy()+f.usage.Steal < 95) || (locks >= 60 && running < 2*float64(len(f.cpus)))
+	locks := f.percentIn(result.ForLock)
+	if locks >= 50 && f.unavailablePercent() < 95 {
+		return true
+	}
+	return locks >= 60 && f.runningSessions() < 2*float64(len(f.cpus))
 }
 
-// readsMuch is true if the server lacks a page in each transaction, and reading is its longest wait. From a fast disk
-// or the kernel's cache that fills the CPUs too.
+// readsMuch reports whether the server lacks a page in each transaction, and reading is its longest wait.
+// Reading from a fast disk or the kernel's cache fills the CPUs too.
 func (f *facts) readsMuch() bool {
-	return f.database != nil && float64(f.database.Counters[result.BufferMisses]) >= f.Throughput.TPS*f.WatchedShare()*f.database.Seconds &&
-		f.rankWaits()[0] == result.ForRead && f.weight(result.ForRead) >= 20
+	if f.database == nil {
+		return false
+	}
+	transactions := f.Throughput.TPS * f.WatchedShare() * f.database.Seconds
+	missesInEach := float64(f.database.Counters[result.BufferMisses]) >= transactions
+	return missesInEach && f.rankWaits()[0] == result.ForRead && f.weight(result.ForRead) >= 20
 }
 
-// untimedReads is the percentage of the terminals' time that the disks' reads explain of what the server does not show.
-func (f *facts) untimedReads() float64 {
+// hiddenReadPercent returns how much of the sessions' time the disks' reads explain, of what the server does not show.
+func (f *facts) hiddenReadPercent() float64 {
 	if f.machine == nil || f.database.Counters[result.BufferMisses] == 0 {
 		return 0
 	}
+
 	var readers float64
-	for _, d := range f.machine.Disks { // of which one may lie on others
-		readers = max(readers, d.Reads*d.ReadLatency/1000)
+	for _, disk := range f.machine.Disks { // One device may lie on others, so they do not add up.
+		readers = max(readers, disk.Reads*disk.ReadLatency/1000)
 	}
-	hidden := f.share(result.OnCPU) / 100 * f.terminals
-	if f.own != nil {
-		hidden = max(hidden-f.own.Total(), 0)
-	}
-	return 100 * min(readers, hidden) / f.terminals
+	hidden := max(f.runningSessions()-f.databaseCores(), 0)
+	return 100 * min(readers, hidden) / f.sessions
 }
 
+// weight is percentIn, with an estimate for reads that the server does not time.
 func (f *facts) weight(class result.WaitClass) float64 {
-	if class == result.ForRead && f.share(class) == 0 {
-		return f.untimedReads()
+	if class == result.ForRead && f.percentIn(class) == 0 {
+		return f.hiddenReadPercent()
 	}
-	return f.share(class)
+	return f.percentIn(class)
 }
 
+// rankWaits returns the classes of wait that can be a limit, the heaviest first.
 func (f *facts) rankWaits() []result.WaitClass {
 	classes := []result.WaitClass{result.ForLog, result.ForRead, result.ForWrite, result.ForLock, result.ForLatch}
 	slices.SortStableFunc(classes, func(a, b result.WaitClass) int { return cmp.Compare(f.weight(b), f.weight(a)) })
 	return classes
 }
 
+// waits finds a class of wait that stands out, alone or together with a second.
 func (f *facts) waits() *result.Diagnosis {
 	if f.database == nil {
 		return nil
 	}
+
 	classes := f.rankWaits()
-	first, second := f.weight(classes[0]), f.weight(classes[1])
+	first := f.weight(classes[0])
+	second := f.weight(classes[1])
 	if first < dominant && (first < 25 || first+second < 60) && !f.readsMuch() {
 		return nil
 	}
-	d := f.waitDiagnosis(classes[0])
+
+	diagnosis := f.waitDiagnosis(classes[0])
 	if second >= 20 {
-		d.Also = []string{f.waitDiagnosis(classes[1]).Evidence[0]}
+		diagnosis.Also = []string{f.waitDiagnosis(classes[1]).Evidence[0]}
 	}
-	return d
+	return diagnosis
 }
 
 func (f *facts) waitDiagnosis(class result.WaitClass) *result.Diagnosis {
-	evidence := f.timeSentence(class)
+	evidence := f.waitSentence(class)
 	switch class {
 	case result.ForLog:
-		return limited(result.LimitLog, "Put the log on a disk that flushes faster, check any setting that delays commits, or add terminals so that more share a flush.",
-			evidence, f.logSentence(), f.diskSentence())
+		next := "Put the log on a disk that flushes faster, check any setting that delays commits," +
+			" or add terminals so that more share a flush."
+		return limited(result.LimitLog, next, evidence, f.logSentence(), f.diskSentence())
 	case result.ForRead:
-		if f.share(class) == 0 {
-			evidence = fmt.Sprintf("The disks' reads took as long as %.0f%% of the sessions' time.", f.untimedReads())
+		if f.percentIn(class) == 0 {
+			evidence = fmt.Sprintf("The disks' reads took as long as %.0f%% of the sessions' time.",
+				f.hiddenReadPercent())
 		}
-		return limited(result.LimitReads, "Raise "+f.remedies().cache+", or warm up for longer.", evidence, f.hitSentence(), f.diskSentence(), f.busySentence())
+		next := "Raise " + f.tunables().CacheSize + ", or warm up for longer."
+		return limited(result.LimitReads, next, evidence, f.cacheHitSentence(), f.diskSentence(), f.busySentence())
 	case result.ForWrite:
-		return limited(result.LimitWrites, "Give the server a larger cache, or have its background writer do more.", evidence, f.hitSentence(), f.diskSentence())
+		next := "Give the server a larger cache, or have its background writer do more."
+		return limited(result.LimitWrites, next, evidence, f.cacheHitSentence(), f.diskSentence())
 	case result.ForLock:
-		next, crowd := "Spread the keys, with more rows or --rand-type uniform, or use fewer terminals.", ""
-		if s := f.Settings; f.Workload == tpcc.Name {
-			next = "Load more warehouses, or use fewer terminals. A lock is held until its commit is flushed, so a faster log helps too."
-			crowd = fmt.Sprintf("%s shared %s.", plural(s.Sessions(), s.SessionNoun()), plural(s.Warehouses*max(s.Tables, 1), "warehouse"))
-		}
-		if strings.Contains(evidence, "Lock:relation") || strings.Contains(evidence, "waiting for table") {
-			next, crowd = "Find the session that holds them: no workload does.", "Those are locks on whole tables."
-		}
-		return limited(result.LimitLocks, next, evidence, crowd, f.busySentence())
+		next, cause := f.adviseOnLocks(evidence)
+		return limited(result.LimitLocks, next, evidence, cause, f.busySentence())
 	default:
-		return limited(result.LimitLatches, "Use fewer terminals, or keep the server to one NUMA node; "+f.profile()+" shows who takes that latch.", evidence, f.symbolSentence())
+		next := "Use fewer terminals, or keep the server to one NUMA node; " +
+			f.profileSubject() + " shows who takes that latch."
+		return limited(result.LimitLatches, next, evidence, f.symbolSentence())
 	}
 }
 
-// slowPing is the round trip, in milliseconds, below which the time is the two ends' own and not the network's.
-const slowPing = 0.15
-
-func (f *facts) network() *result.Diagnosis {
-	for _, machine := range []*result.MachineFigures{f.Monitoring.Server, f.Monitoring.Client} {
-		if machine == nil || f.Monitoring.Shared {
-			continue
-		}
-		for _, nic := range machine.NICs {
-			if nic.LinkPercent >= saturated {
-				return limited(result.LimitNetwork, "Use a faster link.", fmt.Sprintf("The link of %s was %.0f%% full.", nic.Name, nic.LinkPercent))
-			}
-		}
-		if machine.RetransmitPercent >= 1 && f.share(result.ForClient) >= dominant {
-			return limited(result.LimitNetwork, "Find where packets are lost: in the NICs' rings, or on the way.",
-				fmt.Sprintf("%.1f%% of the TCP segments had to be sent again.", machine.RetransmitPercent), f.timeSentence(result.ForClient))
-		}
+// adviseOnLocks returns what to try next, and a sentence on the cause or "". The evidence names the longest wait.
+func (f *facts) adviseOnLocks(evidence string) (next, cause string) {
+	if strings.Contains(evidence, "Lock:relation") || strings.Contains(evidence, "waiting for table") {
+		return "Find the session that holds them: no workload does.", "Those are locks on whole tables."
 	}
-	ping := f.Monitoring.Ping
-	travelling := ping / 10 * f.Client.RoundTrips * f.Throughput.TPS / float64(f.Settings.Sessions())
-	if ping < slowPing || travelling < 50 {
-		return nil
+	if adviser, ok := f.auditor.(audit.LockAdviser); ok {
+		return adviser.AdviseOnLocks(f.Result)
 	}
-	next := "Move the client nearer to the server, or add terminals."
-	if f.Client.RoundTrips > 4 {
-		next = "Pass --mode pipelined, move the client nearer to the server, or add terminals."
-	}
-	return limited(result.LimitNetwork, next, fmt.Sprintf("A round trip takes %.2f ms, and a transaction %.1f of them: that is %.0f%% of the %ss' time.",
-		ping, f.Client.RoundTrips, min(travelling, 100), f.Settings.SessionNoun()), f.busySentence())
+	return "Spread the work over more rows, or use fewer terminals.", ""
 }

@@ -15,8 +15,9 @@ const rowBytes = 250
 // Definition returns the workloads' entry in the registry.
 func Definition() workload.Definition {
 	return workload.Definition{
-		Names: spelling.Words(Names()),
-		New:   fromValues,
+		Names:   spelling.Words(Names()),
+		New:     fromValues,
+		Auditor: auditor{},
 		Help: "All but tpcc are sysbench's, and take its options." +
 			" Write a switch as --skip-trx or --range-selects=off.",
 		HelpOptions: ScriptOptions(),

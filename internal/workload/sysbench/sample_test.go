@@ -154,12 +154,12 @@ func TestARunThatFindsFarLessThanItShouldIsInvalid(t *testing.T) {
 		r.Counters = map[string]int64{counterNames[test.counter]: test.all, counterNames[test.counter+1]: test.missed}
 		New(test.name, DefaultOptions()).Describe(&r.Settings, workload.Size{Tables: 1, TableSize: 100})
 		r.Settings.WarmupSeconds = 15
-		if findings := Audit(r); result.VerdictOf(findings).Valid != test.valid {
+		if findings := (auditor{}).Audit(r); result.VerdictOf(findings).Valid != test.valid {
 			t.Errorf("%+v has the findings %v", test, findings)
 		}
 		// Without a warm-up, oltp_delete began on all its rows, and gives sysbench's own figure.
 		r.Settings.WarmupSeconds = 0
-		if findings := Audit(r); result.VerdictOf(findings).Valid != (test.valid || test.name == Delete) {
+		if findings := (auditor{}).Audit(r); result.VerdictOf(findings).Valid != (test.valid || test.name == Delete) {
 			t.Errorf("without a warm-up, %+v has the findings %v", test, findings)
 		}
 	}

@@ -268,7 +268,7 @@ func TestAudit(t *testing.T) {
 	for misses, want := range map[int64]string{0: "note keys;", 10: "note keys;note missed_rows;", 11: "note keys;warning tables;warning missed_rows;"} {
 		r.Counters, r.Data.TableSize = map[string]int64{"lookups": 100, "lookups_that_missed": misses}, max(10, int(misses))
 		got := ""
-		for _, finding := range Audit(r) {
+		for _, finding := range (auditor{}).Audit(r) {
 			got += fmt.Sprint(finding.Severity, " ", finding.ID, ";")
 		}
 		if got != want {

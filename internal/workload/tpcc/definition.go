@@ -20,6 +20,7 @@ func Definition() workload.Definition {
 		Names:          []string{Name},
 		New:            fromValues,
 		RefuseForOther: refusePacing,
+		Auditor:        auditor{},
 		GivenSize: func(values option.Values) workload.Size {
 			return workload.Size{Warehouses: WarehousesOption.Get(values)}
 		},

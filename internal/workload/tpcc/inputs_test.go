@@ -213,7 +213,7 @@ func TestAudit(t *testing.T) {
 		r := idealResult(test.thousands)
 		test.change(r)
 		var lines []string
-		for _, finding := range Audit(r) {
+		for _, finding := range (auditor{}).Audit(r) {
 			lines = append(lines, string(finding.Severity)+" "+string(finding.ID)+" "+finding.Message)
 		}
 		text := strings.Join(lines, "\n")
