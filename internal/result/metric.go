@@ -106,3 +106,9 @@ func (m Metric) Counts(transactionType string) bool {
 func (m Metric) Rate(completed int64, seconds float64) float64 {
 	return ratio(m.PerSeconds*float64(completed), seconds)
 }
+
+// Notice returns the sentence that has to be shown with the run's figures, or "" if there is none.
+func (r *Result) Notice() string { return r.HeadlineMetric().Notice }
+
+// Notice returns the sentence that has to be shown with the test's figures, which are in NOPM.
+func (t *CrashTest) Notice() string { return NOPM.Notice }

@@ -53,8 +53,8 @@ func (l *loader) fill(ctx context.Context) error {
 
 	workers := newPool(l.database, engine.Session{Writes: true}, l.workers)
 	defer workers.close()
-	l.progress.storing.Store(true)
-	defer l.progress.storing.Store(false)
+	l.progress.Storing.Store(true)
+	defer l.progress.Storing.Store(false)
 	return each(ctx, workers, chunks, l.store)
 }
 
@@ -122,7 +122,7 @@ func (l *loader) store(ctx context.Context, conn db.Conn, chunk Chunk) (err erro
 	}
 	if err == nil {
 		l.rows.Add(rows)
-		l.progress.chunks.Add(1)
+		l.progress.Chunks.Add(1)
 	}
 	return err
 }

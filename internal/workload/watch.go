@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // The statements of a load, a check or a drop may rightly take hours, so they have no deadline. When nothing has moved
@@ -65,7 +66,7 @@ func stopAsking(ctx context.Context) {
 
 // awaitStall returns why the work has to be given up, or the error of ctx once that ends.
 func awaitStall(ctx context.Context, ask func(context.Context) error, progress *Progress) error {
-	position, moved := progress.position(), time.Now()
+	position, moved := positionOf(progress), time.Now()
 	var silentSince time.Time
 	unanswered := 0
 	for {
@@ -78,13 +79,13 @@ func awaitStall(ctx context.Context, ask func(context.Context) error, progress *
 			silentSince = time.Now()
 		}
 		var failure error
-		if progress.position() == position {
+		if positionOf(progress) == position {
 			progress.StillSince.Store(new(moved))
 			asking, release := context.WithTimeout(ctx, askTimeout)
 			failure = ask(asking)
 			release()
 		}
-		if now := progress.position(); now != position {
+		if now := positionOf(progress); now != position {
 			position, moved, failure = now, time.Now(), nil
 			progress.StillSince.Store(nil)
 		}
@@ -104,4 +105,17 @@ func awaitStall(ctx context.Context, ask func(context.Context) error, progress *
 				ErrStalled, longestRowStall)
 		}
 	}
+}
+
+// Progress is how far a load has got.
+type Progress = result.LoadProgress
+
+// position changes whenever a load gets further.
+type position struct {
+	rows, chunks, steps int64
+	storing             bool
+}
+
+func positionOf(p *Progress) position {
+	return position{rows: p.Rows.Load(), chunks: p.Chunks.Load(), steps: p.Steps.Load(), storing: p.Storing.Load()}
 }

@@ -30,7 +30,7 @@ func TestASlowServerIsAwaitedButNotAStoppedOne(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			changeAt, progress := time.Now().Add(change), &Progress{}
-			progress.storing.Store(test.storing)
+			progress.Storing.Store(test.storing)
 			go func() {
 				for test.storing && time.Now().Before(changeAt) {
 					time.Sleep(12 * time.Second)
