@@ -24,6 +24,12 @@ type Identity struct {
 	Protocol Scheme
 	// Embedded is true if it runs inside dbdyno, and false for a server.
 	Embedded bool
+	// Port is where its servers listen by default.
+	Port int
+	// OnlyIsolation is the level of all its transactions, or empty if a session can choose.
+	OnlyIsolation Isolation
+	// ExtendsLogin is true if its servers ask for ways to log in that the protocol's own product lacks.
+	ExtendsLogin bool
 }
 
 var products []Product
@@ -97,3 +103,23 @@ func (s Scheme) Title() string { return s.identity().Title }
 
 // IsEmbedded reports whether the product runs inside dbdyno.
 func (s Scheme) IsEmbedded() bool { return s.identity().Embedded }
+
+// DefaultPort returns the port on which the product's servers listen by default, or 0 if there is none.
+func (s Scheme) DefaultPort() int { return s.identity().Port }
+
+// OnlyIsolation returns the level of all the product's transactions, or the empty string if a session can choose.
+func (s Scheme) OnlyIsolation() Isolation { return s.identity().OnlyIsolation }
+
+// ExtendsLogin reports whether the product's servers ask for ways to log in that the protocol's own product lacks.
+func (s Scheme) ExtendsLogin() bool { return s.identity().ExtendsLogin }
+
+// ProductsAs returns the products that have the methods of T.
+func ProductsAs[T any]() []T {
+	var providers []T
+	for _, product := range products {
+		if provider, ok := product.(T); ok {
+			providers = append(providers, provider)
+		}
+	}
+	return providers
+}

@@ -10,26 +10,37 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// Cancellable is for long queries that may be given up. Each has to begin with the mark, and cancel ends those that
+// cancelTimeout bounds the attempt to cancel statements.
+const cancelTimeout = 2 * time.Second
+
+// Cancellable lets long queries be given up. Each query has to begin with the mark, and cancel ends the queries that
 // the server still works on. They are found by their text, since behind a balancer an id may be a stranger's.
 func (d *Database) Cancellable() (mark string, cancel func(context.Context)) {
-	if d.Dialect.Cancel == "" {
+	if d.Dialect.Cancellation.Cancel == "" {
 		return "", func(context.Context) {}
 	}
 	mark = "/* dbdyno " + rand.Text() + " */ "
-	return mark, func(ctx context.Context) {
-		ctx, release := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-		defer release()
-		conn, err := d.Connect(ctx, Session{})
-		if err != nil { // there is no more to be done, and the caller has its own error to report
-			return
+	return mark, func(ctx context.Context) { d.cancelMarked(ctx, mark) }
+}
+
+// cancelMarked reports no failure: nothing more could be done, and the caller has its own error to report.
+func (d *Database) cancelMarked(ctx context.Context, mark string) {
+	ctx, release := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
+	defer release()
+
+	conn, err := d.Connect(ctx, Session{})
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+
+	sql := d.Dialect.Cancellation
+	rows, _ := conn.Query(ctx, fmt.Sprintf(sql.FindSessions, mark))
+	for _, row := range rows {
+		id, err := strconv.ParseUint(row[0], 10, 64)
+		if err != nil {
+			continue
 		}
-		defer conn.Close()
-		rows, _ := conn.Query(ctx, fmt.Sprintf(d.Dialect.Running, mark))
-		for _, row := range rows {
-			if id, err := strconv.ParseUint(row[0], 10, 64); err == nil {
-				_ = db.Exec(ctx, conn, fmt.Sprintf(d.Dialect.Cancel, id)) // it may just have ended
-			}
-		}
+		_ = db.Exec(ctx, conn, fmt.Sprintf(sql.Cancel, id)) // the statement may just have ended
 	}
 }

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// CheckIsolation fails unless a transaction of a terminal on the host runs at the level of its session. A proxy may
-// swallow the statement that sets it.
-func (d *Database) CheckIsolation(ctx context.Context, host int, session Session, like *db.Catalog) error {
+// CheckIsolation fails unless a terminal's transactions on the host run at the level of its session. A proxy may
+// swallow the statement that sets the level. The transaction begins and ends as the catalog's transactions do.
+func (d *Database) CheckIsolation(ctx context.Context, host int, session Session, catalog *db.Catalog) error {
 	if d.Dialect.Isolation == "" {
 		return nil
 	}
@@ -19,26 +20,34 @@ func (d *Database) CheckIsolation(ctx context.Context, host int, session Session
 		return err
 	}
 	defer conn.Close()
+
 	ctx, cancel := context.WithTimeout(ctx, AnswerTimeout)
 	defer cancel()
-	defer context.AfterFunc(ctx, conn.Interrupt)()
-	level, err := d.isolationInTransaction(ctx, conn, like.Controls)
+	stop := context.AfterFunc(ctx, conn.Interrupt)
+	defer stop()
+
+	address := d.dialers[host].Address()
+	level, err := d.isolationInTransaction(ctx, conn, catalog.Controls)
 	if err != nil {
-		return fmt.Errorf("ask %s for the isolation level of a transaction: %w", d.dialers[host].Address(), err)
+		return fmt.Errorf("ask %s for the isolation level of a transaction: %w", address, err)
 	}
 	if level != session.Isolation {
-		return fmt.Errorf("%s runs transactions at %s where %s was asked for; name the server itself and not a proxy, or pass --isolation %[2]s",
-			d.dialers[host].Address(), level, session.Isolation)
+		return spelling.Errorf("%s runs transactions at %s where %s was asked for;"+
+			" name the server itself and not a proxy, or pass %v",
+			address, level, session.Isolation, spelling.Flag{Name: "isolation", Value: string(level)})
 	}
 	return nil
 }
 
-func (d *Database) isolationInTransaction(ctx context.Context, conn db.Conn, controls db.Controls) (db.Isolation, error) {
+func (d *Database) isolationInTransaction(
+	ctx context.Context, conn db.Conn, controls db.Controls,
+) (db.Isolation, error) {
 	catalog := db.NewCatalog(controls)
 	question := catalog.Read("read the level", d.Dialect.Isolation, db.KindText, db.KindText)
 	if err := conn.Prepare(ctx, catalog.In(db.AsText)); err != nil {
 		return "", err
 	}
+
 	session := db.NewSession(conn, catalog, db.Serial)
 	session.Begin()
 	answer := session.Do(question)
@@ -48,5 +57,5 @@ func (d *Database) isolationInTransaction(ctx context.Context, conn db.Conn, con
 	if answer.Rows() == 0 {
 		return "", errors.New("it does not say")
 	}
-	return parseIsolation(string(answer.Row(0)[1].Bytes))
+	return db.ParseIsolation(string(answer.Row(0)[1].Bytes))
 }

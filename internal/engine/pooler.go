@@ -1,172 +1,206 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// pooling is what stands between dbdyno and one host. It is found out on the first connection.
-type pooling struct {
+// poolerState records what stands between dbdyno and one host. The first connection to the host finds that out.
+type poolerState struct {
 	mutex  sync.Mutex
 	known  bool
 	pooler result.Pooler
 }
 
-// poolPatience is how long a pooler may take to lend a session before its pool counts as used up.
-const poolPatience = 2 * time.Second
+const (
+	// poolTimeout is how long a pooler may take to lend a session before its pool counts as used up.
+	poolTimeout = 2 * time.Second
+	// sessionIDRechecks is how often two connections are asked again for their sessions' ids.
+	sessionIDRechecks = 8
+)
 
-var errBridgedPooler = errors.New("it is a pooler in transaction mode, where a JDBC driver would leave its settings and statements in" +
-	" other clients' sessions; leave out --jdbc-jar, or name the server itself")
-
-// Pooler is the strongest kind of pooler in front of any host that has been reached.
+// Pooler returns the strongest kind of pooler in front of any host that has been reached.
 func (d *Database) Pooler() result.Pooler {
 	strongest := result.NoPooler
-	for host := range d.poolings {
-		if strongest != result.TransactionPooler {
-			strongest = cmp.Or(d.PoolerOf(host), strongest)
+	for host := range d.poolers {
+		pooler := d.PoolerOf(host)
+		if pooler == result.TransactionPooler {
+			return pooler
+		}
+		if pooler != result.NoPooler {
+			strongest = pooler
 		}
 	}
 	return strongest
 }
 
-// PoolerOf is the pooler in front of a host that has been reached.
+// PoolerOf returns the pooler in front of a host that has been reached.
 func (d *Database) PoolerOf(host int) result.Pooler {
-	p := &d.poolings[host]
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	return p.pooler
+	state := &d.poolers[host]
+	state.mutex.Lock()
+	defer state.mutex.Unlock()
+	return state.pooler
 }
 
-// findPooler is given a connection to the host that has not been set up.
-func (d *Database) findPooler(ctx context.Context, host int, conn db.Conn) (result.Pooler, error) {
-	p := &d.poolings[host]
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.known || d.Dialect.Process == "" {
-		return p.pooler, nil
+// detectPooler finds the pooler in front of a host, through a connection that has not been set up.
+func (d *Database) detectPooler(ctx context.Context, host int, conn db.Conn) (result.Pooler, error) {
+	state := &d.poolers[host]
+	state.mutex.Lock()
+	defer state.mutex.Unlock()
+	if state.known || d.Dialect.Pooling.SessionID == "" {
+		return state.pooler, nil
 	}
-	process, err := queryText(ctx, conn, d.Dialect.Process)
+
+	id, err := d.sessionID(ctx, conn)
 	if err != nil {
 		return result.NoPooler, err
 	}
-	// openGauss announces another number than its process's, and a JDBC driver does not tell what was announced.
+	// A JDBC driver does not tell what was announced.
 	native, isNative := conn.(db.Poolable)
-	comparesIDs := isNative && d.Name == string(db.Postgres)
-	switch {
-	case comparesIDs && native.AnnouncedProcess() == process:
-	case d.sharesSessions(ctx, host, conn, process):
-		p.pooler = result.TransactionPooler
-	case comparesIDs:
-		p.pooler = result.SessionPooler
+	comparesIDs := isNative && d.Dialect.Pooling.AnnouncesSessionID
+	isDirect := comparesIDs && native.AnnouncedProcess() == id
+	if !isDirect {
+		shares := d.sharesSessions(ctx, host, conn, id)
+		if shares {
+			state.pooler = result.TransactionPooler
+		} else if comparesIDs {
+			state.pooler = result.SessionPooler
+		}
 	}
-	p.known = ctx.Err() == nil
-	return p.pooler, ctx.Err()
+	state.known = ctx.Err() == nil
+	return state.pooler, ctx.Err()
 }
 
-// sharesSessions reports whether a connection gets another process than it just had, or a second one gets that same process.
-// One of the two happens, whether a pooler lends its sessions in turn or lends the last one used.
-func (d *Database) sharesSessions(ctx context.Context, host int, conn db.Conn, process string) bool {
-	again, err := queryText(ctx, conn, d.Dialect.Process)
-	if err == nil && again != process {
+func (d *Database) sessionID(ctx context.Context, conn db.Conn) (string, error) {
+	return db.QueryText(ctx, conn, d.Dialect.Pooling.SessionID)
+}
+
+// sharesSessions reports whether a connection gets another session than it just had, or a second connection gets the
+// same session. One of the two happens, whether a pooler lends its sessions in turn or lends the last one used.
+func (d *Database) sharesSessions(ctx context.Context, host int, first db.Conn, firstID string) bool {
+	again, err := d.sessionID(ctx, first)
+	if err == nil && again != firstID {
 		return true
 	}
-	// A second connection may find no room, which is then no sign of sharing.
+
+	// A second connection may find no room, which is no sign of sharing.
 	second, err := d.dialers[host].Dial(ctx)
 	if err != nil {
 		return false
 	}
 	defer second.Close()
-	patient, cancel := context.WithTimeout(ctx, poolPatience)
+	secondCtx, cancel := context.WithTimeout(ctx, poolTimeout)
 	defer cancel()
-	other, _ := queryText(patient, second, d.Dialect.Process)
-	if other == "" || other == process {
-		return other == process
+	secondID, _ := d.sessionID(secondCtx, second)
+	if secondID == firstID {
+		return true
 	}
+	if secondID == "" {
+		return false
+	}
+
 	// On a busy pool the two may have got different sessions by chance, which does not go on for long.
-	for range 8 {
-		first, _ := queryText(ctx, conn, d.Dialect.Process)
-		last, _ := queryText(patient, second, d.Dialect.Process)
-		if (first != "" && first != process) || (last != "" && last != other) {
+	for range sessionIDRechecks {
+		firstNow, _ := d.sessionID(ctx, first)
+		secondNow, _ := d.sessionID(secondCtx, second)
+		firstMoved := firstNow != "" && firstNow != firstID
+		secondMoved := secondNow != "" && secondNow != secondID
+		if firstMoved || secondMoved {
 			return true
 		}
 	}
 	return false
 }
 
-// setUp readies a new connection for a session.
+// setUp gives a new connection the settings of a session. Behind a pooler in transaction mode, each transaction
+// carries them.
 func (d *Database) setUp(ctx context.Context, host int, conn db.Conn, session Session) error {
-	pooler, err := d.findPooler(ctx, host, conn)
+	pooler, err := d.detectPooler(ctx, host, conn)
 	if err != nil {
 		return err
 	}
 	if pooler != result.TransactionPooler {
 		return db.Exec(ctx, conn, d.Server.Setup(session)...)
 	}
+
 	native, isNative := conn.(db.Poolable)
 	if !isNative {
-		return errBridgedPooler
+		return spelling.Errorf("it is a pooler in transaction mode, where a JDBC driver would leave its settings and"+
+			" statements in other clients' sessions; leave out %v, or name the server itself",
+			spelling.Flag{Name: "jdbc-jar"})
 	}
-	if session.isTerminal() {
+	if session.IsTerminal() {
 		native.ShareSessions(session.Isolation, nil)
 	} else {
-		native.ShareSessions(db.ReadCommitted, d.Dialect.LocalSettings)
+		native.ShareSessions(db.ReadCommitted, d.Dialect.Pooling.LocalSettings)
 	}
 	return nil
 }
 
-// formBehindPooler is the form that a catalog's statements can have on a host, and a note if that is not the one asked for.
-func (d *Database) formBehindPooler(ctx context.Context, host int, catalog *db.Catalog, form db.Form) (db.Form, []string) {
-	if form == db.AsText || catalog.Prepared() == 0 || d.Dialect.Process == "" {
-		return form, nil
+// poolerNeedsText returns a note if a pooler in front of the host cannot take the catalog's statements prepared.
+// Otherwise it returns the empty string.
+func (d *Database) poolerNeedsText(ctx context.Context, host int, catalog *db.Catalog) string {
+	if catalog.Prepared() == 0 || d.Dialect.Pooling.SessionID == "" {
+		return ""
 	}
 	conn, err := d.connect(ctx, Session{}, host)
 	if err != nil { // the run will not use this host either
-		return form, nil
+		return ""
 	}
 	defer conn.Close()
 	if d.PoolerOf(host) != result.TransactionPooler {
-		return form, nil
+		return ""
 	}
-	note := fmt.Sprintf("statements are sent as text, since %s is a pooler in transaction mode", d.dialers[host].Address())
+
+	note := fmt.Sprintf("statements are sent as text, since %s is a pooler in transaction mode",
+		d.dialers[host].Address())
 	if catalog.Autocommit {
-		return db.AsText, []string{note + ", where each statement outside a transaction has to name its isolation level"}
+		return note + ", where each statement outside a transaction has to name its isolation level"
 	}
 	ctx, cancel := context.WithTimeout(ctx, AnswerTimeout)
 	defer cancel()
-	if keeps, _ := conn.(db.Poolable).KeepsPreparedStatements(ctx); keeps { // one that fails the trial does not
-		return form, nil
+	// A pooler that fails the trial does not keep them.
+	keeps, _ := conn.(db.Poolable).KeepsPreparedStatements(ctx)
+	if keeps {
+		return ""
 	}
-	return db.AsText, []string{note + " that does not keep prepared statements"}
+	return note + " that does not keep prepared statements"
 }
 
-// FreePoolSessions is how many sessions a pooler lends at once, up to the given number. Without a pooler it is that number.
-func (d *Database) FreePoolSessions(ctx context.Context, most int) int {
+// FreePoolSessions returns how many sessions a pooler lends at once, up to a limit. Without a pooler it returns the
+// limit.
+func (d *Database) FreePoolSessions(ctx context.Context, limit int) int {
 	if d.Pooler() == result.NoPooler {
-		return most
+		return limit
 	}
-	for room := range most {
-		conn, err := d.borrowSession(ctx)
+	var held []db.Conn
+	for len(held) < limit {
+		conn, err := d.holdSession(ctx)
 		if err != nil {
-			return room
+			break
 		}
-		defer conn.Close()
-		defer func() { _ = db.Exec(ctx, conn, "ROLLBACK") }() // or the pooler closes that session
+		held = append(held, conn)
 	}
-	return most
+	for _, conn := range slices.Backward(held) {
+		_ = db.Exec(ctx, conn, "ROLLBACK") // or else the pooler closes the session
+		conn.Close()
+	}
+	return len(held)
 }
 
-// borrowSession returns a connection in a transaction, unless the pool is used up.
-func (d *Database) borrowSession(ctx context.Context) (db.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, poolPatience)
+// holdSession returns a connection in a transaction, unless the pool is used up.
+func (d *Database) holdSession(ctx context.Context) (db.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, poolTimeout)
 	defer cancel()
-	conn, err := d.ConnectTo(ctx, Session{}, int(d.answered.Load()))
+
+	conn, err := d.ConnectTo(ctx, Session{}, int(d.lastHost.Load()))
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -12,55 +11,58 @@ import (
 
 // Probe reads what a server is doing. It changes nothing there.
 type Probe interface {
-	// Sessions returns what this user's other sessions in this database do at the moment, with how many of them
-	// as Count. It leaves out those that wait for their client.
+	// Sessions returns what this user's other sessions in this database do at the moment, with the number of sessions
+	// as Count. It leaves out the sessions that wait for their client. It may fail with ErrUnseen.
 	Sessions(ctx context.Context, conn db.Conn) ([]result.Wait, error)
+	// Totals returns what the server has counted so far.
 	Totals(ctx context.Context, conn db.Conn) (Totals, error)
 	// Statements returns the totals of this database's statements by an id, or nothing if the server keeps none.
 	Statements(ctx context.Context, conn db.Conn, form db.Form) (map[string]result.Statement, error)
 }
 
-// ErrUnseen is the answer of Probe.Sessions for a server that does not show what its sessions do. A gap has said so.
+// ErrUnseen means that a server does not show what its sessions do. MonitorSupport.Gaps has then said so.
 var ErrUnseen = errors.New("the server does not track its sessions")
 
 // Totals is what a server has counted since some time in the past.
 type Totals struct {
 	Counters map[result.Counter]int64
-	// Waits is those that the server times, by name. Sessions shows them as running.
-	Waits         map[string]result.Wait
-	Checkpointing bool // now
+	// Waits holds the waits that the server times, by name. Probe.Sessions shows them as running.
+	Waits map[string]result.Wait
+	// Checkpointing is true if a checkpoint is under way now.
+	Checkpointing bool
 }
 
-// MonitorSupport is how a server can be watched.
+// MonitorSupport says how a server can be watched.
 type MonitorSupport struct {
 	Probe
 	Process Process
-	// Gaps says what it does not show, and how to turn that on.
+	// Gaps says what the server does not show, and how to turn that on.
 	Gaps []string
 }
 
-// Process is what tells a server's main process from others on its machine.
+// AddGap adds a sentence to Gaps.
+func (m *MonitorSupport) AddGap(gap string) { m.Gaps = append(m.Gaps, gap) }
+
+// Process tells a server's main process from the other processes on its machine.
 type Process struct {
 	Names  []string
 	Uptime time.Duration
-	// Child is the id that one of its children has in the server's own eyes, if it has any.
+	// Child is the id by which the server knows one of its child processes, if it has any.
 	Child int
 }
 
-// ownTag marks the probe's queries where a server keeps comments.
-const ownTag = "/* dbdyno monitor */"
+// LoginProbe is a Probe that also shows who is connected.
+type LoginProbe interface {
+	// Logins returns the logins that the last call of Sessions saw, without the asking session.
+	Logins() []Logins
+}
 
-// ordinary matches the statements whose constants a server takes out. Others may hold a password.
-var ordinary = regexp.MustCompile(`(?i)^\s*(SELECT|INSERT|UPDATE|DELETE|WITH|BEGIN|START|COMMIT|ROLLBACK)\b`)
-
-// readStatements runs a query for the id, text, calls and seconds of each statement.
-func readStatements(ctx context.Context, conn db.Conn, sql string) (map[string]result.Statement, error) {
-	rows, err := conn.Query(ctx, sql)
-	statements := map[string]result.Statement{}
-	for _, row := range rows {
-		if ordinary.MatchString(row[1]) {
-			statements[row[0]] = result.Statement{Text: row[1], Calls: int64(number(row[2])), Seconds: number(row[3])}
-		}
-	}
-	return statements, err
+// Logins counts the clients' sessions of one login at one moment.
+type Logins struct {
+	result.Login
+	// Own is true if the asking session has the same login.
+	Own      bool
+	Sessions int64
+	// Busy counts the sessions that are running a statement.
+	Busy int64
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,31 @@ func Describe(connection db.Conn) (About, bool) {
 	}
 	return c.about, true
 }
+
+// Driver names the JDBC driver and its Java.
+func (c *conn) Driver() string { return c.about.Driver + " on Java " + c.about.Java }
+
+// CodeByState is a Dialect.Code for a server whose errors are known by their SQLSTATE.
+func CodeByState(_ int, state, _ string) string { return state }
+
+// CodeByNumber is a Dialect.Code for a server that numbers its errors. An error of the driver's own has no number,
+// and is known by its SQLSTATE.
+func CodeByNumber(number int, state, _ string) string {
+	if number <= 0 {
+		return state
+	}
+	return strconv.Itoa(number)
+}
+
+// Complete replaces each directory among a target's jars with the jars in it, and checks them.
+func Complete(target db.Target) (db.Target, error) {
+	jars, err := FindJars(target)
+	target.Bridge.Jars = jars
+	return target, err
+}
+
+// FilesPerConnection returns how many of this process's file descriptors a connection takes.
+func (*Dialer) FilesPerConnection() int { return FilesPerConnection }
 
 // Dialer gives the driver the whole URL, so that it is the driver that chooses among hosts.
 type Dialer struct {

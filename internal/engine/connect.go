@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// connectFunc connects to the host with an index.
+type connectFunc func(host int) (db.Conn, error)
+
+// Connect connects to the first host that will do, and keeps to that host while it does.
+func (d *Database) Connect(ctx context.Context, session Session) (db.Conn, error) {
+	return d.tryFromLastHost(func(host int) (db.Conn, error) { return d.connect(ctx, session, host) })
+}
+
+// ConnectFrom tries each host in turn, beginning with the host whose index is first.
+func (d *Database) ConnectFrom(ctx context.Context, session Session, first int) (db.Conn, error) {
+	return d.tryHosts(first, func(host int) (db.Conn, error) { return d.connect(ctx, session, host) })
+}
+
+// ConnectTo connects to one host only.
+func (d *Database) ConnectTo(ctx context.Context, session Session, host int) (db.Conn, error) {
+	conn, err := d.connect(ctx, session, host)
+	if err != nil {
+		return nil, d.explain(host, err)
+	}
+	return conn, nil
+}
+
+// tryFromLastHost begins with the host that answered last, so that a silent host costs its timeout only once.
+func (d *Database) tryFromLastHost(connect connectFunc) (db.Conn, error) {
+	return d.tryHosts(int(d.lastHost.Load()), func(host int) (db.Conn, error) {
+		conn, err := connect(host)
+		if err != nil {
+			return nil, err
+		}
+		d.lastHost.Store(int64(host))
+		return conn, nil
+	})
+}
+
+func (d *Database) tryHosts(first int, connect connectFunc) (db.Conn, error) {
+	var errs []error
+	for i := range d.dialers {
+		host := (first + i) % len(d.dialers)
+		conn, err := connect(host)
+		if err == nil {
+			return conn, nil
+		}
+		errs = append(errs, d.explain(host, err))
+	}
+	return nil, errors.Join(errs...)
+}
+
+func (d *Database) connect(ctx context.Context, session Session, host int) (db.Conn, error) {
+	conn, err := d.dialers[host].Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.ready(ctx, host, conn, session); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// ready sets up a new connection, and fails if its host cannot serve the session.
+func (d *Database) ready(ctx context.Context, host int, conn db.Conn, session Session) error {
+	ctx, cancel := context.WithTimeout(ctx, AnswerTimeout)
+	defer cancel()
+
+	if err := d.setUp(ctx, host, conn, session); err != nil {
+		return err
+	}
+	if !session.Writes {
+		return nil
+	}
+	readOnly, err := d.Server.ReadOnly(ctx, conn)
+	if readOnly {
+		return errors.New("the database is read-only; name the primary")
+	}
+	return err
+}
+
+// explain adds the host's address to a failure to connect, and advice where there is some.
+func (d *Database) explain(host int, err error) error {
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		err = failure.Err // the outer error would repeat the address
+	}
+	address := d.dialers[host].Address()
+	if d.Embedded {
+		return fmt.Errorf("open %s: %w", address, err)
+	}
+
+	err = fmt.Errorf("connect to %s: %w", address, err)
+	class := d.Classify(err)
+	timedOut := errors.Is(err, context.DeadlineExceeded)
+	switch {
+	case class == Denied:
+		return spelling.Errorf("%w; check the user, and give the password in DBDYNO_PASSWORD or %v",
+			err, spelling.Flag{Name: "password-file"})
+	case class == TooManyConnections:
+		return fmt.Errorf("%w; raise the server's connection limit, or use fewer terminals or workers", err)
+	case timedOut && d.PoolerOf(host) == result.SessionPooler:
+		return fmt.Errorf("%w; it is a pooler in session mode,"+
+			" whose pool needs a session for each terminal or worker, and one more", err)
+	case timedOut:
+		return fmt.Errorf("%w; the server did not answer in time", err)
+	default:
+		return err
+	}
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// Inspector sets up a server's sessions and reads the server's state.
+type Inspector interface {
+	// Setup returns the statements that ready a new connection for a session.
+	Setup(session Session) []string
+	// Identify returns the engine that the server turns out to be, and its version.
+	Identify(ctx context.Context, conn db.Conn) (*Engine, string, error)
+	// Isolation returns the level that a session has unless it sets one.
+	Isolation(ctx context.Context, conn db.Conn) (db.Isolation, error)
+	// ReadOnly reports whether the server refuses writes.
+	ReadOnly(ctx context.Context, conn db.Conn) (bool, error)
+	// Encrypted reports whether the connection uses TLS. It may fail with ErrUnobserved.
+	Encrypted(ctx context.Context, conn db.Conn) (bool, error)
+	// Limits returns the settings that bound a run.
+	Limits(ctx context.Context, conn db.Conn) (Limits, error)
+	// Grants returns the statements that would give this user the rights to run a catalog on the tables.
+	// It returns none if the server checks the rights when it prepares a statement.
+	Grants(ctx context.Context, conn db.Conn, tables []*db.Table, catalog *db.Catalog) ([]db.Row, error)
+	// Settings returns the settings of a new session by name, with any secrets still in them.
+	Settings(ctx context.Context, conn db.Conn) (map[string]string, error)
+	// Durability judges commits to the tables from this session's settings. Without tables it judges the settings alone.
+	Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error)
+	// MonitorSupport finds out what the server shows this user of its work.
+	MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error)
+}
+
+// StorageLister is an Inspector that can say where its server keeps the data and the log.
+type StorageLister interface {
+	// Storage lists the directories for Database.Storage, in any order.
+	Storage(ctx context.Context, conn db.Conn, tables []*db.Table) []string
+}
+
+// ErrUnobserved means that neither the server nor the driver can tell dbdyno what it asked.
+var ErrUnobserved = errors.New("it cannot be observed")
+
+// Session says what a connection is for. The zero Session loads, checks and inspects.
+type Session struct {
+	// Isolation is set for a terminal, which keeps the server's own timeouts.
+	Isolation db.Isolation
+	// Writes makes Connect pass over read-only hosts.
+	Writes bool
+	// Autocommit is true for a terminal whose catalog has no transactions.
+	Autocommit bool
+}
+
+// IsTerminal reports whether the session runs a workload's transactions.
+func (s Session) IsTerminal() bool { return s.Isolation != "" }
+
+// Limit is a server's setting that bounds a run.
+type Limit struct {
+	Setting string
+	Value   int64
+	// Free is what is left of the value, with the asking connection in use.
+	Free int64
+}
+
+// NewLimit returns the limit of a setting of which a part is in use.
+func NewLimit(setting string, value, used int64) Limit {
+	return Limit{Setting: setting, Value: value, Free: value - used}
+}
+
+// Limits holds the settings that bound a run. Each list may be empty.
+type Limits struct {
+	Connections []Limit
+	// PreparedStatements bounds the statements that all connections together have prepared.
+	PreparedStatements []Limit
+	// StatementsEach bounds the statements that one connection has prepared.
+	StatementsEach []Limit
+}
+
+// Settings returns the server's effective settings, with stars for secrets.
+func (d *Database) Settings(ctx context.Context, conn db.Conn) (map[string]string, error) {
+	settings, err := d.Server.Settings(ctx, conn)
+	if err != nil {
+		return nil, fmt.Errorf("read the server's settings: %w", err)
+	}
+	for name, value := range settings {
+		settings[name] = db.RedactSetting(name, value)
+	}
+	return settings, nil
+}
+
+// Storage lists the directories that a commit to the tables depends on, as far as the server shows them to this user.
+// A relative path is below the server's working directory, which is its data directory.
+func (d *Database) Storage(ctx context.Context, conn db.Conn, tables []*db.Table) []string {
+	lister, ok := d.Server.(StorageLister)
+	if !ok {
+		return nil
+	}
+	directories := lister.Storage(ctx, conn, tables)
+	slices.Sort(directories)
+	return slices.Compact(directories)
+}

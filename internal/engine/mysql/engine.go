@@ -1,0 +1,77 @@
+package mysql
+
+import (
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+)
+
+var _ engine.Provider = Product{}
+
+// isolationSQL has both names of the variable, since some versions know only one.
+const isolationSQL = "SHOW VARIABLES WHERE variable_name IN ('transaction_isolation', 'tx_isolation')"
+
+// NewEngine implements engine.Provider. The engine is the same for all versions, and the caller may change it.
+func (p Product) NewEngine(string) *engine.Engine {
+	return &engine.Engine{
+		Name:      string(p.Identity().Scheme),
+		Dialect:   newDialect(),
+		Errors:    newErrors(),
+		Schema:    Schema{mariaDB: p.MariaDB},
+		Server:    Inspector{mariaDB: p.MariaDB},
+		Connector: connector{},
+	}
+}
+
+func newDialect() engine.Dialect {
+	return engine.Dialect{
+		// Terminals have autocommit off, so they need no BEGIN.
+		Controls:  db.Controls{CommitAlone: true},
+		ForUpdate: " FOR UPDATE",
+		ForDelete: " FOR UPDATE",
+		// InnoDB samples twenty pages for its statistics, and can take ten warehouses for ten thousand.
+		// Reading all of a warehouse's stock then looks cheaper than looking up ten items.
+		ByPrimaryKey: " FORCE INDEX (PRIMARY)",
+		JoinInOrder:  " STRAIGHT_JOIN ",
+		ConcatFormat: "CONCAT(%s, %s)",
+		NewID:        "0",
+		GrantCreate:  "GRANT ALL ON the_database.* TO the_user",
+		Clock:        "SELECT UNIX_TIMESTAMP(NOW(6))",
+		Isolation:    isolationSQL,
+		LockingReads: true,
+		Cancellation: engine.Cancellation{
+			FindSessions: "SELECT id FROM information_schema.processlist WHERE info LIKE '%s%%'",
+			Cancel:       "KILL QUERY %d",
+		},
+	}
+}
+
+func newErrors() engine.Errors {
+	return engine.Errors{
+		Classes: map[string]engine.Class{
+			"1213": engine.Conflict,           // deadlock
+			"1205": engine.Conflict,           // lock wait timeout
+			"1020": engine.Conflict,           // the row has changed since it was read
+			"3101": engine.Conflict,           // a replication plugin rolled the transaction back
+			"1062": engine.Duplicate,          // duplicate entry
+			"1050": engine.AlreadyExists,      // the table exists
+			"1290": engine.Demoted,            // an option such as read_only prevents the statement
+			"1792": engine.Demoted,            // read-only transaction
+			"1836": engine.Demoted,            // read-only mode
+			"1045": engine.Denied,             // access denied
+			"1698": engine.Denied,             // access denied, without a password
+			"1142": engine.Forbidden,          // no right on the table
+			"1040": engine.TooManyConnections, // max_connections
+			"1203": engine.TooManyConnections, // max_user_connections
+			"1226": engine.TooManyConnections, // a limit of the account
+			"1054": engine.Mismatched,         // unknown column
+			"1146": engine.Mismatched,         // no such table
+			"1176": engine.Mismatched,         // no such index
+			"1136": engine.Mismatched,         // wrong number of values
+			"1364": engine.Mismatched,         // a column without a default
+			"1665": engine.Mismatched,         // the binary log's format does not go with the isolation level
+		},
+		Remedies: map[string]string{
+			"1665": "set binlog_format = ROW on the server, or pass --isolation repeatable-read",
+		},
+	}
+}

@@ -1,0 +1,145 @@
+package yashan
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/engine/inspect"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// probe implements engine.Probe. It takes all waits from the server's own timers, so it only counts the sessions that
+// are at work.
+type probe struct{ ranksStatements bool }
+
+const statementsSQL = "SELECT sql_id, MIN(sql_text), SUM(executions), SUM(elapsed_time) / 1000000 FROM v$sqlarea" +
+	" WHERE parsing_schema_name = USER AND executions > 1 AND UPPER(sql_text) NOT LIKE '%V$%'" +
+	" GROUP BY sql_id"
+
+func (inspector) MonitorSupport(ctx context.Context, conn db.Conn) (*engine.MonitorSupport, error) {
+	uptime, err := queryUptime(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	err = db.Exec(ctx, conn, statementsSQL)
+	support := &engine.MonitorSupport{
+		Probe:   probe{ranksStatements: err == nil},
+		Process: engine.Process{Names: []string{"yasdb"}, Uptime: uptime},
+	}
+	if err != nil {
+		support.AddGap("statements are not ranked: " + withGrantAdvice(err).Error())
+	}
+	return support, db.IgnoreRefusal(err)
+}
+
+func queryUptime(ctx context.Context, conn db.Conn) (time.Duration, error) {
+	const format = "'YYYY-MM-DD HH24:MI:SS'"
+	const sql = "SELECT TO_CHAR(startup_time, " + format + "), TO_CHAR(SYSDATE, " + format + ") FROM v$instance"
+	rows, err := conn.Query(ctx, sql)
+	if err != nil {
+		return 0, withGrantAdvice(err)
+	}
+	if len(rows) != 1 {
+		return 0, errors.New("V$INSTANCE does not describe the server")
+	}
+	started, _ := time.Parse(time.DateTime, rows[0][0])
+	now, _ := time.Parse(time.DateTime, rows[0][1])
+	return now.Sub(started), nil
+}
+
+func (probe) Sessions(ctx context.Context, conn db.Conn) ([]result.Wait, error) {
+	const sql = "SELECT COUNT(*) FROM v$session" +
+		" WHERE type = 'USER' AND status = 'ACTIVE' AND username = USER AND sid <> USERENV('SID')"
+	var active int64
+	err := db.QueryInts(ctx, conn, sql, &active)
+	return []result.Wait{{Class: result.OnCPU, Count: active}}, err
+}
+
+// statisticCounters maps a row of v$sysstat to its counter.
+var statisticCounters = map[string]result.Counter{
+	"BUFFER GETS":                   result.BufferHits,
+	"DISK READS":                    result.BufferMisses,
+	"REDO SIZE":                     result.LogBytes,
+	"REDO WRITES":                   result.LogFlushes,
+	"XACT WAITS":                    result.LockWaits,
+	"CHECKPOINTS COMPLETED":         result.Checkpoints,
+	"DBWR CHECKPOINT BUFFER WRITES": result.PagesWritten,
+}
+
+func (probe) Totals(ctx context.Context, conn db.Conn) (engine.Totals, error) {
+	const sql = `SELECT name, "VALUE" FROM v$sysstat` +
+		" WHERE name IN ('BUFFER GETS', 'BUFFER CR GETS', 'DISK READS', 'REDO SIZE', 'REDO WRITES', 'XACT WAITS'," +
+		" 'CHECKPOINTS STARTED', 'CHECKPOINTS COMPLETED', 'DBWR CHECKPOINT BUFFER WRITES')"
+	totals := inspect.NewTotals()
+	statistics, err := db.QueryPairs(ctx, conn, sql)
+	if err != nil {
+		return totals, err
+	}
+
+	inspect.CopyCounters(totals, statistics, statisticCounters)
+	if _, counted := statistics["BUFFER GETS"]; counted {
+		consistentGets := inspect.Int(statistics["BUFFER CR GETS"])
+		totals.Counters[result.BufferHits] += consistentGets - inspect.Int(statistics["DISK READS"])
+	}
+	started := inspect.Float(statistics["CHECKPOINTS STARTED"])
+	totals.Checkpointing = started > inspect.Float(statistics["CHECKPOINTS COMPLETED"])
+
+	err = addTimedWaits(ctx, conn, totals.Waits)
+	return totals, err
+}
+
+func addTimedWaits(ctx context.Context, conn db.Conn, waits map[string]result.Wait) error {
+	const microsecondsPerSecond = 1e6
+	// The columns that end in _fg leave out the background threads.
+	const sql = "SELECT event, wait_class, total_waits_fg, time_waited_micro_fg FROM v$system_event" +
+		" WHERE total_waits_fg > 0"
+	rows, err := conn.Query(ctx, sql)
+	for _, row := range rows {
+		wait := result.Wait{
+			Name:    row[0],
+			Class:   waitClass(row[0], row[1]),
+			Count:   inspect.Int(row[2]),
+			Seconds: inspect.Float(row[3]) / microsecondsPerSecond,
+		}
+		if wait.Class != result.ForClient {
+			waits[wait.Name] = wait
+		}
+	}
+	return err
+}
+
+// waitClass goes by the event first, since the vendor does not say which class each event is in.
+func waitClass(event, class string) result.WaitClass {
+	event = strings.ToLower(event)
+	class = strings.ToLower(class)
+	switch {
+	case strings.HasSuffix(event, " from client"):
+		return result.ForClient
+	case class == "idle":
+		return result.IdleOrTimer
+	// A wait for a checkpoint is a wait for pages to be written, because the log is too small.
+	case inspect.HasPrefix(event, "checkpoint", "free buffer", "db file parallel write"):
+		return result.ForWrite
+	case inspect.HasPrefix(event, "log ", "redo "), class == "commit":
+		return result.ForLog
+	case strings.HasSuffix(event, " xact wait"), strings.HasSuffix(event, " lock wait"), class == "application":
+		return result.ForLock
+	case strings.HasSuffix(event, " read"), strings.HasPrefix(event, "read by"):
+		return result.ForRead
+	case inspect.HasPrefix(event, "buffer busy", "xslot", "index "), class == "concurrency":
+		return result.ForLatch
+	default:
+		return result.ForOther
+	}
+}
+
+func (p probe) Statements(ctx context.Context, conn db.Conn, _ db.Form) (map[string]result.Statement, error) {
+	if !p.ranksStatements {
+		return nil, nil
+	}
+	return inspect.Statements(ctx, conn, statementsSQL)
+}
