@@ -16,17 +16,17 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// Job is what to ask of Kubernetes.
+// Job describes the Kubernetes Job whose pods are the shards.
 type Job struct {
 	Count int
 	Image string
-	// Context and Namespace are kubectl's own if they are empty.
+	// Context and Namespace are kubectl's current ones if they are empty.
 	Context, Namespace string
 	// CPU and Memory are each pod's requests.
 	CPU, Memory            string
 	NodeSelector           map[string]string
 	Tolerated, PullSecrets []string
-	// Description says what the pods do, for those who look at the cluster.
+	// Description says what the pods do, for people who look at the cluster.
 	Description string
 	Password    db.Secret
 
@@ -36,22 +36,35 @@ type Job struct {
 //go:embed manifests.yaml
 var manifestsText string
 
-// Every escape that Go writes means the same in YAML.
 var manifestsTemplate = template.Must(template.New("").Funcs(template.FuncMap{
-	"quote":   strconv.QuoteToASCII,
+	"quote":   strconv.QuoteToASCII, // every escape that Go writes means the same in YAML
 	"seconds": func(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) },
 }).Parse(manifestsText))
 
-// manifests holds the password only once the Job has a uid. No text of the user's is among the pod's arguments or
-// variables, where Kubernetes would expand $(NAME).
-func (k *Cluster) manifests(uid string) (job, secret string) {
+// manifestValues is what manifests.yaml is filled in with.
+type manifestValues struct {
+	Job
+	Name, UID string
+	Password  string // in base64
+	Args      []string
+}
+
+// renderManifests returns the manifests of the Job and of its Secret. The Secret holds the password only if the Job's
+// uid is given. No text of the user's is among the pod's arguments or variables, where Kubernetes would expand $(NAME).
+func (k *Cluster) renderManifests(jobUID string) (job, secret string) {
+	values := manifestValues{
+		Job:      k.Job,
+		Name:     k.name,
+		UID:      jobUID,
+		Password: k.encodedPassword(),
+		Args: []string{
+			Verb,
+			fmt.Sprintf("--%s=%v", LeaseFlag, k.Lease),
+			fmt.Sprintf("--%s=%v", ListenFlag, k.StartWithin),
+		},
+	}
 	var text strings.Builder
-	args := []string{Verb, fmt.Sprintf("--%s=%v", LeaseFlag, k.Lease), fmt.Sprintf("--%s=%v", ListenFlag, k.StartWithin)}
-	_ = manifestsTemplate.Execute(&text, struct { // it fails only for a field that is not there
-		Job
-		Name, UID, Password string
-		Args                []string
-	}{k.Job, k.name, uid, k.encodedPassword(), args})
+	_ = manifestsTemplate.Execute(&text, values) // it fails only for a field that is not there
 	job, secret, _ = strings.Cut(text.String(), "\n---\n")
 	return job + "\n", secret
 }
@@ -60,9 +73,9 @@ func (k *Cluster) encodedPassword() string {
 	return base64.StdEncoding.EncodeToString([]byte(k.Password))
 }
 
-// Manifests is what would be created, without the password: as YAML, and each as JSON.
+// Manifests returns what Open would create, without the password: as one YAML text, and as JSON objects.
 func (k *Cluster) Manifests() (text string, objects []json.RawMessage, err error) {
-	job, secret := k.manifests("")
+	job, secret := k.renderManifests("")
 	for _, manifest := range []string{job, secret} {
 		object, err := yaml.YAMLToJSON([]byte(manifest))
 		if err != nil {

@@ -1,6 +1,7 @@
 // Package fleet shares a load or a run among other machines, which it reaches through the user's ssh or kubectl.
-// A controller here talks to an agent for each shard: it tells them all when to begin, keeps a copy of what they
-// store, and notices one that has gone. An agent that no longer hears from it stops.
+//
+// A controller on this machine talks to an agent for each shard. It tells all agents when to begin, keeps a copy of
+// what they store, and notices one that has gone. An agent that no longer hears from the controller stops.
 package fleet
 
 import (
@@ -12,7 +13,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// Verb is the hidden command that is an agent, and these are its flags.
+// Verb is the hidden command that runs an agent. The other constants are its flags.
 const (
 	Verb       = "serve-shard"
 	LeaseFlag  = "lease"
@@ -20,68 +21,109 @@ const (
 	RelayFlag  = "relay"
 )
 
-// protocol is the version of the messages. Both ends name theirs before the first.
-const protocol = 1
+// protocolVersion is the version of the messages. Each end names its version before its first message.
+const protocolVersion = 2
 
-// message is a line of JSON, with at most one of its parts. One without a number only says that its sender is there.
+// message is a line of JSON. Besides Number and Ack, at most one of its fields is set.
 type message struct {
+	// Number counts a sender's messages from 1. A message without a number is a heartbeat.
 	Number int64 `json:"number,omitempty"`
-	// Heard is the number of the last that its sender has received.
-	Heard int64 `json:"heard"`
+	// Ack is the number of the last message that the sender has received.
+	Ack int64 `json:"ack"`
 
-	// From the controller.
-	Request *Request `json:"request,omitempty"`
-	Ping    bool     `json:"ping,omitempty"`
-	Go      *Start   `json:"go,omitempty"`
-	Stop    bool     `json:"stop,omitempty"`
+	// These come from the controller.
 
-	// From an agent.
+	// Request is an encoded Request. The agent decodes it, so that it can say so if it cannot.
+	Request json.RawMessage `json:"request,omitempty"`
+	Ping    bool            `json:"ping,omitempty"`
+	Start   *Start          `json:"start,omitempty"`
+	Stop    bool            `json:"stop,omitempty"`
+	// TunnelClosed says why the controller can no longer pass on what goes through the tunnel.
+	TunnelClosed string `json:"tunnel_closed,omitempty"`
+
+	// These come from an agent.
+
 	Hello *hello `json:"hello,omitempty"`
 	// Clock answers a ping, in nanoseconds since 1970.
-	Clock    int64         `json:"clock,omitempty"`
-	Meet     Step          `json:"meet,omitempty"`
+	Clock int64 `json:"clock,omitempty"`
+	// ReadyFor says that the shard waits at the barrier before a step.
+	ReadyFor Step          `json:"ready_for,omitempty"`
 	Progress *loadProgress `json:"progress,omitempty"`
 	Loaded   *Loaded       `json:"loaded,omitempty"`
-	Piece    *piece        `json:"piece,omitempty"`
+	Chunk    *fileChunk    `json:"chunk,omitempty"`
 	Done     *done         `json:"done,omitempty"`
 
-	// Watch is part of the first shard's talk with the database's machine, in either direction.
-	Watch []byte `json:"watch,omitempty"`
-	// Unwatched is why the controller can no longer pass that on.
-	Unwatched string `json:"unwatched,omitempty"`
+	// Tunnel carries the first shard's calls to the database's machine in one direction, and the answers in the other.
+	Tunnel []byte `json:"tunnel,omitempty"`
 }
 
+// kind names a message for the log, which must not see its content.
+func (m *message) kind() string {
+	switch {
+	case m.Request != nil:
+		return "request"
+	case m.Ping:
+		return "ping"
+	case m.Start != nil:
+		return "start"
+	case m.Stop:
+		return "stop"
+	case m.TunnelClosed != "":
+		return "tunnel closed"
+	case m.Hello != nil:
+		return "hello"
+	case m.Clock != 0:
+		return "clock"
+	case m.ReadyFor != "":
+		return "ready"
+	case m.Progress != nil:
+		return "progress"
+	case m.Loaded != nil:
+		return "loaded"
+	case m.Chunk != nil:
+		return "chunk"
+	case m.Done != nil:
+		return "done"
+	case m.Tunnel != nil:
+		return "tunnel"
+	default:
+		return "empty"
+	}
+}
+
+// hello is an agent's first message.
 type hello struct {
-	Build  string `json:"build"`
-	Format int    `json:"format"` // of its results
+	Build        string `json:"build"`
+	ResultFormat int    `json:"format"`
 }
 
-// Request is a shard's work. Paths in it are those of its Files.
+// Request is a shard's work.
 type Request struct {
 	// Run describes the whole load or run. Package job writes and reads it, and fleet does not look inside.
 	Run json.RawMessage `json:"run,omitempty"`
-	// Args is the command line of the whole load or run.
-	Args  []string          `json:"args"`
+	// Files are written into the agent's directory, under their relative paths.
 	Files map[string][]byte `json:"files,omitempty"`
-	// Target is the database. Its secrets do not survive as JSON, so they follow it.
+	// Password is empty for a pod, which has it from a Secret.
+	Password []byte `json:"password,omitempty"`
+	// Part says which shard this is. The controller sets it.
+	Part result.Part `json:"part"`
+	// Watched is set if the controller has a tunnel to the database's machine.
+	Watched *Watched `json:"watched,omitempty"`
+
+	Args   []string  `json:"args"`
 	Target db.Target `json:"target"`
 	JDBC   string    `json:"jdbc,omitempty"`
-	// Password is empty for a pod, which has it from a Secret.
-	Password []byte      `json:"password,omitempty"`
-	Part     result.Part `json:"part"`
-	// Seed is that of a run's inputs.
-	Seed uint64 `json:"seed"`
-	// Watched is set if the controller leads to the database's machine.
-	Watched *Watched `json:"watched,omitempty"`
+	Seed   uint64    `json:"seed"`
 }
 
-// Watched is the database's machine.
+// Watched names the database's machine.
 type Watched struct {
 	Host string `json:"host"`
-	PID  int    `json:"pid,omitempty"` // of a managed server
+	// PID is the process id of a managed server, or 0.
+	PID int `json:"pid,omitempty"`
 }
 
-// Step is what the shards are about to do, when they wait for each other.
+// Step is a part of the work that no shard begins until all are ready for it.
 type Step string
 
 // The steps.
@@ -91,33 +133,36 @@ const (
 	Running    Step = "run"
 )
 
-// Start is when a step begins, by the controller's clock, and how far the shard's clock is ahead of that.
+// Start tells a shard when a step begins.
 type Start struct {
-	At    time.Time     `json:"at"`
+	// At goes by the controller's clock.
+	At time.Time `json:"at"`
+	// Ahead is how far the shard's clock is ahead of the controller's.
 	Ahead time.Duration `json:"ahead"`
 }
 
-// Loaded is a shard's part of a load, or the sum of all.
+// Loaded describes a shard's part of a load, or the sum of all parts.
 type Loaded struct {
 	workload.Loaded
 	Engine string
 }
 
-// loadProgress is a workload.Progress at one moment.
+// loadProgress has the counters of a workload.Progress at one moment.
 type loadProgress struct{ Rows, SkippedRows, TotalRows, Steps, TotalSteps int64 }
 
-// Outcome is how a shard's command ended.
+// Outcome says how a shard's work ended.
 type Outcome struct {
-	// Error is empty if it did its work or was stopped, whatever it found.
+	// Error is empty if the shard did its work or was stopped, whatever it found.
 	Error string `json:"error,omitempty"`
-	// Refused is true if the error is one of usage.
+	// Refused is true if the error is a usage error.
 	Refused bool `json:"refused,omitempty"`
 }
 
+// done is an agent's last message.
 type done struct {
 	Outcome
-	// Signalled is true if someone there ended it.
+	// Signalled is true if a signal on the agent's machine ended the work.
 	Signalled bool `json:"signalled,omitempty"`
-	// Digests is those of the files of its result, by name.
+	// Digests has the digest of each file of the shard's result, by name.
 	Digests map[string]string `json:"digests,omitempty"`
 }

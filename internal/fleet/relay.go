@@ -10,50 +10,69 @@ import (
 	"time"
 )
 
-// socket is where an agent in a pod is called. Only the pod's own processes can reach it.
-func socket() string { return filepath.Join(os.TempDir(), "dbdyno.sock") }
+// socketPath returns where an agent in a pod listens. Only the pod's own processes can reach it.
+func socketPath() string { return filepath.Join(os.TempDir(), "dbdyno.sock") }
 
-// Listen takes the calls of Relay until it is stopped.
-func Listen(ctx context.Context) (calls <-chan io.ReadWriteCloser, stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket())
+// Listen accepts the connections that Relay makes, until stop is called.
+func Listen(ctx context.Context) (connections <-chan io.ReadWriteCloser, stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socketPath())
 	if err != nil {
 		return nil, nil, err
 	}
+
 	accepted := make(chan io.ReadWriteCloser)
 	go func() {
 		defer close(accepted)
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			accepted <- conn
 		}
 	}()
 	return accepted, func() { _ = listener.Close() }, nil
 }
 
-// Relay joins its streams to the agent beside it, until either side ends.
+// Relay joins two streams to the agent in the same pod, until either side ends.
 func Relay(ctx context.Context, input io.Reader, output io.Writer) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket())
-	for deadline := time.Now().Add(3 * time.Second); err != nil && time.Now().Before(deadline); { // it may be starting
-		time.Sleep(50 * time.Millisecond)
-		conn, err = new(net.Dialer).DialContext(ctx, "unix", socket())
-	}
+	conn, err := dialAgent(ctx)
 	if err != nil {
 		return fmt.Errorf("no shard runs here: %w", err)
 	}
 	go func() {
 		_, _ = io.Copy(conn, input)
-		_ = conn.(*net.UnixConn).CloseWrite()
+		_ = conn.CloseWrite()
 	}()
-	_, _ = io.Copy(output, conn) // the controller tells an end from a break
+	_, _ = io.Copy(output, conn) // the controller can tell an orderly end from a break
 	return conn.Close()
 }
 
-// OnlyCall is for an agent whose own streams are its connection.
-func OnlyCall(input io.Reader, output io.Writer) <-chan io.ReadWriteCloser {
-	calls := make(chan io.ReadWriteCloser, 1)
-	calls <- struct {
-		io.ReadCloser
-		io.Writer
-	}{io.NopCloser(input), output}
-	close(calls)
-	return calls
+// dialAgent tries for a few seconds, since the agent may still be starting.
+func dialAgent(ctx context.Context) (*net.UnixConn, error) {
+	address := &net.UnixAddr{Net: "unix", Name: socketPath()}
+	deadline := time.Now().Add(3 * time.Second)
+	for {
+		conn, err := new(net.Dialer).DialUnix(ctx, "unix", nil, address)
+		if err == nil || time.Now().After(deadline) {
+			return conn, err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
 }
+
+// OnlyCall returns the one connection of an agent that talks over its own standard streams.
+func OnlyCall(input io.Reader, output io.Writer) <-chan io.ReadWriteCloser {
+	connections := make(chan io.ReadWriteCloser, 1)
+	connections <- streamConn{Reader: input, Writer: output}
+	close(connections)
+	return connections
+}
+
+// streamConn is a connection over streams that it does not own.
+type streamConn struct {
+	io.Reader
+	io.Writer
+}
+
+func (streamConn) Close() error { return nil }

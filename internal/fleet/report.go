@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,106 +13,140 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Report is what came of a plan.
+const (
+	// explainTimeout bounds the questions to the transport about shards that were ended from outside.
+	explainTimeout = 5 * time.Second
+	// maxReasons bounds the lines of an error that lists why shards failed.
+	maxReasons = 10
+)
+
+// Report says what came of a plan.
 type Report struct {
-	// Build is that of the shards' dbdyno.
+	// Build names the build of the shards' dbdyno.
 	Build string
-	// LoadBegun is true if rows may have been stored, and Loaded is set if all shards have finished with that.
+	// LoadBegun is true if rows may have been stored.
 	LoadBegun bool
-	Loaded    *Loaded
-	// Results is the directories of the shards that delivered one, and Lost is why the others did not, by number.
+	// Loaded is set if all shards have finished a load.
+	Loaded *Loaded
+	// Results lists the directories of the shards that delivered a result.
 	Results []string
-	Lost    map[int]string
-	// Findings is what only the controller knows of a run.
+	// Lost says why each of the other shards did not, by its number.
+	Lost map[int]string
+	// Findings holds what only the controller knows of a run.
 	Findings finding.List
 }
 
+// conclude completes the report, once all shards have ended.
 func (c *controller) conclude(ctx context.Context) (Report, error) {
-	c.blame(ctx)
+	c.resolveExternalErrors(ctx)
 	c.report.LoadBegun = !c.live.loadBegan.IsZero()
-	failed := slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool { return s.err == nil })
 	c.report.Lost = map[int]string{}
+
+	var failed []*shard
 	for _, s := range c.shards {
-		_, unreadable := result.Read(c.directory(s))
+		place := c.Transport.Name(s.number)
 		switch {
 		case s.err != nil:
-			c.report.Lost[s.number] = fmt.Sprintf("%s: %s", c.Transport.Name(s.number), oneLine(s.err.Error()))
-		case unreadable != nil:
-			c.report.Lost[s.number] = c.Transport.Name(s.number) + ": it was stopped before it began"
+			failed = append(failed, s)
+			c.report.Lost[s.number] = place + ": " + oneLine(s.err.Error())
+		case c.hasReadableCopy(s):
+			c.report.Results = append(c.report.Results, c.copyDirectory(s))
 		default:
-			c.report.Results = append(c.report.Results, c.directory(s))
+			c.report.Lost[s.number] = place + ": it was stopped before it began"
 		}
 	}
 	if c.running && len(c.report.Results) == 0 {
 		c.salvage(failed)
 	}
+
 	switch {
 	case c.running && len(c.report.Results) > 0:
 		return c.report, nil
 	case len(failed) > 0:
-		return c.report, c.describe(failed)
+		return c.report, c.failureError(failed)
 	default:
 		return c.report, ctx.Err()
 	}
 }
 
-// salvage lets what had come from one shard stand for a run that lost them all, so that there is a result to say so.
+func (c *controller) hasReadableCopy(s *shard) bool {
+	_, err := result.Read(c.copyDirectory(s))
+	return err == nil
+}
+
+// salvage is for a run that lost all its shards. It lets what had come from one of them stand for the run, so that
+// there is a result that says so.
 func (c *controller) salvage(failed []*shard) {
 	for _, s := range failed {
-		if _, err := result.Read(c.directory(s)); err == nil {
-			c.report.Findings.Addf(result.TopicShards, finding.Error, "shard %d/%d was lost, and the figures are what had come from it: %s",
-				s.number, len(c.shards), c.report.Lost[s.number])
-			c.report.Results = []string{c.directory(s)}
-			delete(c.report.Lost, s.number)
-			return
+		if !c.hasReadableCopy(s) {
+			continue
 		}
+		c.report.Findings.Addf(result.TopicShards, finding.Error,
+			"shard %d/%d was lost, and the figures are what had come from it: %s",
+			s.number, len(c.shards), c.report.Lost[s.number])
+		c.report.Results = []string{c.copyDirectory(s)}
+		delete(c.report.Lost, s.number)
+		return
 	}
 }
 
-// blame leaves out the shards that were ended from outside if another failed by itself, unless a run misses their results.
-func (c *controller) blame(ctx context.Context) {
-	outside := func(s *shard) bool { return errors.As(s.err, new(outsideError)) }
-	bystander := func(s *shard) bool { return outside(s) && (s.delivered || !c.running) }
-	caused := slices.ContainsFunc(c.shards, func(s *shard) bool { return s.err != nil && !bystander(s) })
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+// resolveExternalErrors deals with the shards that were ended from outside. If another shard failed by itself, they
+// are only its victims, and their errors are dropped. Any other such error gets the transport's explanation.
+func (c *controller) resolveExternalErrors(ctx context.Context) {
+	isExternal := func(s *shard) bool {
+		_, external := errors.AsType[externalError](s.err)
+		return external
+	}
+	// A shard whose result is missing from a run keeps its error in any case.
+	isVictim := func(s *shard) bool { return isExternal(s) && (s.delivered || !c.running) }
+	causeKnown := c.anyShard(func(s *shard) bool { return s.err != nil && !isVictim(s) })
+
+	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
 	defer cancel()
 	for _, s := range c.shards {
 		switch {
-		case !outside(s):
-		case caused && bystander(s):
+		case causeKnown && isVictim(s):
 			s.err = nil
-		default:
-			s.err = errors.New(joinKnown("; ", s.err.Error(), c.Transport.Explain(ctx, s.number)))
+		case isExternal(s):
+			s.err = errors.New(joinNonEmpty("; ", s.err.Error(), c.Transport.Explain(ctx, s.number)))
 		}
 	}
 }
 
-// describe names each reason once. It is a usage error if all are.
-func (c *controller) describe(failed []*shard) error {
-	const most = 10
-	var lines []string
-	refused := !slices.ContainsFunc(failed, func(s *shard) bool { return !usage.Is(s.err) })
-	for len(failed) > 0 && len(lines) < most {
-		first := failed[0]
-		var others idset.Set
-		failed = slices.DeleteFunc(failed[1:], func(s *shard) bool {
-			same := s.err.Error() == first.err.Error()
-			if same {
-				others = append(others, s.number)
-			}
-			return same
-		})
-		who := c.name(first)
-		if others != nil {
-			who += ", and likewise " + others.String()
+// failureError names each reason once, with the shards that had it. It is a usage error if all reasons are.
+func (c *controller) failureError(failed []*shard) error {
+	var reasons []string
+	shardsOf := map[string][]*shard{}
+	allRefused := true
+	for _, s := range failed {
+		reason := s.err.Error()
+		if shardsOf[reason] == nil {
+			reasons = append(reasons, reason)
 		}
-		lines = append(lines, who+": "+first.err.Error())
+		shardsOf[reason] = append(shardsOf[reason], s)
+		allRefused = allRefused && usage.Is(s.err)
 	}
-	if len(failed) > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", len(failed)))
+
+	var lines []string
+	unlisted := len(failed)
+	for _, reason := range reasons[:min(len(reasons), maxReasons)] {
+		lines = append(lines, c.nameAll(shardsOf[reason])+": "+reason)
+		unlisted -= len(shardsOf[reason])
 	}
-	if refused {
-		return usage.Mark(errors.New(strings.Join(lines, "\n")))
+	if unlisted > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", unlisted))
 	}
-	return errors.New(strings.Join(lines, "\n"))
+	return usage.MarkIf(allRefused, errors.New(strings.Join(lines, "\n")))
+}
+
+// nameAll names the first of some shards in full, and the others by their numbers.
+func (c *controller) nameAll(shards []*shard) string {
+	if len(shards) == 1 {
+		return c.name(shards[0])
+	}
+	var others idset.Set
+	for _, s := range shards[1:] {
+		others = append(others, s.number)
+	}
+	return c.name(shards[0]) + ", and likewise " + others.String()
 }

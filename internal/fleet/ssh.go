@@ -10,79 +10,91 @@ import (
 	"github.com/dbdyno/dbdyno/internal/remote"
 )
 
-// Machines is a Site of machines that ssh reaches.
+// maxLogins bounds the logins that are under way at once. An sshd takes ten by default.
+const maxLogins = 8
+
+// Machines is a Transport to machines that ssh reaches.
 type Machines struct {
-	hosts  []string
-	logins map[string]*login
-	lease  time.Duration
-	// turns bounds the logins that are under way, of which an sshd takes ten.
-	turns chan struct{}
+	hosts      []string // by shard
+	machines   map[string]*sshMachine
+	lease      time.Duration
+	loginSlots chan struct{}
 }
 
-type login struct {
+// sshMachine is a machine that is prepared once, however many shards it has.
+type sshMachine struct {
 	remote.Machine
-	once sync.Once
-	err  error
+	prepareOnce sync.Once
+	prepareErr  error
 }
 
-// NewMachines runs a shard on each host, and several on one that is named again. Binary is as for a remote.Machine.
+// NewMachines returns a transport with a shard on each host, and several on a host that is named again.
+// The binary is as in remote.Machine.
 func NewMachines(hosts []string, binary string, lease time.Duration) *Machines {
-	m := &Machines{hosts: hosts, logins: map[string]*login{}, lease: lease, turns: make(chan struct{}, 8)}
+	machines := map[string]*sshMachine{}
 	for _, host := range hosts {
-		m.logins[host] = &login{Machine: remote.Machine{Host: host, Binary: binary}}
+		machines[host] = &sshMachine{Machine: remote.Machine{Host: host, Binary: binary}}
 	}
-	return m
+	return &Machines{hosts: hosts, machines: machines, lease: lease, loginSlots: make(chan struct{}, maxLogins)}
 }
 
-// Shards implements Site.
+// Shards implements Transport.
 func (m *Machines) Shards() int { return len(m.hosts) }
 
-// Open implements Site.
+// Open implements Transport.
 func (*Machines) Open(context.Context) error { return nil }
 
-// Close implements Site. An agent removes its own files.
+// Close implements Transport. It has nothing to do, since an agent removes its own files.
 func (*Machines) Close() error { return nil }
 
-// Redials implements Site.
+// Redials implements Transport.
 func (*Machines) Redials() bool { return false }
 
-// Name implements Site.
+// Name implements Transport.
 func (m *Machines) Name(number int) string { return m.hosts[number-1] }
 
-// Explain implements Site.
+// Explain implements Transport.
 func (*Machines) Explain(context.Context, int) string { return "" }
 
-// Dial implements Site.
-func (m *Machines) Dial(ctx context.Context, number int, broke error, waiting func(string)) (io.ReadWriteCloser, error) {
-	if broke != nil {
-		return nil, fmt.Errorf("its ssh ended: %w", broke)
+// Dial implements Transport.
+func (m *Machines) Dial(
+	ctx context.Context, number int, previous error, waiting func(reason string),
+) (io.ReadWriteCloser, error) {
+	if previous != nil {
+		return nil, fmt.Errorf("its ssh ended: %w", previous)
 	}
-	m.turns <- struct{}{}
-	done := sync.OnceFunc(func() { <-m.turns })
-	l := m.logins[m.Name(number)]
-	l.once.Do(func() {
-		l.Uploading = func() { waiting("dbdyno is being uploaded") }
-		l.err = l.Prepare(ctx)
-	})
-	if l.err != nil {
-		done()
-		return nil, l.err
-	}
-	conn, err := startProcess(l.Lasting(context.WithoutCancel(ctx), fmt.Sprintf("%s --%s=%dms", Verb, LeaseFlag, m.lease.Milliseconds())))
+
+	m.loginSlots <- struct{}{}
+	releaseSlot := sync.OnceFunc(func() { <-m.loginSlots })
+	conn, err := m.startAgent(ctx, m.machines[m.Name(number)], waiting)
 	if err != nil {
-		done()
+		releaseSlot()
 		return nil, err
 	}
-	return loggingIn{conn, done}, nil
+	return loginConn{ReadWriteCloser: conn, releaseSlot: releaseSlot}, nil
 }
 
-// loggingIn keeps its turn until the other end has spoken, or has failed.
-type loggingIn struct {
+func (m *Machines) startAgent(
+	ctx context.Context, machine *sshMachine, waiting func(reason string),
+) (io.ReadWriteCloser, error) {
+	machine.prepareOnce.Do(func() {
+		machine.Uploading = func() { waiting("dbdyno is being uploaded") }
+		machine.prepareErr = machine.Prepare(ctx)
+	})
+	if machine.prepareErr != nil {
+		return nil, machine.prepareErr
+	}
+	args := fmt.Sprintf("%s --%s=%dms", Verb, LeaseFlag, m.lease.Milliseconds())
+	return startProcess(machine.Lasting(context.WithoutCancel(ctx), args))
+}
+
+// loginConn keeps its slot among the logins until the other end has spoken, or has failed.
+type loginConn struct {
 	io.ReadWriteCloser
-	done func()
+	releaseSlot func()
 }
 
-func (l loggingIn) Read(data []byte) (int, error) {
-	defer l.done()
-	return l.ReadWriteCloser.Read(data)
+func (c loginConn) Read(data []byte) (int, error) {
+	defer c.releaseSlot()
+	return c.ReadWriteCloser.Read(data)
 }

@@ -5,34 +5,43 @@ import (
 	"sync"
 )
 
-// tunnel is a stream within a link's messages.
+// tunnel is a stream of bytes that travels in a link's messages.
 type tunnel struct {
 	link *link
 
-	arrival  *sync.Cond
+	mutex    sync.Mutex
+	changed  sync.Cond
 	incoming bytes.Buffer
-	closed   error
+	closed   error // why the tunnel was closed, or nil
 }
 
-func newTunnel(l *link) *tunnel { return &tunnel{link: l, arrival: sync.NewCond(&sync.Mutex{})} }
-
-func (t *tunnel) change(do func()) {
-	t.arrival.L.Lock()
-	defer t.arrival.L.Unlock()
-	do()
-	t.arrival.Broadcast()
+func newTunnel(l *link) *tunnel {
+	t := &tunnel{link: l}
+	t.changed.L = &t.mutex
+	return t
 }
 
-// deliver never waits for the reader.
-func (t *tunnel) deliver(data []byte) { t.change(func() { t.incoming.Write(data) }) }
+// deliver takes bytes from the other end. It never waits for the reader.
+func (t *tunnel) deliver(data []byte) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.incoming.Write(data)
+	t.changed.Broadcast()
+}
 
-func (t *tunnel) close(why error) { t.change(func() { t.closed = why }) }
+// close makes every Read fail with the given reason.
+func (t *tunnel) close(reason error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.closed = reason
+	t.changed.Broadcast()
+}
 
 func (t *tunnel) Read(data []byte) (int, error) {
-	t.arrival.L.Lock()
-	defer t.arrival.L.Unlock()
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
 	for t.incoming.Len() == 0 && t.closed == nil {
-		t.arrival.Wait()
+		t.changed.Wait()
 	}
 	if t.closed != nil {
 		return 0, t.closed
@@ -41,6 +50,6 @@ func (t *tunnel) Read(data []byte) (int, error) {
 }
 
 func (t *tunnel) Write(data []byte) (int, error) {
-	t.link.send(message{Watch: bytes.Clone(data)})
+	t.link.send(message{Tunnel: bytes.Clone(data)})
 	return len(data), nil
 }

@@ -1,0 +1,83 @@
+package fleet
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// processConn is a connection through a program's standard input and output.
+type processConn struct {
+	io.Reader
+	io.WriteCloser
+	command   *exec.Cmd
+	stderr    tailBuffer
+	closeOnce func() error
+}
+
+// startProcess starts a command, whose arguments must hold no secret.
+func startProcess(command *exec.Cmd) (io.ReadWriteCloser, error) {
+	conn := &processConn{command: command}
+	conn.closeOnce = sync.OnceValue(conn.end)
+	command.Stderr = &conn.stderr
+	command.WaitDelay = time.Second
+
+	var err error
+	conn.WriteCloser, err = command.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	conn.Reader, err = command.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+
+	slog.Debug("starting a program", "command", command.Args)
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Close ends the program. If the program failed, the error is what it wrote to its standard error.
+func (c *processConn) Close() error { return c.closeOnce() }
+
+// end gives the program a second to pass on the end of its input, and then kills it.
+func (c *processConn) end() error {
+	_ = c.WriteCloser.Close()
+	kill := time.AfterFunc(time.Second, func() { _ = c.command.Process.Kill() })
+	defer kill.Stop()
+
+	err := c.command.Wait()
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	if complaint := oneLine(string(c.stderr)); complaint != "" {
+		return errors.New(complaint)
+	}
+	return err
+}
+
+// tailBuffer keeps the last bytes that are written to it.
+type tailBuffer []byte
+
+func (b *tailBuffer) Write(data []byte) (int, error) {
+	const size = 1000
+	*b = append(*b, data...)
+	*b = (*b)[max(len(*b)-size, 0):]
+	return len(data), nil
+}
+
+// oneLine turns each run of white space into one blank.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// joinNonEmpty is strings.Join without the empty parts.
+func joinNonEmpty(separator string, parts ...string) string {
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	return strings.Join(parts, separator)
+}
