@@ -1,29 +1,44 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
-// payingGain is what twice the load has to bring.
-const payingGain = 1.1
+// minDoublingGain is the least ratio of throughputs at which twice the load still pays.
+const minDoublingGain = 1.1
 
 // Knee finds the least load beyond which no point gains 10% for each doubling, so a dip on the way up is no knee.
-// There is none if that is the least or the greatest of the loads, which may be in any order.
+// There is no knee at the least or the greatest of the loads. The loads may be in any order.
 func Knee(load, throughput []float64) (index int, found bool) {
-	if len(load) != len(throughput) || logs(load) == nil {
+	if len(load) != len(throughput) || len(logarithms(load)) == 0 {
 		return 0, false
 	}
+
+	least := slices.Min(load)
+	greatest := slices.Max(load)
 	for i := range load {
-		var below, above, pays bool
-		for j := range load {
-			below, above = below || load[j] < load[i], above || load[j] > load[i]
-			pays = pays || (load[j] > load[i] && throughput[j] > throughput[i]*math.Pow(payingGain, math.Log2(load[j]/load[i])))
+		if load[i] == greatest || moreLoadPays(load, throughput, i) {
+			continue
 		}
-		switch {
-		case pays || !above:
-		case !below:
+		if load[i] == least {
 			return 0, false
-		case !found || load[i] < load[index]:
+		}
+		if !found || load[i] < load[index] {
 			index, found = i, true
 		}
 	}
 	return index, found
+}
+
+// moreLoadPays reports whether any greater load gains enough over the point with the given index.
+func moreLoadPays(load, throughput []float64, from int) bool {
+	for i := range load {
+		doublings := math.Log2(load[i] / load[from])
+		needed := throughput[from] * math.Pow(minDoublingGain, doublings)
+		if load[i] > load[from] && throughput[i] > needed {
+			return true
+		}
+	}
+	return false
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Order is the order of the points in each round: a random one, then its reverse, and so on. After an even number
+// Order returns the order of the points in each round: a random one, then its reverse, and so on. After an even number
 // of rounds all points have the same mean position, so linear drift favours none. More rounds only add to the end.
 func Order(points, rounds int, seed uint64) [][]int {
 	random := rand.New(rand.NewPCG(seed, 0))

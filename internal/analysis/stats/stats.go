@@ -1,10 +1,9 @@
-// Package stats says what a few runs show. A sample is one run's throughput. Noise grows with throughput, so all
-// is worked out on logarithms: means are geometric, and differences are ratios.
+// Package stats says what a few runs show. A sample is one run's throughput. Noise grows with throughput, so
+// everything is worked out on logarithms: means are geometric, and differences are ratios.
 package stats
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -17,11 +16,14 @@ const MinRuns = 3
 const (
 	// alpha is below 5% because Welch's test is approximate, and errs more often than it says with unequal sides.
 	alpha = 0.04
+	// meanAlpha is for the interval of one mean, which is exact.
+	meanAlpha = 0.05
+	// power is how often the runs that Comparison.More asks for should show the difference.
 	power = 0.8
-	// leastNoise is the standard deviation that runs are taken to have at least, however well they agree.
-	leastNoise = 0.005
-	// leastRatio is the smallest difference that is worth more runs.
-	leastRatio = 1.02
+	// minNoise is the least standard deviation that runs are taken to have, however well they agree.
+	minNoise = 0.005
+	// minRatio is the smallest difference that is worth more runs.
+	minRatio = 1.02
 )
 
 // Interval holds the true value at least 95% of the time.
@@ -43,90 +45,116 @@ type Comparison struct {
 	More int `json:"more_runs"`
 }
 
-// Mean is the geometric mean, with an interval from two samples on. It is 0 without samples, or if one is not positive.
+// Mean returns the geometric mean, and from two samples on its interval. The mean is 0 without samples, or if one of
+// them is not positive.
 func Mean(samples []float64) (mean float64, interval *Interval) {
-	x := logs(samples)
-	if len(x) == 0 {
+	logs := logarithms(samples)
+	if len(logs) == 0 {
 		return 0, nil
 	}
-	if len(x) == 1 {
+	if len(logs) == 1 {
 		return samples[0], nil
 	}
-	center, n := stat.Mean(x, nil), float64(len(x))
-	return math.Exp(center), around(center, variance(x, 1)/n, n-1, 0.05)
+
+	center := stat.Mean(logs, nil)
+	count := float64(len(logs))
+	return math.Exp(center), intervalAround(center, flooredVariance(logs, 1)/count, count-1, meanAlpha)
 }
 
-// Compare is Welch's test, for runs that have nothing in common.
+// Compare makes Welch's test, for runs that have nothing in common.
 func Compare(a, b []float64) Comparison {
-	x, y := logs(a), logs(b)
-	runs := min(len(x), len(y))
+	logsA := logarithms(a)
+	logsB := logarithms(b)
+	runs := min(len(logsA), len(logsB))
 	if runs == 0 {
 		return Comparison{More: MinRuns}
 	}
-	shift := stat.Mean(y, nil) - stat.Mean(x, nil)
+
+	shift := stat.Mean(logsB, nil) - stat.Mean(logsA, nil)
 	if runs == 1 {
 		return Comparison{Ratio: math.Exp(shift), More: MinRuns - 1}
 	}
-	nx, ny := float64(len(x)), float64(len(y))
-	vx, vy := variance(x, 1)/nx, variance(y, 1)/ny
-	// A short side that agrees by chance must not borrow the long side's degrees of freedom.
-	freedom := min((vx+vy)*(vx+vy)/(vx*vx/(nx-1)+vy*vy/(ny-1)), 2*float64(runs-1))
-	return judge(shift, around(shift, vx+vy, freedom, alpha), runs, needed(shift, vx*nx+vy*ny, 2))
+
+	countA := float64(len(logsA))
+	countB := float64(len(logsB))
+	meanVarianceA := flooredVariance(logsA, 1) / countA
+	meanVarianceB := flooredVariance(logsB, 1) / countB
+	shiftVariance := meanVarianceA + meanVarianceB
+
+	// These are Welch and Satterthwaite's degrees of freedom. They are capped, since a short side that agrees by
+	// chance must not borrow the long side's.
+	weights := meanVarianceA*meanVarianceA/(countA-1) + meanVarianceB*meanVarianceB/(countB-1)
+	freedom := min(shiftVariance*shiftVariance/weights, 2*float64(runs-1))
+
+	interval := intervalAround(shift, shiftVariance, freedom, alpha)
+	needed := runsNeeded(shift, meanVarianceA*countA+meanVarianceB*countB, 2)
+	return newComparison(shift, interval, runs, needed)
 }
 
 // ComparePaired takes a[i] and b[i] to be of one round, which takes drift out. Sides of unequal length have no
 // pairs, and are left to Compare.
 func ComparePaired(a, b []float64) Comparison {
-	x, y := logs(a), logs(b)
-	if len(x) != len(y) || len(x) < 2 {
+	logsA := logarithms(a)
+	logsB := logarithms(b)
+	if len(logsA) != len(logsB) || len(logsA) < 2 {
 		return Compare(a, b)
 	}
-	for i := range y {
-		y[i] -= x[i]
+
+	differences := make([]float64, len(logsA))
+	for i := range differences {
+		differences[i] = logsB[i] - logsA[i]
 	}
-	shift, spread, n := stat.Mean(y, nil), variance(y, 2), float64(len(y))
-	return judge(shift, around(shift, spread/n, n-1, alpha), len(y), needed(shift, spread, 1))
+	shift := stat.Mean(differences, nil)
+	variance := flooredVariance(differences, 2)
+	count := float64(len(differences))
+
+	interval := intervalAround(shift, variance/count, count-1, alpha)
+	return newComparison(shift, interval, len(differences), runsNeeded(shift, variance, 1))
 }
 
-func judge(shift float64, interval *Interval, runs, needed int) Comparison {
-	c := Comparison{Ratio: math.Exp(shift), Interval: interval}
+// newComparison judges a shift of the logarithms, given the runs a side that there are and that would show it.
+func newComparison(shift float64, interval *Interval, runs, needed int) Comparison {
+	comparison := Comparison{Ratio: math.Exp(shift), Interval: interval}
 	switch {
 	case runs < MinRuns:
-		c.More = MinRuns - runs
+		comparison.More = MinRuns - runs
 	case interval.Low > 1 || interval.High < 1:
-		c.Significant = true
+		comparison.Significant = true
 	default:
-		c.More = max(needed-runs, 1)
+		comparison.More = max(needed-runs, 1)
 	}
-	return c
+	return comparison
 }
 
-// needed is the runs a side that show a shift, given the variance of one difference. The last term is Guenther's
-// allowance for estimating that variance from one series of samples or from two.
-func needed(shift, variance, series float64) int {
-	shift = max(math.Abs(shift), math.Log(leastRatio))
-	z := distuv.UnitNormal.Quantile(1 - alpha/2)
-	distance := (z + distuv.UnitNormal.Quantile(power)) / shift
-	return int(math.Ceil(distance*distance*variance + z*z/(2*series)))
+// runsNeeded returns the runs a side that show a shift, given the variance of one difference.
+func runsNeeded(shift, variance, series float64) int {
+	shift = max(math.Abs(shift), math.Log(minRatio))
+	critical := distuv.UnitNormal.Quantile(1 - alpha/2)
+	distance := (critical + distuv.UnitNormal.Quantile(power)) / shift
+	// Guenther's allowance is for estimating the variance, from one series of samples or from two.
+	allowance := critical * critical / (2 * series)
+	return int(math.Ceil(distance*distance*variance + allowance))
 }
 
-// logs is nil if a sample has no finite logarithm.
-func logs(samples []float64) []float64 {
-	x := slices.Clone(samples)
-	for i := range x {
-		if x[i] = math.Log(x[i]); math.IsNaN(x[i]) || math.IsInf(x[i], 0) {
+// logarithms returns nil if a sample has no finite logarithm.
+func logarithms(samples []float64) []float64 {
+	logs := make([]float64, len(samples))
+	for i, sample := range samples {
+		logs[i] = math.Log(sample)
+		if math.IsNaN(logs[i]) || math.IsInf(logs[i], 0) {
 			return nil
 		}
 	}
-	return x
+	return logs
 }
 
-// variance is that of values which each have the noise of so many runs.
-func variance(x []float64, runs float64) float64 {
-	return max(stat.Variance(x, nil), runs*leastNoise*leastNoise)
+// flooredVariance returns the variance of values that each hold the noise of some runs. minNoise sets its floor.
+func flooredVariance(values []float64, runsEach float64) float64 {
+	return max(stat.Variance(values, nil), runsEach*minNoise*minNoise)
 }
 
-func around(center, variance, freedom, alpha float64) *Interval {
-	half := distuv.StudentsT{Sigma: math.Sqrt(variance), Nu: freedom}.Quantile(1 - alpha/2)
-	return &Interval{math.Exp(center - half), math.Exp(center + half)}
+// intervalAround returns Student's interval around a logarithm, as an interval of plain values.
+func intervalAround(center, variance, freedom, errorRate float64) *Interval {
+	half := distuv.StudentsT{Sigma: math.Sqrt(variance), Nu: freedom}.Quantile(1 - errorRate/2)
+	return &Interval{Low: math.Exp(center - half), High: math.Exp(center + half)}
 }

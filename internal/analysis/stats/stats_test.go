@@ -7,59 +7,66 @@ import (
 	"testing"
 )
 
-func near(got, want float64) bool { return math.Abs(got/want-1) < 1e-4 }
+func exponentials(logs ...float64) []float64 {
+	samples := make([]float64, len(logs))
+	for i, log := range logs {
+		samples[i] = math.Exp(log)
+	}
+	return samples
+}
+
+// expectInterval checks a value and its interval against the logarithms of their center and half width.
+func expectInterval(t *testing.T, name string, value float64, interval *Interval, center, half float64) {
+	t.Helper()
+	near := func(got, wantLog float64) bool { return math.Abs(got/math.Exp(wantLog)-1) < 1e-4 }
+	if !near(value, center) || !near(interval.Low, center-half) || !near(interval.High, center+half) {
+		t.Errorf("%s: %v in %v", name, value, interval)
+	}
+}
 
 // The logarithms are round, so that the intervals follow from a table of the t distribution.
 func TestIntervals(t *testing.T) {
-	exp := func(x ...float64) []float64 {
-		for i := range x {
-			x[i] = math.Exp(x[i])
-		}
-		return x
-	}
-	a, b := exp(0.9, 1, 1.1), exp(1.5, 1.4, 1.6)
+	a := exponentials(0.9, 1, 1.1)
+	b := exponentials(1.5, 1.4, 1.6)
+
 	mean, interval := Mean(a)
-	welch, paired := Compare(a, b), ComparePaired(a, b)
-	for name, c := range map[string]struct {
-		got          float64
-		interval     *Interval
-		center, half float64
-	}{
-		"mean":   {mean, interval, 1, 4.3027 * 0.1 / math.Sqrt(3)},
-		"Welch":  {welch.Ratio, welch.Interval, 0.5, 2.9985 * 0.1 * math.Sqrt(2.0/3)},
-		"paired": {paired.Ratio, paired.Interval, 0.5, 4.8487 * 0.1 / math.Sqrt(3)},
-	} {
-		if !near(c.got, math.Exp(c.center)) || !near(c.interval.Low, math.Exp(c.center-c.half)) || !near(c.interval.High, math.Exp(c.center+c.half)) {
-			t.Errorf("%s: %v in %v", name, c.got, c.interval)
-		}
-	}
+	expectInterval(t, "mean", mean, interval, 1, 4.3027*0.1/math.Sqrt(3))
+	welch := Compare(a, b)
+	expectInterval(t, "Welch", welch.Ratio, welch.Interval, 0.5, 2.9985*0.1*math.Sqrt(2.0/3))
+	paired := ComparePaired(a, b)
+	expectInterval(t, "paired", paired.Ratio, paired.Interval, 0.5, 4.8487*0.1/math.Sqrt(3))
+
 	for want, samples := range map[float64][]float64{0: {5, 0}, 7: {7}} {
-		if mean, interval := Mean(samples); mean != want || interval != nil {
+		mean, interval := Mean(samples)
+		if mean != want || interval != nil {
 			t.Errorf("%v: %v in %v", samples, mean, interval)
 		}
 	}
 }
 
 func TestFewOrEqualRuns(t *testing.T) {
-	for _, c := range []struct {
-		a, b     []float64
-		ratio    float64
-		interval bool
-		more     int
+	for _, test := range []struct {
+		a, b        []float64
+		ratio       float64
+		hasInterval bool
+		more        int
 	}{
-		{nil, []float64{1}, 0, false, 3},
-		{[]float64{1, 0, 1}, []float64{1, 1, math.NaN()}, 0, false, 3},
-		{[]float64{100}, []float64{200, 200}, 2, false, 2},
-		{[]float64{100, 101}, []float64{200, 202}, 2, true, 1},
-		{[]float64{100, 100, 100}, []float64{100, 100, 100}, 1, true, 1},
-		{[]float64{100, 100, 100}, []float64{101, 101, 101}, 1.01, true, 1},
-		{[]float64{100, 100, 100}, []float64{50, 50, 50}, 0.5, true, 0},
+		{a: nil, b: []float64{1}, more: 3},
+		{a: []float64{1, 0, 1}, b: []float64{1, 1, math.NaN()}, more: 3},
+		{a: []float64{100}, b: []float64{200, 200}, ratio: 2, more: 2},
+		{a: []float64{100, 101}, b: []float64{200, 202}, ratio: 2, hasInterval: true, more: 1},
+		{a: []float64{100, 100, 100}, b: []float64{100, 100, 100}, ratio: 1, hasInterval: true, more: 1},
+		{a: []float64{100, 100, 100}, b: []float64{101, 101, 101}, ratio: 1.01, hasInterval: true, more: 1},
+		{a: []float64{100, 100, 100}, b: []float64{50, 50, 50}, ratio: 0.5, hasInterval: true, more: 0},
 	} {
 		for name, compare := range methods {
-			got := compare(c.a, c.b)
-			if math.Abs(got.Ratio-c.ratio) > 1e-9 || got.More != c.more || got.Significant != (c.more == 0) ||
-				(got.Interval != nil) != c.interval || (c.interval && got.Interval.High < 1.02*got.Interval.Low) {
-				t.Errorf("%s of %v and %v: %+v in %v", name, c.a, c.b, got, got.Interval)
+			got := compare(test.a, test.b)
+			rightRatio := math.Abs(got.Ratio-test.ratio) <= 1e-9
+			rightVerdict := got.More == test.more && got.Significant == (test.more == 0)
+			rightInterval := (got.Interval != nil) == test.hasInterval
+			tooNarrow := got.Interval != nil && got.Interval.High < 1.02*got.Interval.Low
+			if !rightRatio || !rightVerdict || !rightInterval || tooNarrow {
+				t.Errorf("%s of %v and %v: %+v in %v", name, test.a, test.b, got, got.Interval)
 			}
 		}
 	}
@@ -67,12 +74,17 @@ func TestFewOrEqualRuns(t *testing.T) {
 
 func TestOrder(t *testing.T) {
 	for points := 1; points <= 7; points++ {
-		order, sums := Order(points, 8, 1), make([]int, points)
+		order := Order(points, 8, 1)
+		positionSums := make([]int, points)
 		for round, row := range order {
 			for position, point := range row {
-				sums[point] += position
+				positionSums[point] += position
 			}
-			if len(slices.Compact(slices.Sorted(slices.Values(row)))) != points || (round%2 == 1 && slices.Min(sums) != slices.Max(sums)) {
+
+			distinct := slices.Compact(slices.Sorted(slices.Values(row)))
+			endsAPair := round%2 == 1
+			balanced := slices.Min(positionSums) == slices.Max(positionSums)
+			if len(distinct) != points || (endsAPair && !balanced) {
 				t.Errorf("round %d of %v is not balanced", round, order)
 			}
 			if !reflect.DeepEqual(Order(points, round, 1), order[:round]) {
@@ -87,21 +99,22 @@ func TestOrder(t *testing.T) {
 
 func TestKnee(t *testing.T) {
 	doubling := []float64{1, 2, 4, 8, 16, 32}
-	for name, c := range map[string]struct {
+	for name, test := range map[string]struct {
 		load, throughput []float64
 		want             int // 0 for none
 	}{
-		"plateau":     {doubling, []float64{10, 19, 35, 50, 53, 52}, 3},
-		"collapse":    {doubling, []float64{10, 19, 35, 30, 12, 0}, 2},
-		"dip":         {doubling, []float64{10, 19, 18, 50, 70, 71}, 4},
-		"scaling":     {doubling, []float64{10, 19, 35, 60, 90, 110}, 0},
-		"flat":        {doubling, []float64{10, 10.3, 9.8, 10.4, 10, 9}, 0},
-		"small steps": {[]float64{100, 105, 110, 115}, []float64{100, 105, 110, 110}, 2},
-		"descending":  {[]float64{8, 4, 2, 1}, []float64{20, 20, 19, 10}, 2},
-		"two points":  {doubling[:2], []float64{10, 10}, 0},
+		"plateau":     {load: doubling, throughput: []float64{10, 19, 35, 50, 53, 52}, want: 3},
+		"collapse":    {load: doubling, throughput: []float64{10, 19, 35, 30, 12, 0}, want: 2},
+		"dip":         {load: doubling, throughput: []float64{10, 19, 18, 50, 70, 71}, want: 4},
+		"scaling":     {load: doubling, throughput: []float64{10, 19, 35, 60, 90, 110}},
+		"flat":        {load: doubling, throughput: []float64{10, 10.3, 9.8, 10.4, 10, 9}},
+		"small steps": {load: []float64{100, 105, 110, 115}, throughput: []float64{100, 105, 110, 110}, want: 2},
+		"descending":  {load: []float64{8, 4, 2, 1}, throughput: []float64{20, 20, 19, 10}, want: 2},
+		"two points":  {load: doubling[:2], throughput: []float64{10, 10}},
 		"no points":   {},
 	} {
-		if index, found := Knee(c.load, c.throughput); index != c.want || found != (c.want > 0) {
+		index, found := Knee(test.load, test.throughput)
+		if index != test.want || found != (test.want > 0) {
 			t.Errorf("%s: %d, %v", name, index, found)
 		}
 	}
