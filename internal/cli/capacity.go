@@ -62,7 +62,7 @@ func (r *resolver) findCapacity(ctx context.Context, out string) error {
 		return err
 	}
 	top := setups[0]
-	points[0].Digest, points[0].FormerDigest = top.Digests()
+	points[0].Digest, points[0].FormerDigests = top.Digests()
 	if !top.Run.Paced {
 		return usage.Mark(errors.New("--search-warehouses goes by the limits of paced runs, so --paced cannot be off"))
 	}

@@ -89,7 +89,7 @@ func (f *experimentFlags) resumed(command *cobra.Command, args []string) (p reco
 	if (stored.Plan.Goal != nil) != (command.Name() == "tune") {
 		return p, fmt.Errorf("%s is not from `dbdyno %s`", f.resume, command.Name())
 	}
-	p = stored.Plan.Each(func(key, value string) string {
+	p = stored.Plan.MapValues(func(key, value string) string {
 		if value == record.Hidden {
 			err = fmt.Errorf("%s was not stored, since it may be a secret; run the first command again, with --out %s", key, f.resume)
 		}
@@ -102,12 +102,12 @@ func (f *experimentFlags) resumed(command *cobra.Command, args []string) (p reco
 // newResolver completes a plan from the environment, and reads the password, which may come from a pipe, once.
 func (a *app) newResolver(p record.Plan, dryRun bool) (r *resolver, err error) {
 	keys := map[string]bool{}
-	p.Each(func(key, value string) string { keys[key] = true; return value })
+	p.MapValues(func(key, value string) string { keys[key] = true; return value })
 	if !keys["db"] && !keys["server"] && !keys["props"] && !keys["engine"] && a.Getenv("DBDYNO_DB") != "" {
 		p.Options["db"] = a.Getenv("DBDYNO_DB")
 	}
 	p.Options[record.Workload] = cmp.Or(p.Options[record.Workload], tpcc.Name)
-	r = &resolver{app: a, plan: p.From("."), dryRun: dryRun, root: kernel.Live, temporary: map[string]*server.Request{},
+	r = &resolver{app: a, plan: p.WithAbsolutePaths("."), dryRun: dryRun, root: kernel.Live, temporary: map[string]*server.Request{},
 		programs: map[[3]string]installed.Program{}, composed: map[string]server.Settings{}, machines: map[string]*remote.Machine{}, said: map[string]bool{}}
 	var credentials db.Target
 	err = findPassword(&credentials, p.Options["password-file"], a.Env)

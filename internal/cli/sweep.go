@@ -209,7 +209,7 @@ func (r *resolver) sweep(ctx context.Context, out string) error {
 		if setup == nil {
 			points, setups = slices.Delete(points, i, i+1), slices.Delete(setups, i, i+1)
 		} else {
-			points[i].Digest, points[i].FormerDigest = setup.Digests()
+			points[i].Digest, points[i].FormerDigests = setup.Digests()
 		}
 	}
 	prepare := func(directory string) (*record.Record, error) {

@@ -38,7 +38,7 @@ func (l *Runner) FindCapacity(ctx context.Context, top *Setup) error {
 		if next == bracket.Held {
 			stage = record.Confirm
 		}
-		r.Add(index, 0, stage)
+		r.AddTrial(index, 0, stage)
 		return nil
 	}
 	return l.conduct(ctx, []*Setup{top}, more, func(trial record.Trial) supervisor {

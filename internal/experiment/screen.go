@@ -64,7 +64,7 @@ func (t *tuner) screen(room int) {
 				some[key] = changes[key]
 			}
 		}
-		t.Add(t.addPoint(some), 0, record.Screen)
+		t.AddTrial(t.addPoint(some), 0, record.Screen)
 	}
 }
 

@@ -25,7 +25,7 @@ func isFormula(key, value string) bool {
 
 // HasFormulas reports whether a plan has counts that follow from the machine.
 func HasFormulas(p record.Plan) (has bool) {
-	p.Each(func(key, value string) string { has = has || isFormula(key, value); return value })
+	p.MapValues(func(key, value string) string { has = has || isFormula(key, value); return value })
 	return has
 }
 
@@ -48,7 +48,7 @@ func countsOf(m *topology.Machine) map[string]int {
 func Size(p record.Plan, m *topology.Machine) (record.Plan, error) {
 	var errs []error
 	counts := countsOf(m)
-	sized := p.Each(func(key, value string) string {
+	sized := p.MapValues(func(key, value string) string {
 		if !isFormula(key, value) {
 			return value
 		}

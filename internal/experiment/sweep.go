@@ -18,7 +18,7 @@ const DefaultRepeat = stats.MinRuns
 func Schedule(r *record.Record) {
 	for round, order := range stats.Order(len(r.Points), r.Plan.Repeat, r.Seed) {
 		for i := 0; i < len(order) && len(r.Trials) < (round+1)*len(order); i++ {
-			r.Add(order[i], round+1, "")
+			r.AddTrial(order[i], round+1, "")
 		}
 	}
 }

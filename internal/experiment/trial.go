@@ -59,7 +59,7 @@ func (l *Runner) run(ctx context.Context, trial *record.Trial, s supervisor) err
 		return nil
 	}
 	_, leading := r.Leading()
-	metric := compare.MetricOf(r)
+	metric := r.ComparedMetric()
 	trial.Outcome, trial.Throughput, trial.P99 = record.Valid, metric.Of(r), leading.Latency.P99
 	death, died := errors.AsType[*server.DeathError](err)
 	switch {
@@ -68,11 +68,11 @@ func (l *Runner) run(ctx context.Context, trial *record.Trial, s supervisor) err
 	case r.Status == result.Interrupted:
 		trial.Outcome, trial.Why = record.Pruned, "it was far behind the best"
 	case !r.Verdict.Valid:
-		trial.Outcome, trial.Why = record.Invalid, compare.Fault(r)
+		trial.Outcome, trial.Why = record.Invalid, compare.WhyLeftOut(r)
 	case s.objection != nil && s.objection(r) != "":
 		trial.Outcome, trial.Why = record.Invalid, s.objection(r)
 	}
-	line := fmt.Sprintf("  %s %s, p99 %s ms", report.Figure(trial.Throughput), metric, report.Figure(trial.P99))
+	line := fmt.Sprintf("  %s %s, p99 %s ms", report.Figure(trial.Throughput), metric.Unit, report.Figure(trial.P99))
 	if l.grade(trial, r.Verdict.Pacing); trial.Grade != "" {
 		line += "; " + report.TrialGrade(*trial)
 	}
@@ -182,7 +182,7 @@ type pruner struct {
 	seconds, count float64
 }
 
-func (p *pruner) Started(r *result.Result) { p.orders = compare.MetricOf(r) == compare.NOPM }
+func (p *pruner) Started(r *result.Result) { p.orders = r.ComparedMetric() == result.NOPM }
 func (p *pruner) Checking()                {}
 
 func (p *pruner) Interval(interval *result.Interval) {

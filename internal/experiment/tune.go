@@ -164,8 +164,8 @@ func (t *tuner) allot() allotment {
 // plan adds the next trials, or none when the tuning is over. left is the seconds that the budget still has.
 func (t *tuner) plan(left float64) error {
 	if len(t.Trials) == 0 {
-		t.Add(0, 0, record.Start)
-		t.Add(0, 0, record.Start)
+		t.AddTrial(0, 0, record.Start)
+		t.AddTrial(0, 0, record.Start)
 		return nil
 	}
 	start, err := t.start()
@@ -183,7 +183,7 @@ func (t *tuner) plan(left float64) error {
 			return nil
 		}
 		for _, s := range t.challengers()[:min(len(t.challengers()), max(min(a.finalists, room), 0))] {
-			t.Add(s.point, 0, record.Final)
+			t.AddTrial(s.point, 0, record.Final)
 		}
 		if len(t.Trials) > planned {
 			return nil
@@ -222,7 +222,7 @@ func (t *tuner) propose() bool {
 			changes[key] = value
 		}
 	}
-	t.Add(t.addPoint(changes), 0, record.Search)
+	t.AddTrial(t.addPoint(changes), 0, record.Search)
 	return true
 }
 
@@ -274,7 +274,7 @@ func (t *tuner) confirm(done, rounds int) {
 	for round, order := range stats.Order(len(arms), rounds, t.Seed) {
 		for _, arm := range order {
 			if round >= done {
-				t.Add(arms[arm], round+1, record.Confirm)
+				t.AddTrial(arms[arm], round+1, record.Confirm)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package compare
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
@@ -13,55 +12,73 @@ import (
 // Capacity is what a search for the most warehouses found.
 type Capacity struct {
 	record.Bracket
-	// Point is that of the warehouses that held, if any did.
+	// Point has the runs of the warehouses that held. It is nil if none did.
 	Point *Point `json:"-"`
 }
 
-func warehousesOf(p *Point) int {
-	n, _ := strconv.Atoi(p.Values[record.Warehouses])
-	return n
+// judgeCapacity passes on only the warnings of the point that held. The points above it were meant to be too much.
+func (s *Sweep) judgeCapacity(r *record.Record) {
+	slices.SortStableFunc(s.Points, func(a, b *Point) int {
+		return cmp.Compare(a.Values.Warehouses(), b.Values.Warehouses())
+	})
+	bracket := r.Bracket()
+	held := s.pointWithWarehouses(bracket.Held)
+	s.Capacity = &Capacity{Bracket: bracket, Point: held}
+	s.Curves = curvesOf(s.Points)
+
+	s.judgeTrials(r)
+	judgeRepeats(&s.Findings, s.Points)
+	if held != nil {
+		judgeRuns(&s.Findings, []*Point{held})
+	}
+
+	failed := s.pointWithWarehouses(bracket.Failed)
+	if failed != nil && (failed.Limit == result.LimitConnections || slices.Contains(outsideLimits, failed.Limit)) {
+		s.Findings.Addf(TopicLimit, finding.Warning,
+			"what failed at %d warehouses was limited by %s, so the database may bear more",
+			bracket.Failed, failed.Limit.Title())
+	}
+	if r.Status == result.Finished {
+		s.judgeBracket(bracket, r.Plan.Capacity)
+	}
 }
 
-// judgeCapacity passes on only the warnings of the point that held. Those above it were meant to be too much.
-func (s *Sweep) judgeCapacity(r *record.Record) {
-	slices.SortStableFunc(s.Points, func(a, b *Point) int { return cmp.Compare(warehousesOf(a), warehousesOf(b)) })
-	c := &Capacity{Bracket: r.Bracket()}
-	s.Capacity, s.Curves = c, curvesOf(s.Points)
-	s.judge(r, nil)
-	judgeRepeats(&s.Findings, s.Points)
-	at := func(warehouses int) *Point {
-		if i := slices.IndexFunc(s.Points, func(p *Point) bool { return warehousesOf(p) == warehouses && len(p.runs) > 0 }); i >= 0 {
-			return s.Points[i]
-		}
-		return nil
-	}
-	if c.Point = at(c.Held); c.Point != nil {
-		judgeRuns(&s.Findings, []*Point{c.Point})
-	}
-	notTheServers := []result.Limit{
-		result.LimitConnections, result.LimitClient, result.LimitOtherSessions, result.LimitOtherWork, result.LimitSteal,
-	}
-	if failed := at(c.Failed); failed != nil && slices.Contains(notTheServers, failed.Limit) {
-		s.Findings.Addf(TopicLimit, finding.Warning, "what failed at %d warehouses was limited by %s, so the database may bear more", c.Failed, failed.Limit.Title())
-	}
+// judgeBracket says why a search that has ended did not find the most warehouses, if it did not.
+func (s *Sweep) judgeBracket(bracket record.Bracket, asked *record.Capacity) {
 	switch {
-	case r.Status != result.Finished:
-	case c.Held == 0:
-		s.Findings.Addf(TopicSearch, finding.Error, "no number of warehouses from %d on passed; begin the range lower", r.Plan.Capacity.From)
-	case c.Grade != result.Pass:
-		s.Findings.Addf(TopicSearch, finding.Error, "the runs with %d warehouses had too few samples to pass; give them a longer --duration", c.Held)
-	case c.Failed == 0:
+	case bracket.Held == 0:
+		s.Findings.Addf(TopicSearch, finding.Error,
+			"no number of warehouses from %d on passed; begin the range lower", asked.From)
+	case bracket.Grade != result.Pass:
+		s.Findings.Addf(TopicSearch, finding.Error,
+			"the runs with %d warehouses had too few samples to pass; give them a longer --duration", bracket.Held)
+	case bracket.Failed == 0:
 		s.Findings.Addf(TopicSearch, finding.Warning, "the top of the range passed, so the most is higher still")
 	}
 }
 
-// sumGrades gives a point of paced runs their mean efficiency, and the grade of all together.
-func (p *Point) sumGrades(trials []Trial) {
-	var sum, count float64
-	for _, t := range trials {
-		if t.Name == p.Name && t.Outcome == record.Valid && t.Grade != "" {
-			p.Grade, sum, count = cmp.Or(p.Grade, result.Pass).And(t.Grade), sum+t.Efficiency, count+1
-			p.Efficiency = sum / count
+// pointWithWarehouses returns nil unless such a point has valid runs.
+func (s *Sweep) pointWithWarehouses(warehouses int) *Point {
+	for _, point := range withRuns(s.Points) {
+		if point.Values.Warehouses() == warehouses {
+			return point
 		}
+	}
+	return nil
+}
+
+// summarizeGrades gives a point of paced runs their mean efficiency, and the grade of all together.
+func (p *Point) summarizeGrades(trials []Trial) {
+	var sum, count float64
+	for _, trial := range trials {
+		if trial.Name != p.Name || trial.Outcome != record.Valid || trial.Grade == "" {
+			continue
+		}
+		p.Grade = cmp.Or(p.Grade, result.Pass).And(trial.Grade)
+		sum += trial.Efficiency
+		count++
+	}
+	if count > 0 {
+		p.Efficiency = sum / count
 	}
 }

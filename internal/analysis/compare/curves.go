@@ -9,12 +9,12 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/analysis/stats"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/experiment/search"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
 // Curve is the points that differ only in one number.
 type Curve struct {
-	// Name is what they share, of all that was varied.
+	// Name is what the points share, of all that was varied.
 	Name  string `json:"name"`
 	Key   string `json:"key"`
 	Steps []Step `json:"steps"`
@@ -29,75 +29,120 @@ type Step struct {
 	Point *Point  `json:"-"`
 }
 
-// loads is the keys for which a knee means something, the likeliest axis first.
-var loads = []string{search.Terminals, "rate", "connections", record.Cores, record.Nodes}
+// loadKeys are the keys for which a knee means something, the likeliest axis first.
+var loadKeys = []string{option.Terminals.Name, option.Rate.Name, "connections", record.Cores, record.Nodes}
 
-func curvesOf(points []*Point) (curves []Curve) {
-	points = slices.DeleteFunc(slices.Clone(points), func(p *Point) bool { return len(p.runs) == 0 })
+// maxAxisValue bounds the numbers along which a curve is drawn.
+const maxAxisValue = 1e18
+
+func curvesOf(points []*Point) []Curve {
+	points = withRuns(points)
 	key := axisOf(points)
-	for _, p := range points {
-		at, err := strconv.ParseFloat(p.Values[key], 64)
-		if key == "" || err != nil {
-			continue
-		}
-		rest := maps.Clone(p.Values)
-		delete(rest, key)
-		name := withoutWord(p.Name, key+"=", rest)
-		i := slices.IndexFunc(curves, func(c Curve) bool { return c.Name == name })
-		if i < 0 {
-			i, curves = len(curves), append(curves, Curve{Name: name, Key: key})
-		}
-		curves[i].Steps = append(curves[i].Steps, Step{at, p.Name, p})
+	if key == "" {
+		return nil
 	}
-	for i, c := range curves {
-		slices.SortStableFunc(c.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
-		var load, throughput []float64
-		for _, step := range c.Steps {
-			load, throughput = append(load, step.At), append(throughput, step.Point.Throughput)
+
+	var curves []Curve
+	for _, point := range points {
+		name := curveName(point, key)
+		i := slices.IndexFunc(curves, func(curve Curve) bool { return curve.Name == name })
+		if i < 0 {
+			i = len(curves)
+			curves = append(curves, Curve{Name: name, Key: key})
 		}
-		repeated := !slices.ContainsFunc(c.Steps, func(step Step) bool { return len(step.Point.runs) < stats.MinRuns })
-		if knee, found := stats.Knee(load, throughput); found && repeated && slices.Contains(loads, key) {
-			curves[i].Knee = &load[knee]
-		}
+		at, _ := axisValue(point, key) // axisOf has checked it
+		curves[i].Steps = append(curves[i].Steps, Step{At: at, Name: point.Name, Point: point})
+	}
+
+	for i, curve := range curves {
+		slices.SortStableFunc(curve.Steps, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
+		curves[i].Knee = curve.findKnee()
 	}
 	return curves
 }
 
-func matchCurves(curves []Curve) (matched []Comparison) {
-	for _, c := range curves[min(len(curves), 1):] {
-		for _, step := range c.Steps {
-			if i := slices.IndexFunc(curves[0].Steps, func(first Step) bool { return first.At == step.At }); i >= 0 {
-				matched = append(matched, comparePoints(curves[0].Steps[i].Point, step.Point, true))
+// findKnee returns nil unless the curve is along a load, and each of its steps has enough runs.
+func (c Curve) findKnee() *float64 {
+	if !slices.Contains(loadKeys, c.Key) {
+		return nil
+	}
+
+	var loads, throughputs []float64
+	for _, step := range c.Steps {
+		if len(step.Point.runs) < stats.MinRuns {
+			return nil
+		}
+		loads = append(loads, step.At)
+		throughputs = append(throughputs, step.Point.Throughput)
+	}
+	knee, found := stats.Knee(loads, throughputs)
+	if !found {
+		return nil
+	}
+	return &loads[knee]
+}
+
+// compareWithFirstCurve compares each step of the further curves with the first curve's step at the same place.
+func compareWithFirstCurve(curves []Curve) []Comparison {
+	if len(curves) == 0 {
+		return nil
+	}
+
+	var comparisons []Comparison
+	firstSteps := curves[0].Steps
+	for _, curve := range curves[1:] {
+		for _, step := range curve.Steps {
+			i := slices.IndexFunc(firstSteps, func(first Step) bool { return first.At == step.At })
+			if i >= 0 {
+				comparisons = append(comparisons, comparePoints(firstSteps[i].Point, step.Point, true))
 			}
 		}
 	}
-	return matched
+	return comparisons
 }
 
-// axisOf is the key to draw along: one that all points give a number, and not all the same.
+// axisOf returns the key to draw along, or "" if there is none.
 func axisOf(points []*Point) string {
 	if len(points) == 0 {
 		return ""
 	}
-	for _, key := range append(slices.Clone(loads), points[0].Values.Keys()...) {
-		numeric, varies := true, false
-		for _, p := range points {
-			n, err := strconv.ParseFloat(p.Values[key], 64)
-			numeric, varies = numeric && err == nil && n >= 0 && n < 1e18, varies || p.Values[key] != points[0].Values[key]
-		}
-		if numeric && varies {
+	for _, key := range slices.Concat(loadKeys, points[0].Values.Keys()) {
+		if isAxis(points, key) {
 			return key
 		}
 	}
 	return ""
 }
 
-// withoutWord takes a key's word out of a point's name. A name that has none is a variant's, and gives way to the other values.
-func withoutWord(name, prefix string, others record.Values) string {
-	words := strings.Fields(name)
-	i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, prefix) })
-	if i < 0 {
-		return others.String()
+// isAxis reports whether all points give a key a number, and not all the same.
+func isAxis(points []*Point, key string) bool {
+	varies := false
+	for _, point := range points {
+		if _, isNumber := axisValue(point, key); !isNumber {
+			return false
+		}
+		if point.Values[key] != points[0].Values[key] {
+			varies = true
+		}
 	}
-	return strings.Join(slices.Delete(words, i, i+1), " ")
+	return varies
+}
+
+func axisValue(point *Point, key string) (value float64, isNumber bool) {
+	value, err := strconv.ParseFloat(point.Values[key], 64)
+	return value, err == nil && value >= 0 && value < maxAxisValue
+}
+
+// curveName returns a point's name without the word for a key. A name that has no such word is a variant's, and gives
+// way to the point's other values.
+func curveName(point *Point, key string) string {
+	words := strings.Fields(point.Name)
+	i := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, key+"=") })
+	if i >= 0 {
+		return strings.Join(slices.Delete(words, i, i+1), " ")
+	}
+
+	others := maps.Clone(point.Values)
+	delete(others, key)
+	return others.String()
 }

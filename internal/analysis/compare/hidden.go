@@ -10,14 +10,11 @@ import (
 )
 
 // noteHidden names the settings and variables in which the points may differ without any result showing it.
-func noteHidden(f *finding.List, points []*Point) {
+func noteHidden(findings *finding.List, points []*Point) {
 	hidden := map[string]bool{}
-	for _, p := range points {
-		r := p.Example()
-		if r == nil {
-			continue
-		}
-		for _, values := range []map[string]string{r.Engine.Settings, r.Engine.Placement} {
+	for _, point := range withRuns(points) {
+		engine := point.Example().Engine
+		for _, values := range []map[string]string{engine.Settings, engine.Placement} {
 			for key, value := range values {
 				if db.IsHidden(value) {
 					hidden[key] = true
@@ -25,8 +22,10 @@ func noteHidden(f *finding.List, points []*Point) {
 			}
 		}
 	}
+
 	if len(hidden) > 0 {
 		names := strings.Join(slices.Sorted(maps.Keys(hidden)), ", ")
-		f.Addf(TopicEvidence, finding.Note, "results do not store these values, so the sides may differ in them: %s", names)
+		findings.Addf(TopicEvidence, finding.Note,
+			"results do not store these values, so the sides may differ in them: %s", names)
 	}
 }

@@ -1,4 +1,7 @@
 // Package compare sets stored runs side by side. A sample is a run, never a second of one, and only valid runs count.
+//
+// It reads results and nothing else. What a run was asked to do is compared through the table of options, so an option
+// needs no code here.
 package compare
 
 import (
@@ -11,50 +14,21 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Metric is the throughput that is compared.
-type Metric string
-
-// The metrics.
-const (
-	NOPM Metric = "NOPM"
-	TPS  Metric = "transactions a second"
-)
-
-// MetricOf is NOPM for a run whose mix has New-Orders.
-func MetricOf(r *result.Result) Metric {
-	if leading, _ := r.Leading(); leading == result.NewOrder {
-		return NOPM
-	}
-	return TPS
-}
-
-// commonMetric is NOPM if that is the metric of all runs.
-func commonMetric(points []*Point) Metric {
-	metric := TPS
-	for _, p := range points {
-		for _, r := range p.runs {
-			if metric = MetricOf(r.Result); metric == TPS {
-				return TPS
-			}
-		}
-	}
-	return metric
-}
-
-// Of is a run's throughput.
-func (m Metric) Of(r *result.Result) float64 {
-	if m == NOPM && r.Throughput.NOPM != nil {
-		return *r.Throughput.NOPM
-	}
-	return r.Throughput.TPS
-}
-
+// run is a stored result, and where it belongs.
 type run struct {
 	*result.Result
 	directory string
-	round     int
-	trial     int // its place in a sweep's trials
-	database  record.Database
+	// The rest is known only for a trial of an experiment.
+	round      int
+	trialIndex int
+	database   record.Database
+}
+
+// isSameAs reports whether two results are of one run, as a result and its copy are.
+func (r run) isSameAs(other run) bool {
+	return r.Window.Start.Equal(other.Window.Start) &&
+		r.Settings.Seed == other.Settings.Seed &&
+		r.Throughput.TPS == other.Throughput.TPS
 }
 
 // Point is the runs of one configuration. Its means are geometric.
@@ -66,12 +40,12 @@ type Point struct {
 	LeftOut    int       `json:"left_out"`
 	Throughput float64   `json:"throughput"`
 	Bounds
-	// P99 is that of the leading transaction.
+	// P99 is the 99th percentile of the leading transaction.
 	P99 float64 `json:"p99_ms"`
-	// Cores is those that the database could use, or 0 if that is not known.
+	// Cores counts the cores that the database could use, or 0 if that is not known.
 	Cores   int     `json:"cores,omitempty"`
 	PerCore float64 `json:"throughput_per_core,omitempty"`
-	// Limit is the commonest among its runs.
+	// Limit is the commonest among the runs.
 	Limit result.Limit `json:"limit,omitempty"`
 	// The paced runs of a sweep have a grade together, and a mean efficiency.
 	Grade      result.Grade `json:"grade,omitempty"`
@@ -80,7 +54,7 @@ type Point struct {
 	runs []run
 }
 
-// Bounds is a 95% interval. They are null without two runs.
+// Bounds is a 95% interval. Both ends are null without two runs.
 type Bounds struct {
 	Low  *float64 `json:"low"`
 	High *float64 `json:"high"`
@@ -90,10 +64,10 @@ func boundsOf(interval *stats.Interval) Bounds {
 	if interval == nil {
 		return Bounds{}
 	}
-	return Bounds{&interval.Low, &interval.High}
+	return Bounds{Low: &interval.Low, High: &interval.High}
 }
 
-// Example is its first valid run, or nil.
+// Example returns the first valid run, or nil.
 func (p *Point) Example() *result.Result {
 	if len(p.runs) == 0 {
 		return nil
@@ -101,83 +75,93 @@ func (p *Point) Example() *result.Result {
 	return p.runs[0].Result
 }
 
-func (p *Point) sum(metric Metric) {
-	var latencies []float64
-	limits := map[result.Limit]int{}
+// withRuns returns the points that have a valid run.
+func withRuns(points []*Point) []*Point {
+	return slices.DeleteFunc(slices.Clone(points), func(p *Point) bool { return len(p.runs) == 0 })
+}
+
+func countRuns(points []*Point) (valid, leftOut int) {
+	for _, point := range points {
+		valid += len(point.runs)
+		leftOut += point.LeftOut
+	}
+	return valid, leftOut
+}
+
+// summarize works out the point's figures from its runs.
+func (p *Point) summarize(metric result.Metric) {
 	p.Samples = []float64{}
 	for _, r := range p.runs {
-		_, leading := r.Leading()
-		p.Samples, latencies = append(p.Samples, metric.Of(r.Result)), append(latencies, leading.Latency.P99)
-		if d := r.Verdict.Diagnosis; d != nil {
-			limits[d.Limit]++
-		}
+		p.Samples = append(p.Samples, metric.Of(r.Result))
 	}
+
 	mean, interval := stats.Mean(p.Samples)
-	p.Throughput, p.Bounds = mean, boundsOf(interval)
-	if p.P99, _ = stats.Mean(latencies); len(limits) > 0 {
-		p.Limit = slices.MaxFunc(slices.Sorted(maps.Keys(limits)), func(a, b result.Limit) int { return cmp.Compare(limits[a], limits[b]) })
-	}
-	if p.Cores = coresOf(p.Example()); p.Cores > 0 {
+	p.Throughput = mean
+	p.Bounds = boundsOf(interval)
+	p.P99, _ = stats.Mean(p.latencies())
+	p.Limit = p.commonestLimit()
+
+	p.Cores = coresOf(p.Example())
+	if p.Cores > 0 {
 		p.PerCore = p.Throughput / float64(p.Cores)
 	}
 }
 
-// coresOf counts the threads of a core as one.
+// latencies returns the 99th percentile of each run's leading transaction.
+func (p *Point) latencies() []float64 {
+	var latencies []float64
+	for _, r := range p.runs {
+		_, leading := r.Leading()
+		latencies = append(latencies, leading.Latency.P99)
+	}
+	return latencies
+}
+
+// commonestLimit breaks a tie by the alphabet. It returns "" if no run has a diagnosis.
+func (p *Point) commonestLimit() result.Limit {
+	counts := map[result.Limit]int{}
+	for _, r := range p.runs {
+		if diagnosis := r.Verdict.Diagnosis; diagnosis != nil {
+			counts[diagnosis.Limit]++
+		}
+	}
+	if len(counts) == 0 {
+		return ""
+	}
+	limits := slices.Sorted(maps.Keys(counts))
+	return slices.MaxFunc(limits, func(a, b result.Limit) int { return cmp.Compare(counts[a], counts[b]) })
+}
+
+// coresOf counts the cores that the database could use, and the threads of a core as one. It returns 0 if the run does
+// not tell.
 func coresOf(r *result.Result) int {
 	if r == nil {
 		return 0
 	}
 	_, machine := r.DatabaseMachine()
-	cpus := r.Client.CPUs
-	if machine == nil || r.WatchedShare() < 1 || (!r.Engine.Embedded && r.Monitoring.Processes == nil) {
+	if machine == nil || r.WatchedShare() < 1 {
 		return 0
-	} else if !r.Engine.Embedded {
+	}
+
+	cpus := r.Client.CPUs
+	if !r.Engine.Embedded {
+		if r.Monitoring.Processes == nil {
+			return 0
+		}
 		cpus = r.Monitoring.Processes.CPUs
 	}
-	cores := map[[2]int]bool{}
+
+	type core struct{ socket, firstThread int }
+	cores := map[core]bool{}
 	for _, cpu := range machine.CPUs {
-		if cpus.Has(cpu.ID) {
-			cores[[2]int{cpu.Socket, append(cpu.Siblings, cpu.ID)[0]}] = true
+		if !cpus.Has(cpu.ID) {
+			continue
 		}
+		firstThread := cpu.ID
+		if len(cpu.Siblings) > 0 {
+			firstThread = cpu.Siblings[0]
+		}
+		cores[core{socket: cpu.Socket, firstThread: firstThread}] = true
 	}
 	return len(cores)
-}
-
-// Comparison is how the point B differs from the point A.
-type Comparison struct {
-	A string `json:"a"`
-	B string `json:"b"`
-	// Ratio is B over A.
-	Ratio float64 `json:"ratio"`
-	Bounds
-	Significant bool `json:"significant"`
-	// More is how many more runs a side should settle it, and TooFew is true if there are not even enough for a test.
-	More   int  `json:"more_runs"`
-	TooFew bool `json:"too_few_runs"`
-	// Paired is true if the runs were compared round by round.
-	Paired bool `json:"paired"`
-	// PerCore is the ratio for each core, where both have a number of those.
-	PerCore float64 `json:"ratio_per_core,omitempty"`
-	// Waits and Symbols are ranked by how much they changed.
-	Waits   []Shift `json:"waits,omitempty"`
-	Symbols []Shift `json:"symbols,omitempty"`
-}
-
-// pairedFrom is the rounds from which taking drift out gains more than the degrees of freedom that it costs.
-const pairedFrom = 5
-
-// comparePoints is for points with runs, which were interleaved if they are of one experiment.
-func comparePoints(a, b *Point, interleaved bool) Comparison {
-	paired := interleaved && len(a.runs) >= pairedFrom && slices.EqualFunc(a.runs, b.runs, func(x, y run) bool { return x.round == y.round })
-	test := stats.Compare
-	if paired {
-		test = stats.ComparePaired
-	}
-	found := test(a.Samples, b.Samples)
-	c := Comparison{A: a.Name, B: b.Name, Ratio: found.Ratio, Bounds: boundsOf(found.Interval), Significant: found.Significant, More: found.More,
-		TooFew: min(len(a.runs), len(b.runs)) < stats.MinRuns, Paired: paired, Waits: shifts(a, b, waitsOf), Symbols: shifts(a, b, symbolsOf)}
-	if a.Cores > 0 && b.Cores > 0 {
-		c.PerCore = c.Ratio * float64(a.Cores) / float64(b.Cores)
-	}
-	return c
 }

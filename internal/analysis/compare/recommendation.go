@@ -11,53 +11,67 @@ import (
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/experiment/search"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
-// settingChanges is the settings and knobs of a point that its runs showed to be other than in the runs of the
-// server's own settings. defaults has the knobs as they were.
-func settingChanges(own, p *Point, defaults record.Values) (found []record.SettingChange) {
-	if p == own || p.Example() == nil {
+// settingChanges returns the settings and knobs in which a point's runs differed from the runs with the server's own
+// settings. defaults has the knobs as they were.
+func settingChanges(own, point *Point, defaults record.Values) []record.SettingChange {
+	if point == own || point.Example() == nil {
 		return nil
 	}
-	known := catalogOf(p)
-	for _, key := range p.Values.Keys() {
-		change := record.SettingChange{Key: key, Old: cmp.Or(own.Values[key], defaults[key]), New: p.Values[key]}
-		if key == search.Terminals || change.New == own.Values[key] {
+
+	var found []record.SettingChange
+	known := catalogOf(point)
+	for _, key := range point.Values.Keys() {
+		value := point.Values[key]
+		if key == option.Terminals.Name || value == own.Values[key] {
 			continue
 		}
-		if written, isSetting := strings.CutPrefix(key, record.SetPrefix); isSetting {
-			name := known.Resolve(written).Name
-			old, shown := shownSetting(own, name), shownSetting(p, name)
-			if old == shown && old != "" && old != record.Hidden {
-				continue
-			}
-			change.Key, change.Old = record.SetPrefix+name, spelledLike(db.RedactSetting(name, old), change.New)
-			if change.New == record.Bare {
-				change.New = cmp.Or(shown, written)
-			}
+		writtenName, isSetting := strings.CutPrefix(key, record.SetPrefix)
+		if !isSetting {
+			old := cmp.Or(own.Values[key], defaults[key])
+			found = append(found, record.SettingChange{Key: key, Old: old, New: value})
+			continue
+		}
+
+		name := known.Resolve(writtenName).Name
+		before := settingInEffect(own, name)
+		after := settingInEffect(point, name)
+		if before == after && before != "" && before != record.Hidden {
+			continue
+		}
+		change := record.SettingChange{
+			Key: record.SetPrefix + name,
+			Old: withUnitLike(db.RedactSetting(name, before), value),
+			New: value,
+		}
+		if value == record.Bare {
+			change.New = cmp.Or(after, writtenName)
 		}
 		found = append(found, change)
 	}
 	return found
 }
 
-func catalogOf(p *Point) *catalog.Catalog {
-	return catalog.Nearest(db.Scheme(p.Example().Engine.Name), installed.Version{})
+func catalogOf(point *Point) *catalog.Catalog {
+	return catalog.Nearest(db.Scheme(point.Example().Engine.Name), installed.Version{})
 }
 
-func shownSetting(p *Point, name string) string {
-	if p.Example() == nil {
+// settingInEffect returns the value that the server showed in a point's first run, or "".
+func settingInEffect(point *Point, name string) string {
+	if point.Example() == nil {
 		return ""
 	}
-	return p.Example().Engine.Settings[name]
+	return point.Example().Engine.Settings[name]
 }
 
-// spelledLike writes a number of bytes with a unit if another value of its setting has one, as MySQL shows none.
-func spelledLike(shown, other string) string {
+// withUnitLike writes a number of bytes with a unit if another value of its setting has one. Some servers show none.
+func withUnitLike(shown, other string) string {
 	bytes, numberErr := strconv.ParseInt(shown, 10, 64)
 	_, sizeErr := bytesize.Parse(other)
-	switch size := bytesize.Size(bytes); {
+	size := bytesize.Size(bytes)
+	switch {
 	case numberErr != nil || sizeErr != nil || size <= 0 || size%bytesize.MB != 0:
 		return shown
 	case size%bytesize.GB == 0:
@@ -67,14 +81,15 @@ func spelledLike(shown, other string) string {
 	}
 }
 
-// notForSpeed names the settings for replicas, limits or security in which a point differs from the server's own.
-func notForSpeed(own, p *Point) string {
+// ownersSettingsChanged names the settings for replicas, limits or security in which a point differs from the server's
+// own. Only the server's owner can decide them.
+func ownersSettingsChanged(own, point *Point) []string {
 	var names []string
-	for _, change := range settingChanges(own, p, nil) {
+	for _, change := range settingChanges(own, point, nil) {
 		name, isSetting := strings.CutPrefix(change.Key, record.SetPrefix)
-		if isSetting && suggest.PurposeOf(catalogOf(p), name) != suggest.Speed {
+		if isSetting && suggest.PurposeOf(catalogOf(point), name) != suggest.Speed {
 			names = append(names, name)
 		}
 	}
-	return strings.Join(names, ", ")
+	return names
 }

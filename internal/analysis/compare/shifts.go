@@ -2,66 +2,85 @@ package compare
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Shift is what a transaction spent on something at two points, in microseconds: as the mean of their runs, with no test.
+// Shift is what a transaction spent on something at two points, in microseconds. Each figure is the mean of a point's
+// runs, and no test is made.
 type Shift struct {
 	Name string  `json:"name"`
 	A    float64 `json:"a_us_per_txn"`
 	B    float64 `json:"b_us_per_txn"`
 }
 
-const mostShifts = 12
+const (
+	maxShifts = 12
+	// minCost is the fewest microseconds that are worth showing.
+	minCost = 0.05
+)
 
-// shifts is empty unless both points have a run for which costs is not nil.
-func shifts(a, b *Point, costs func(run) map[string]float64) (ranked []Shift) {
-	mean := func(p *Point) (sums map[string]float64) {
-		var all []map[string]float64
-		for _, r := range p.runs {
-			if c := costs(r); c != nil {
-				all, sums = append(all, c), map[string]float64{}
-			}
-		}
-		for _, c := range all {
-			for name, cost := range c {
-				sums[name] += cost / float64(len(all))
-			}
-		}
-		return sums
-	}
-	before, after := mean(a), mean(b)
+// costs is the microseconds that a transaction spent on each of some waits or functions. It is nil if not measured.
+type costs map[string]float64
+
+// rankShifts returns the largest changes in cost. It returns none unless both points have a run that measured costs.
+func rankShifts(a, b *Point, costsOf func(run) costs) []Shift {
+	before := meanCosts(a, costsOf)
+	after := meanCosts(b, costsOf)
 	if before == nil || after == nil {
 		return nil
 	}
-	names := maps.Clone(before)
-	maps.Copy(names, after)
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if max(before[name], after[name]) >= 0.05 {
-			ranked = append(ranked, Shift{name, math.Round(100*before[name]) / 100, math.Round(100*after[name]) / 100})
+
+	round := func(cost float64) float64 { return math.Round(100*cost) / 100 }
+	var shifts []Shift
+	for _, name := range keysOfBoth(before, after) {
+		if max(before[name], after[name]) >= minCost {
+			shifts = append(shifts, Shift{Name: name, A: round(before[name]), B: round(after[name])})
 		}
 	}
-	slices.SortStableFunc(ranked, func(x, y Shift) int { return cmp.Compare(math.Abs(y.B-y.A), math.Abs(x.B-x.A)) })
-	return ranked[:min(len(ranked), mostShifts)]
+	slices.SortFunc(shifts, func(x, y Shift) int {
+		largestFirst := cmp.Compare(math.Abs(y.B-y.A), math.Abs(x.B-x.A))
+		return cmp.Or(largestFirst, cmp.Compare(x.Name, y.Name))
+	})
+	return shifts[:min(len(shifts), maxShifts)]
 }
 
-func waitsOf(r run) map[string]float64 {
+func meanCosts(point *Point, costsOf func(run) costs) costs {
+	var measured []costs
+	for _, r := range point.runs {
+		if ofRun := costsOf(r); ofRun != nil {
+			measured = append(measured, ofRun)
+		}
+	}
+	if len(measured) == 0 {
+		return nil
+	}
+
+	means := costs{}
+	for _, ofRun := range measured {
+		for name, cost := range ofRun {
+			means[name] += cost / float64(len(measured))
+		}
+	}
+	return means
+}
+
+func waitCosts(r run) costs {
 	if r.Monitoring == nil || r.Monitoring.Database == nil {
 		return nil
 	}
-	costs := map[string]float64{}
+	waits := costs{}
 	for _, wait := range r.Monitoring.Database.Waits {
-		costs[wait.Name] = 1000 * wait.PerTransaction
+		waits[wait.Name] = 1000 * wait.PerTransaction
 	}
-	return costs
+	return waits
 }
 
-// symbolsOf shares the database's CPU time out among the functions. Percentages alone would have all others grow when one shrinks.
-func symbolsOf(r run) map[string]float64 {
+// symbolCosts shares the database's CPU time out among its functions. With percentages alone, all other functions
+// would grow when one shrinks.
+func symbolCosts(r run) costs {
 	machine, _ := r.DatabaseMachine()
 	if r.Profile == nil || machine == nil || machine.DatabaseCores == nil {
 		return nil
@@ -70,16 +89,21 @@ func symbolsOf(r run) map[string]float64 {
 	if err != nil || len(stacks) == 0 {
 		return nil
 	}
-	cores, costs := machine.DatabaseCores.Total(), map[string]float64{}
+
+	cores := machine.DatabaseCores.Total()
 	if r.Profile.KernelPercent == 0 {
 		cores = machine.DatabaseCores.User
 	}
+	perTransaction := 1e6 * cores / (r.Throughput.TPS * r.WatchedShare())
+
+	symbols := costs{}
 	for _, stack := range stacks {
 		leaf := stack.Frames[len(stack.Frames)-1]
+		name := leaf.Name
 		if leaf.Kernel {
-			leaf.Name += " (kernel)"
+			name += " (kernel)"
 		}
-		costs[leaf.Name] += 1e6 * cores / (r.Throughput.TPS * r.WatchedShare()) * float64(stack.Samples) / float64(max(r.Profile.Samples, 1))
+		symbols[name] += perTransaction * float64(stack.Samples) / float64(max(r.Profile.Samples, 1))
 	}
-	return costs
+	return symbols
 }

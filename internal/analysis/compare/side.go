@@ -25,67 +25,82 @@ type Side struct {
 	unfinished bool
 }
 
-// ReadSide reads a sweep, one point of it as SWEEP#NAME, or runs: a result, a directory of results, or several of
-// those with commas between them.
+// ReadSide reads a sweep, one point of it as SWEEP#NAME, or runs. Runs are a result, a directory of results, or
+// several such paths with commas between them.
 func ReadSide(path string) (*Side, error) {
 	side := &Side{Path: path}
-	if sweep, name, _ := strings.Cut(path, "#"); record.Exists(path) {
+	if record.Exists(path) {
 		return side, side.readSweep(path, "")
-	} else if record.Exists(sweep) {
-		return side, side.readSweep(sweep, name)
 	}
+	if sweepPath, pointName, _ := strings.Cut(path, "#"); record.Exists(sweepPath) {
+		return side, side.readSweep(sweepPath, pointName)
+	}
+
 	paths := []string{path}
 	if _, err := os.Lstat(path); err != nil {
 		paths = strings.Split(path, ",")
 	}
 	var runs []run
 	for _, path := range paths {
-		directories, err := findResults(path)
-		for _, directory := range directories {
-			stored, readErr := verdict.Read(directory)
-			runs, err = append(runs, run{Result: stored, directory: directory}), errors.Join(err, readErr)
-		}
+		more, err := readRuns(path)
 		if err != nil {
 			return nil, err
 		}
+		runs = append(runs, more...)
 	}
-	side.group(runs)
+	side.groupIntoPoints(runs)
 	return side, nil
 }
 
-func (s *Side) readSweep(path, name string) error {
+// readSweep takes the point of a name, or all points if the name is empty.
+func (s *Side) readSweep(path, pointName string) error {
 	sweep, err := ReadSweep(path)
 	if err != nil {
 		return err
 	}
-	var names []string
-	for _, p := range sweep.Points {
-		if names = append(names, p.Name); name == "" || p.Name == name {
-			s.Points = append(s.Points, p)
+
+	wholeSweep := pointName == ""
+	for _, point := range sweep.Points {
+		if wholeSweep || point.Name == pointName {
+			s.Points = append(s.Points, point)
 		}
 	}
 	if len(s.Points) == 0 {
-		return fmt.Errorf("%s has no point %q, but: %s", path, name, strings.Join(names, "; "))
+		return fmt.Errorf("%s has no point %q, but: %s", path, pointName, joinNames(sweep.Points))
 	}
-	s.findings = slices.DeleteFunc(sweep.Findings, func(f finding.Finding) bool {
-		return (f.ID != TopicTrials || name != "") && f.ID != TopicData && f.ID != result.TopicIncomplete
-	})
+
+	for _, found := range sweep.Findings {
+		if found.ID == TopicData || found.ID == result.TopicIncomplete || (found.ID == TopicTrials && wholeSweep) {
+			s.findings = append(s.findings, found)
+		}
+	}
 	s.unfinished = sweep.Status != result.Finished
 	judgeRepeats(&s.findings, s.Points)
 	return nil
 }
 
-func findResults(path string) (directories []string, err error) {
-	isResult := func(path string) bool {
-		_, err := os.Lstat(filepath.Join(path, result.ResultFile))
-		return err == nil
+// readRuns reads a result, or the results in a directory. It reports every result that it cannot read.
+func readRuns(path string) ([]run, error) {
+	directories, err := findResults(path)
+	var runs []run
+	for _, directory := range directories {
+		stored, readErr := verdict.Read(directory)
+		err = errors.Join(err, readErr)
+		runs = append(runs, run{Result: stored, directory: directory})
 	}
-	if path = result.DirectoryOf(path); isResult(path) {
+	return runs, err
+}
+
+func findResults(path string) ([]string, error) {
+	path = result.DirectoryOf(path)
+	if holdsResult(path) {
 		return []string{path}, nil
 	}
+
+	var directories []string
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
-		if below := filepath.Join(path, entry.Name()); isResult(below) {
+		if below := filepath.Join(path, entry.Name()); holdsResult(below) {
 			directories = append(directories, below)
 		}
 	}
@@ -99,66 +114,68 @@ func findResults(path string) (directories []string, err error) {
 	}
 }
 
-// group makes a point of the runs that did the same work.
-func (s *Side) group(runs []run) {
-	varied := record.Values{}
-	for _, r := range runs[1:] {
-		for _, d := range differences(runs[0].Result, r.Result) {
-			if d.Unlike || d.Subject == (Subject{Server, "engine"}) {
-				varied[d.Key] = ""
-			}
-		}
-	}
+func holdsResult(directory string) bool {
+	_, err := os.Lstat(filepath.Join(directory, result.ResultFile))
+	return err == nil
+}
+
+// groupIntoPoints makes a point of the runs that did the same work on the same engine.
+func (s *Side) groupIntoPoints(runs []run) {
+	keys := distinguishingKeys(runs)
 	for i, r := range runs {
-		if slices.ContainsFunc(runs[:i], r.is) {
-			s.findings.Addf(TopicTrials, finding.Warning, "%s is a run that is there twice, and counts once", r.directory)
+		if slices.ContainsFunc(runs[:i], r.isSameAs) {
+			s.findings.Addf(TopicTrials, finding.Warning,
+				"%s is a run that is there twice, and counts once", r.directory)
 			continue
 		}
+
 		values := record.Values{}
-		for key := range varied {
-			if value := valueIn(r.Result, key); value != "" {
+		for _, key := range keys {
+			if value := recordedValue(r.Result, key); value != "" {
 				values[key] = value
 			}
 		}
-		at := slices.IndexFunc(s.Points, func(p *Point) bool { return p.Name == values.String() })
-		if at < 0 {
-			at, s.Points = len(s.Points), append(s.Points, &Point{Name: values.String(), Values: values})
-		}
-		if p := s.Points[at]; r.Verdict.Valid && r.Status == result.Finished {
-			p.runs = append(p.runs, r)
+		point := s.pointFor(values)
+		if r.Verdict.Valid && r.Status == result.Finished {
+			point.runs = append(point.runs, r)
 		} else {
-			p.LeftOut++
-			s.findings.Addf(TopicTrials, finding.Warning, "%s is left out: %s", r.directory, Fault(r.Result))
+			point.LeftOut++
+			s.findings.Addf(TopicTrials, finding.Warning, "%s is left out: %s", r.directory, WhyLeftOut(r.Result))
 		}
 	}
 	judgeRepeats(&s.findings, s.Points)
 }
 
-// Fault says why a run does not count.
-func Fault(r *result.Result) string {
+// distinguishingKeys returns the keys in which some runs did different work, or had another engine.
+func distinguishingKeys(runs []run) []string {
+	var keys []string
+	for _, r := range runs[1:] {
+		for _, difference := range differences(runs[0].Result, r.Result) {
+			if difference.Unlike || difference.Subject == engineName {
+				keys = appendIfMissing(keys, difference.Key)
+			}
+		}
+	}
+	return keys
+}
+
+// pointFor returns the point with some values, and adds it if the side has none.
+func (s *Side) pointFor(values record.Values) *Point {
+	name := values.String()
+	for _, point := range s.Points {
+		if point.Name == name {
+			return point
+		}
+	}
+	point := &Point{Name: name, Values: values}
+	s.Points = append(s.Points, point)
+	return point
+}
+
+// WhyLeftOut says why a run does not count.
+func WhyLeftOut(r *result.Result) string {
 	if len(r.Verdict.Findings) > 0 && !r.Verdict.Valid {
 		return r.Verdict.Findings[0].Message
 	}
 	return "the run was " + string(r.Status)
-}
-
-func (r run) is(other run) bool {
-	return r.Window.Start.Equal(other.Window.Start) && r.Settings.Seed == other.Settings.Seed && r.Throughput.TPS == other.Throughput.TPS
-}
-
-// valueIn is what a run records for a key, which is empty for most that are not flags.
-func valueIn(r *result.Result, key string) string {
-	if r == nil {
-		return ""
-	}
-	c := conditionsOf(r)
-	if key == record.Cores {
-		return c[Subject{Hardware, "database's cores"}]
-	}
-	for _, kind := range []Kind{Workload, Schema, Durability, Server, Client} {
-		if value := c[Subject{kind, key}]; value != "" {
-			return value
-		}
-	}
-	return ""
 }

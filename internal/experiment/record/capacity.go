@@ -1,7 +1,6 @@
 package record
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,6 +11,9 @@ import (
 // Warehouses is the key that a search for capacity varies.
 const Warehouses = "warehouses"
 
+// MaxWarehouses bounds the range of a search for capacity.
+const MaxWarehouses = 1_000_000
+
 // Capacity is a search for the most warehouses whose paced run passes.
 type Capacity struct {
 	From int `json:"from"`
@@ -20,63 +22,80 @@ type Capacity struct {
 	MinEfficiency float64 `json:"min_efficiency,omitempty"`
 }
 
-// MaxWarehouses bounds a number of them.
-const MaxWarehouses = 1_000_000
-
 // ParseRange reads warehouses as FROM-TO, or as TO for a range from 1.
 func ParseRange(text string) (from, to int, err error) {
-	first, last, both := strings.Cut(text, "-")
-	if !both {
-		first, last = "1", text
+	first, last, hasBoth := strings.Cut(text, "-")
+	if !hasBoth {
+		first = "1"
+		last = text
 	}
+
 	from, fromErr := strconv.Atoi(first)
 	to, toErr := strconv.Atoi(last)
-	if errors.Join(fromErr, toErr) != nil || from < 1 || to < from || to > MaxWarehouses {
+	if fromErr != nil || toErr != nil || from < 1 || to < from || to > MaxWarehouses {
 		return 0, 0, fmt.Errorf("give FROM-TO, rising from 1 up to %d, as in 100-500", MaxWarehouses)
 	}
 	return from, to, nil
 }
 
-// Point is that of so many warehouses.
+// Point returns the point that runs a number of warehouses.
 func (c *Capacity) Point(warehouses int) Point {
-	return Point{Name: fmt.Sprint(Warehouses, "=", warehouses), Values: Values{Warehouses: strconv.Itoa(warehouses)}}
+	count := strconv.Itoa(warehouses)
+	return Point{Name: Warehouses + "=" + count, Values: Values{Warehouses: count}}
 }
 
-// Bracket is what the trials of such a search have shown so far.
+// Warehouses returns the warehouses of a point of a search for capacity.
+func (v Values) Warehouses() int {
+	count, _ := strconv.Atoi(v[Warehouses]) // 0 for any other point
+	return count
+}
+
+// Bracket is what the trials of a search for capacity have shown so far.
 type Bracket struct {
 	// Failed is the fewest warehouses with which a run failed or was invalid, or 0.
 	Failed int `json:"failed_at,omitempty"`
-	// Held is the most below those that were run, or 0. Grade is that of all its Runs together.
+	// Held is the most warehouses below Failed that were run, or 0. Grade is the grade of all its Runs together.
 	Held  int          `json:"warehouses"`
 	Runs  int          `json:"runs"`
 	Grade result.Grade `json:"grade,omitempty"`
 }
 
 // Bracket reads the trials of a search for capacity.
-func (r *Record) Bracket() (b Bracket) {
-	warehouses := func(t Trial) int {
-		n, _ := strconv.Atoi(r.Points[t.Point].Values[Warehouses])
-		return n
-	}
-	for _, t := range r.Trials {
-		if (t.Outcome == Invalid || (t.Outcome == Valid && t.Grade == result.Fail)) && (b.Failed == 0 || warehouses(t) < b.Failed) {
-			b.Failed = warehouses(t)
+func (r *Record) Bracket() Bracket {
+	bracket := Bracket{Failed: r.fewestFailedWarehouses()}
+	for _, trial := range r.Trials {
+		warehouses := r.Points[trial.Point].Values.Warehouses()
+		tooMany := bracket.Failed > 0 && warehouses >= bracket.Failed
+		if trial.Outcome != Valid || tooMany {
+			continue
+		}
+
+		if warehouses > bracket.Held {
+			bracket.Held = warehouses
+			bracket.Runs = 1
+			bracket.Grade = trial.Grade
+		} else if warehouses == bracket.Held {
+			bracket.Runs++
+			bracket.Grade = bracket.Grade.And(trial.Grade)
 		}
 	}
-	for _, t := range r.Trials {
-		switch n := warehouses(t); {
-		case t.Outcome != Valid || n < b.Held || (b.Failed > 0 && n >= b.Failed):
-		case n > b.Held:
-			b.Held, b.Runs, b.Grade = n, 1, t.Grade
-		default:
-			b.Runs, b.Grade = b.Runs+1, b.Grade.And(t.Grade)
-		}
-	}
-	return b
+	return bracket
 }
 
-// Next is the warehouses to try next, or 0 once the search has ended. It begins at the top, halves the range until a
-// twentieth is left, and repeats what held. A run with too few samples sends it up, where there are more.
+func (r *Record) fewestFailedWarehouses() int {
+	var fewest int
+	for _, trial := range r.Trials {
+		warehouses := r.Points[trial.Point].Values.Warehouses()
+		failed := trial.Outcome == Invalid || (trial.Outcome == Valid && trial.Grade == result.Fail)
+		if failed && (fewest == 0 || warehouses < fewest) {
+			fewest = warehouses
+		}
+	}
+	return fewest
+}
+
+// Next returns the warehouses to try next, or 0 once the search has ended. The search begins at the top, halves the
+// range until a twentieth is left, and repeats what held. A run with too few samples sends it up, where there are more.
 func (c *Capacity) Next(b Bracket, repeat int) int {
 	low := max(b.Held, c.From-1)
 	switch {

@@ -24,14 +24,14 @@ type Database struct {
 
 // ReadDatabase reads the file in a trial's directory. Without one it returns the zero Database.
 func ReadDatabase(directory string) (Database, error) {
-	d, err := durable.ReadJSON[Database](filepath.Join(directory, DatabaseFile), "a trial's", Format)
+	database, err := durable.ReadJSON[Database](filepath.Join(directory, DatabaseFile), "a trial's", Format)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Database{}, nil
 	}
 	if err != nil {
 		return Database{}, err
 	}
-	return *d, nil
+	return *database, nil
 }
 
 // Save stores the file in a trial's directory.

@@ -1,36 +1,41 @@
 package record
 
 import (
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // currentSyntax is the rules by which a plan's values are read. In a record with 0, an empty value did not override
 // the options, and some flags took Go's spellings of a number, in which 016 is 14.
 const currentSyntax = 1
 
-var flagsOfGoNumbers = strings.Fields(`terminals transactions warehouses tables table-size seed load-seed
-	workers partitions fill-factor`)
+// goNumberKeys took Go's spellings in the syntax 0. The list describes stored records, so it never grows.
+var goNumberKeys = []string{
+	"terminals", "transactions", "warehouses", "tables", "table-size", "seed", "load-seed", "workers", "partitions",
+	"fill-factor",
+}
 
-// Migrate spells out what the values of such a record meant, so that it goes on as it began.
-func (r *Record) Migrate() {
+// migrate spells out what the values of a record with an earlier syntax meant, so that it goes on as it began.
+func (r *Record) migrate() {
 	if r.Syntax >= currentSyntax {
 		return
 	}
-	r.Plan = r.Plan.Each(decimal)
+
+	r.Plan = r.Plan.MapValues(toDecimal)
 	for _, point := range slices.Concat(r.Plan.Variants, r.Points) {
-		maps.DeleteFunc(point.Values, func(key, value string) bool { return value == "" && r.Plan.Options[key] != "" })
 		for key, value := range point.Values {
-			point.Values[key] = decimal(key, value)
+			if value == "" && r.Plan.Options[key] != "" {
+				delete(point.Values, key)
+			} else {
+				point.Values[key] = toDecimal(key, value)
+			}
 		}
 	}
 }
 
-func decimal(key, value string) string {
+func toDecimal(key, value string) string {
 	number, err := strconv.ParseUint(value, 0, 64)
-	if err != nil || !slices.Contains(flagsOfGoNumbers, key) {
+	if err != nil || !slices.Contains(goNumberKeys, key) {
 		return value
 	}
 	return strconv.FormatUint(number, 10)

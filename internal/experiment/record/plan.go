@@ -3,13 +3,16 @@ package record
 import (
 	"encoding/csv"
 	"errors"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
 // Plan is an experiment as the user asked for it.
@@ -24,13 +27,14 @@ type Plan struct {
 	// Fit leaves out the points that the machine cannot have, and without ChangeHost those that would change it.
 	Fit        bool `json:"fit,omitempty"`
 	ChangeHost bool `json:"change_host,omitempty"`
-	// Capacity is there for a sweep that searches for its points.
+	// Capacity is set for a sweep that searches for its points.
 	Capacity *Capacity `json:"search_warehouses,omitempty"`
-	// Goal is there for a tuning.
+	// Goal is set for a tuning.
 	Goal *Goal `json:"goal,omitempty"`
 }
 
-// MayChangeHost is true for a plan that was written for its machine. Any other needs the user's word.
+// MayChangeHost reports whether trials may set knobs. A plan that was written for its machine may. One that fits
+// itself to any machine needs the user's word.
 func (p Plan) MayChangeHost() bool { return !p.Fit || p.ChangeHost }
 
 // Goal is what a tuning is to find, and with what means.
@@ -47,6 +51,9 @@ type Goal struct {
 	Memory bytesize.Size `json:"memory_bytes,omitempty"`
 }
 
+// Budget returns the time for the whole tuning.
+func (g *Goal) Budget() time.Duration { return time.Duration(g.BudgetSeconds * float64(time.Second)) }
+
 // Axis is the values that a key takes.
 type Axis struct {
 	Key    string   `json:"key"`
@@ -60,19 +67,21 @@ func ParseAxis(text string) (Axis, error) {
 	reader.TrimLeadingSpace = true
 	lines, err := reader.ReadAll()
 	if err != nil || len(lines) != 1 || strings.TrimSpace(key) == "" {
-		return Axis{}, errors.New(`write KEY=A,B,C, with double quotes around a value that holds a comma, as in --vary 'cpus="0-3,8-11",0-7'`)
+		return Axis{}, errors.New("write KEY=A,B,C, with double quotes around a value that holds a comma, " +
+			`as in --vary 'cpus="0-3,8-11",0-7'`)
 	}
 	if len(lines[0]) > MaxPoints {
 		return Axis{}, errTooManyPoints
 	}
-	axis := Axis{Key: Key(key)}
+
+	axis := Axis{Key: NormalizeKey(key)}
 	for _, value := range lines[0] {
 		axis.Values = append(axis.Values, strings.TrimSpace(value))
 	}
 	return axis, nil
 }
 
-// Argument is the axis as ParseAxis reads it.
+// Argument returns the axis as ParseAxis reads it.
 func (a Axis) Argument() string {
 	if slices.Equal(a.Values, []string{""}) {
 		return a.Key + `=""`
@@ -82,64 +91,97 @@ func (a Axis) Argument() string {
 	return a.Key + "=" + strings.TrimSuffix(text.String(), "\n")
 }
 
-// Each returns a copy of the plan in which each value has been passed through a function.
-func (p Plan) Each(change func(key, value string) string) Plan {
-	values := func(old Values) Values {
-		changed := Values{}
-		for key, value := range old {
-			changed[key] = change(key, value)
-		}
-		return changed
+// All yields each value of the plan with its key: the options, then the variants, then the axes. Stored fingerprints
+// depend on this order.
+func (p Plan) All() iter.Seq2[string, string] {
+	tables := []Values{p.Options}
+	for _, variant := range p.Variants {
+		tables = append(tables, variant.Values)
 	}
-	p.Options, p.Vary, p.Variants = values(p.Options), slices.Clone(p.Vary), slices.Clone(p.Variants)
+
+	return func(yield func(key, value string) bool) {
+		for _, values := range tables {
+			for _, key := range values.Keys() {
+				if !yield(key, values[key]) {
+					return
+				}
+			}
+		}
+		for _, axis := range p.Vary {
+			for _, value := range axis.Values {
+				if !yield(axis.Key, value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Varies reports whether the plan has an axis for a key.
+func (p Plan) Varies(key string) bool {
+	return slices.ContainsFunc(p.Vary, func(axis Axis) bool { return axis.Key == key })
+}
+
+// MapValues returns a copy of the plan in which each value has been passed through a function.
+func (p Plan) MapValues(change func(key, value string) string) Plan {
+	p.Options = p.Options.mapped(change)
+
+	p.Vary = slices.Clone(p.Vary)
 	for i, axis := range p.Vary {
-		p.Vary[i].Values = nil
+		var changed []string
 		for _, value := range axis.Values {
-			p.Vary[i].Values = append(p.Vary[i].Values, change(axis.Key, value))
+			changed = append(changed, change(axis.Key, value))
 		}
+		p.Vary[i].Values = changed
 	}
+
+	p.Variants = slices.Clone(p.Variants)
 	for i, variant := range p.Variants {
-		p.Variants[i].Values = values(variant.Values)
+		p.Variants[i].Values = variant.Values.mapped(change)
 	}
 	return p
 }
 
-// Public has no passwords.
-func (p Plan) Public() Plan { return p.Each(PublicValue) }
+// Public returns a copy without secrets.
+func (p Plan) Public() Plan { return p.MapValues(PublicValue) }
 
-func isPath(key string) bool {
-	return slices.Contains(strings.Fields("server config host-plan bin-dir props password-file remote-binary run-from"), key)
+// WithAbsolutePaths returns a copy in which each path is absolute. Relative paths start from a directory.
+func (p Plan) WithAbsolutePaths(directory string) Plan {
+	return p.MapValues(func(key, value string) string { return absoluteValue(directory, key, value) })
 }
 
-// From makes the plan's paths absolute, taking them to be relative to a directory.
-func (p Plan) From(directory string) Plan {
-	absolute := func(path string) string {
-		if path != "" && !filepath.IsAbs(path) {
-			path, _ = filepath.Abs(filepath.Join(directory, path)) // without a working directory, it is then reported as empty
+func absoluteValue(directory, key, value string) string {
+	if isOnePath(key) {
+		return absolutePath(directory, value)
+	}
+
+	switch pathKind(key) {
+	case option.LocalPath, option.File:
+		paths := strings.Split(value, Separator(key))
+		for i, path := range paths {
+			paths[i] = absolutePath(directory, path)
 		}
+		return strings.Join(paths, Separator(key))
+	case option.CPUsOrPlan:
+		if _, err := idset.Parse(value); err != nil && strings.HasSuffix(value, ".json") {
+			return absolutePath(directory, value)
+		}
+	case option.DatabaseURL:
+		target, err := db.ParseTarget(value)
+		if err == nil && target.Scheme == db.SQLite {
+			target.Database = absolutePath(directory, target.Database)
+			return target.String()
+		}
+	case option.NoPath:
+	}
+	return value
+}
+
+func absolutePath(directory, path string) string {
+	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return p.Each(func(key, value string) string {
-		switch {
-		case isPath(key):
-			return absolute(value)
-		case key == "preload" || key == "jdbc-jar":
-			separator := map[string]string{"preload": ":", "jdbc-jar": ","}[key]
-			libraries := strings.Split(value, separator)
-			for i := range libraries {
-				libraries[i] = absolute(libraries[i])
-			}
-			return strings.Join(libraries, separator)
-		case key == "cpus" || key == "client-cpus":
-			if _, err := idset.Parse(value); err != nil && strings.HasSuffix(value, ".json") {
-				return absolute(value)
-			}
-		case key == "db":
-			if target, err := db.ParseTarget(value); err == nil && target.Scheme == db.SQLite {
-				target.Database = absolute(target.Database)
-				return target.String()
-			}
-		}
-		return value
-	})
+	// Without a working directory the path is empty, and is reported as such.
+	absolute, _ := filepath.Abs(filepath.Join(directory, path))
+	return absolute
 }

@@ -8,7 +8,8 @@ import (
 	"testing"
 )
 
-func read(t *testing.T, text string) (string, error) {
+// describePlan reads a plan, and returns a line for its options and one for each point.
+func describePlan(t *testing.T, text string) (string, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "plan.toml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -27,7 +28,7 @@ func read(t *testing.T, text string) (string, error) {
 }
 
 func TestAPlanFile(t *testing.T) {
-	got, err := read(t, `workload = "tpcc"
+	got, err := describePlan(t, `workload = "tpcc"
 		[options]
 		db = "postgres://u:secret@h/d"
 		mix = [45, 43, 4, 4, 4]
@@ -40,15 +41,20 @@ func TestAPlanFile(t *testing.T) {
 		bin_dir = "old/bin"
 		[[variant]]
 		name = "new"`)
-	if want := `db=postgres://u@h/d host.vm.swappiness=1 mix=45,43,4,4,4 workload=tpcc
+	const want = `db=postgres://u@h/d host.vm.swappiness=1 mix=45,43,4,4,4 workload=tpcc
 old set.random_page_cost=1.1 terminals=1: bin-dir=DIR/old/bin set.random_page_cost=1.1 terminals=1
 old set.random_page_cost=1.1 terminals=2000: bin-dir=DIR/old/bin set.random_page_cost=1.1 terminals=2000
 new set.random_page_cost=1.1 terminals=1: set.random_page_cost=1.1 terminals=1
-new set.random_page_cost=1.1 terminals=2000: set.random_page_cost=1.1 terminals=2000`; got != want || err != nil {
+new set.random_page_cost=1.1 terminals=2000: set.random_page_cost=1.1 terminals=2000`
+	if got != want || err != nil {
 		t.Errorf("it is\n%s\n%v", got, err)
 	}
+}
+
+func TestMistakesInAPlanFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"duration = '1s'":                                         ":1: duration: there is no such key",
+		"[vary]\ntables = [1, '']":                                "cannot be unset",
 		"repeat = 0":                                              "from 1 to 1000",
 		"[vary]\nterminals = []":                                  "terminals has no values",
 		"[vary]\nterminals = [1]\nthreads = [2]":                  "terminals is there twice",
@@ -56,7 +62,8 @@ new set.random_page_cost=1.1 terminals=2000: set.random_page_cost=1.1 terminals=
 		"[[variant]]\nmode = 'serial'":                            "[[variant]] 1: give it a name",
 		"[vary]\nrate = [1]\n[[variant]]\nname = 'a'\nrate = 2\n": "both varied and set",
 	} {
-		if _, err := read(t, text); !strings.Contains(fmt.Sprint(err), want) {
+		_, err := describePlan(t, text)
+		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q gives %v, not %q", text, err, want)
 		}
 	}
@@ -73,11 +80,32 @@ func TestAxes(t *testing.T) {
 		"terminals=1\nmode=fast": " [] write KEY",
 	} {
 		axis, err := ParseAxis(text)
-		if got := fmt.Sprintf("%s %q %v", axis.Key, axis.Values, err); !strings.HasPrefix(got, want) {
+		got := fmt.Sprintf("%s %q %v", axis.Key, axis.Values, err)
+		if !strings.HasPrefix(got, want) {
 			t.Errorf("%q gives %s, not %s", text, got, want)
 		}
-		if again, _ := ParseAxis(axis.Argument()); fmt.Sprint(again) != fmt.Sprint(axis) {
+		again, _ := ParseAxis(axis.Argument())
+		if fmt.Sprint(again) != fmt.Sprint(axis) {
 			t.Errorf("%q reads back as %v", axis.Argument(), again)
 		}
+	}
+}
+
+func TestEachKindOfPathBecomesAbsolute(t *testing.T) {
+	plan := Plan{Options: Values{
+		"config":      "my.conf",
+		"server":      "/srv/pg",
+		"bin-dir":     "",
+		"preload":     "a.so:/lib/b.so",
+		"jdbc-jar":    "a.jar,b.jar",
+		"cpus":        "plan.json",
+		"client-cpus": "0-3",
+		"db":          "sqlite:t.db",
+		"mode":        "serial",
+	}}
+	const want = "bin-dir= client-cpus=0-3 config=/d/my.conf cpus=/d/plan.json db=sqlite:/d/t.db " +
+		"jdbc-jar=/d/a.jar,/d/b.jar mode=serial preload=/d/a.so:/lib/b.so server=/srv/pg"
+	if got := plan.WithAbsolutePaths("/d").Options.String(); got != want {
+		t.Errorf("the options are %s", got)
 	}
 }

@@ -18,8 +18,8 @@ const (
 
 var errTooManyPoints = fmt.Errorf("that makes more than %d points; vary less at once", MaxPoints)
 
-// CheckSize refuses a plan with too many points, before any work is done for each.
-func (p Plan) CheckSize() error {
+// checkSize refuses a plan with too many points, before any work is done for each.
+func (p Plan) checkSize() error {
 	if len(p.Vary) > MaxAxes {
 		return fmt.Errorf("at most %d keys can be varied at once", MaxAxes)
 	}
@@ -33,46 +33,64 @@ func (p Plan) CheckSize() error {
 	return nil
 }
 
-// Points is each variant with each combination of the axes, of which the last changes fastest.
+// Points returns each variant with each combination of the axes. The last axis changes fastest.
 func (p Plan) Points() ([]Point, error) {
-	if err := cmp.Or(p.CheckSize(), p.checkKeys()); err != nil {
+	if err := p.checkSize(); err != nil {
 		return nil, err
 	}
+	if err := p.checkAxes(); err != nil {
+		return nil, err
+	}
+	if err := p.checkVariants(); err != nil {
+		return nil, err
+	}
+
 	points := slices.Clone(p.Variants)
 	if len(points) == 0 {
 		points = []Point{{}}
 	}
 	for _, axis := range p.Vary {
-		var more []Point
-		labels := axis.labels()
-		for _, point := range points {
-			for i, value := range axis.Values {
-				name := strings.TrimSpace(point.Name + " " + axis.Key + "=" + labels[i])
-				more = append(more, Point{Name: name, Values: point.Values.With(Values{axis.Key: value})})
-			}
-		}
-		points = more
+		points = axis.multiply(points)
 	}
-	seen := map[string]int{}
+
+	uses := map[string]int{}
 	for i, point := range points {
-		points[i].Name, points[i].Values = cmp.Or(point.Name, "as given"), point.Values.With(nil)
-		seen[point.Name]++
-		if seen[point.Name] > 1 {
-			points[i].Name += fmt.Sprintf(" (%d)", seen[point.Name])
+		points[i].Name = cmp.Or(point.Name, "as given")
+		points[i].Values = point.Values.With(nil)
+		uses[point.Name]++
+		if uses[point.Name] > 1 {
+			points[i].Name += fmt.Sprintf(" (%d)", uses[point.Name])
 		}
 	}
 	return points, nil
 }
 
-// sizeKeys cannot be unset, since such a point would have what the last load left.
-var sizeKeys = []string{"warehouses", "tables", "table-size"}
+// multiply returns each point with each value of the axis.
+func (a Axis) multiply(points []Point) []Point {
+	var product []Point
+	labels := a.labels()
+	for _, point := range points {
+		for i, value := range a.Values {
+			product = append(product, Point{
+				Name:   strings.TrimSpace(point.Name + " " + a.Key + "=" + labels[i]),
+				Values: point.Values.With(Values{a.Key: value}),
+			})
+		}
+	}
+	return product
+}
 
-func (p Plan) checkKeys() error {
-	for i, axis := range p.Vary {
-		if slices.ContainsFunc(p.Vary[:i], func(other Axis) bool { return other.Key == axis.Key }) {
+// checkAxes refuses a key that has values from two places. It also refuses an empty size, as checkVariants does,
+// since such a point would have what the last load left.
+func (p Plan) checkAxes() error {
+	varied := map[string]bool{}
+	for _, axis := range p.Vary {
+		if varied[axis.Key] {
 			return fmt.Errorf("%s is varied twice; give all its values at once", axis.Key)
 		}
-		if slices.Contains(axis.Values, "") && slices.Contains(sizeKeys, axis.Key) {
+		varied[axis.Key] = true
+
+		if isSize(axis.Key) && slices.Contains(axis.Values, "") {
 			return fmt.Errorf("%s has an empty value, but cannot be unset here; spell each value out", axis.Key)
 		}
 		for _, variant := range p.Variants {
@@ -81,9 +99,13 @@ func (p Plan) checkKeys() error {
 			}
 		}
 	}
+	return nil
+}
+
+func (p Plan) checkVariants() error {
 	for _, variant := range p.Variants {
-		for _, key := range sizeKeys {
-			if value, set := variant.Values[key]; set && value == "" {
+		for _, key := range variant.Values.Keys() {
+			if variant.Values[key] == "" && isSize(key) {
 				return fmt.Errorf("%s is empty in the variant %s, but cannot be unset here; spell its value out",
 					key, variant.Name)
 			}
@@ -92,7 +114,8 @@ func (p Plan) checkKeys() error {
 	return nil
 }
 
-// labels is the values as the names of points have them. A path is cut to its last part, if that tells it from the others.
+// labels returns the values as the names of points have them. A path is cut to its last part, if that part tells it
+// from the other paths.
 func (a Axis) labels() []string {
 	pathsByBase := map[string]map[string]bool{}
 	for _, value := range a.Values {
@@ -102,11 +125,14 @@ func (a Axis) labels() []string {
 		}
 		pathsByBase[base][value] = true
 	}
+
 	labels := make([]string, len(a.Values))
 	for i, value := range a.Values {
-		labels[i] = cmp.Or(PublicValue(a.Key, value), "(unset)")
-		if base := filepath.Base(value); isPath(a.Key) && value != "" && len(pathsByBase[base]) == 1 {
+		base := filepath.Base(value)
+		if isOnePath(a.Key) && value != "" && len(pathsByBase[base]) == 1 {
 			labels[i] = base
+		} else {
+			labels[i] = cmp.Or(PublicValue(a.Key, value), "(unset)")
 		}
 	}
 	return labels

@@ -17,22 +17,22 @@ import (
 // Format is the version of an experiment's directory.
 const Format = 1
 
-// File is the record, in an experiment's directory.
+// File is the name of the record in an experiment's directory.
 const File = "experiment.json"
 
-// Record is that file.
+// Record is the content of File.
 type Record struct {
 	Format int           `json:"format"`
 	Status result.Status `json:"status"`
 	Began  time.Time     `json:"began"`
-	// Seconds is the time that it has run, without the pauses before it was resumed.
+	// Seconds is the time that the experiment has run, without the pauses before it was resumed.
 	Seconds float64 `json:"seconds"`
 	Seed    uint64  `json:"seed"`
 	Plan    Plan    `json:"plan"`
 	Points  []Point `json:"points"`
 	// Trials is in the order in which they run.
 	Trials []Trial `json:"trials"`
-	// Notes is what the reader should know of how it was done.
+	// Notes is what the reader should know of how the experiment was done.
 	Notes  finding.List `json:"notes,omitempty"`
 	Tuning *Tuning      `json:"tuning,omitempty"`
 	// Syntax is the rules by which the plan's values are read.
@@ -45,10 +45,10 @@ type Record struct {
 type Point struct {
 	Name   string `json:"name"`
 	Values Values `json:"values"`
-	// Digest stands for what the files that it names held.
+	// Digest stands for the content of the files that the point names.
 	Digest string `json:"digest,omitempty"`
-	// FormerDigest is Digest as it is in a record with the Syntax 0.
-	FormerDigest string `json:"-"`
+	// FormerDigests are what earlier versions stored as the Digest of the same point.
+	FormerDigests []string `json:"-"`
 }
 
 // Outcome is how a trial ended.
@@ -78,15 +78,15 @@ const (
 // Trial is one run of a point.
 type Trial struct {
 	Number  int     `json:"number"`
-	Point   int     `json:"point"` // an index
+	Point   int     `json:"point"` // an index into Record.Points
 	Round   int     `json:"round,omitempty"`
 	Stage   Stage   `json:"stage,omitempty"`
 	Outcome Outcome `json:"outcome"`
-	// Why says why it is not valid.
+	// Why says why the trial is not valid.
 	Why string `json:"why,omitempty"`
 	// Seconds includes the restore and the start.
 	Seconds float64 `json:"seconds,omitempty"`
-	// Throughput is NOPM, or else transactions a second, and P99 the latency of the leading transaction.
+	// Throughput is the run's headline figure, and P99 the latency of the leading transaction.
 	Throughput float64 `json:"throughput,omitempty"`
 	P99        float64 `json:"p99_ms,omitempty"`
 	// A paced run has a grade, the rules that it missed, and mostly an efficiency.
@@ -95,15 +95,15 @@ type Trial struct {
 	Efficiency float64      `json:"efficiency_percent,omitempty"`
 }
 
-// Directory is that of the trial's result, within the experiment's.
+// Directory returns the path of the trial's result, within the experiment's directory.
 func (t Trial) Directory() string { return filepath.Join("trials", fmt.Sprintf("%04d", t.Number)) }
 
-// Tuning is what a tuning has decided so far. Its points are given by their indexes, and the first is the starting point.
+// Tuning is what a tuning has decided so far. It names points by their indexes. The first is the starting point.
 type Tuning struct {
 	Space search.Space `json:"space"`
 	// Current is the server with its own settings. It is 0 if those are the starting point's.
 	Current int `json:"current"`
-	// Leader is the best that the search found, and Winner what is left of it without the changes that did not matter.
+	// Leader is the best point that the search found. Winner is the leader without the changes that did not matter.
 	Leader int `json:"leader"`
 	Winner int `json:"winner"`
 	// Defaults is what the keys of the space that the starting point does not set were in its runs.
@@ -128,13 +128,13 @@ type SettingChange struct {
 	Given bool `json:"given"`
 }
 
-// Exists reports whether a path is that of an experiment, or of its record.
+// Exists reports whether a path names an experiment's directory or its record.
 func Exists(path string) bool {
 	_, err := os.Lstat(filepath.Join(DirectoryOf(path), File))
 	return err == nil
 }
 
-// DirectoryOf takes an experiment's path, or that of its record, and returns the former.
+// DirectoryOf returns an experiment's directory, given the directory or the record in it.
 func DirectoryOf(path string) string {
 	if filepath.Base(path) == File {
 		return filepath.Dir(path)
@@ -149,20 +149,26 @@ func Read(path string) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	indexes := []int{0}
-	for _, trial := range r.Trials {
-		indexes = append(indexes, trial.Point)
-	}
-	if t := r.Tuning; t != nil {
-		indexes = append(indexes, t.Current, t.Leader, t.Winner)
-	}
-	for _, index := range indexes {
+
+	for _, index := range r.pointIndexes() {
 		if index < 0 || index >= len(r.Points) {
 			return nil, fmt.Errorf("%s is damaged: it has no point %d", path, index)
 		}
 	}
-	r.Migrate()
+	r.migrate()
 	return r, nil
+}
+
+// pointIndexes returns every index of a point that the record relies on.
+func (r *Record) pointIndexes() []int {
+	indexes := []int{0}
+	for _, trial := range r.Trials {
+		indexes = append(indexes, trial.Point)
+	}
+	if r.Tuning != nil {
+		indexes = append(indexes, r.Tuning.Current, r.Tuning.Leader, r.Tuning.Winner)
+	}
+	return indexes
 }
 
 // Save stores the record without the secrets in its values, so that a crash leaves the old one or the new.
@@ -170,12 +176,13 @@ func (r *Record) Save(directory string) error {
 	return durable.WriteJSON(filepath.Join(directory, File), r.Public(), 0o644)
 }
 
-// Add plans a further trial.
-func (r *Record) Add(point, round int, stage Stage) {
-	r.Trials = append(r.Trials, Trial{Number: len(r.Trials) + 1, Point: point, Round: round, Stage: stage, Outcome: Pending})
+// AddTrial plans a further trial.
+func (r *Record) AddTrial(point, round int, stage Stage) {
+	trial := Trial{Number: len(r.Trials) + 1, Point: point, Round: round, Stage: stage, Outcome: Pending}
+	r.Trials = append(r.Trials, trial)
 }
 
-// Count is the number of trials with an outcome.
+// Count returns the number of trials with an outcome.
 func (r *Record) Count(outcome Outcome) (count int) {
 	for _, trial := range r.Trials {
 		if trial.Outcome == outcome {
