@@ -1,16 +1,13 @@
 package postgres_test
 
 import (
-	"database/sql/driver"
 	"errors"
-	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-
-	vendor "gitee.com/opengauss/openGauss-connector-go-pq"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/db/postgres"
@@ -18,10 +15,12 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed/opengauss"
 )
 
+// The module in witness has the vendor's own driver log in to the same stand-in.
+
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-// behind returns a stand-in that offers TLS, and a target that would verify it.
-func behind(t *testing.T, options opengauss.Options) (*opengauss.StandIn, db.Target) {
+// startStandIn returns a stand-in for openGauss that offers TLS, and a target that would verify it.
+func startStandIn(t *testing.T, options opengauss.Options) (*opengauss.StandIn, db.Target) {
 	t.Helper()
 	bed := testbed.Need(t, testbed.Postgres15())
 	options.TLS = bed.Server.TLS(t)
@@ -30,17 +29,17 @@ func behind(t *testing.T, options opengauss.Options) (*opengauss.StandIn, db.Tar
 	return standIn, target
 }
 
-func dialer(t *testing.T, target db.Target) *postgres.Dialer {
+func newDialer(t *testing.T, target db.Target) *postgres.Dialer {
 	t.Helper()
-	d, err := postgres.NewDialer(target, target.Hosts[0])
+	dialer, err := postgres.NewDialer(target, target.Hosts[0])
 	if err != nil {
 		t.Fatal(err)
 	}
-	return d
+	return dialer
 }
 
-func ping(t *testing.T, d *postgres.Dialer) error {
-	conn, err := d.Dial(t.Context())
+func ping(t *testing.T, dialer *postgres.Dialer) error {
+	conn, err := dialer.Dial(t.Context())
 	if err != nil {
 		return err
 	}
@@ -48,89 +47,78 @@ func ping(t *testing.T, d *postgres.Dialer) error {
 	return db.Exec(t.Context(), conn, "SELECT 1")
 }
 
-func failures(standIn *opengauss.StandIn) int {
-	return len(slices.DeleteFunc(standIn.Logins(), func(login opengauss.Login) bool { return login.Accepted || !login.Answered }))
+// failedLogins counts the wrong answers, which bring an account closer to being locked.
+func failedLogins(standIn *opengauss.StandIn) (count int) {
+	for _, login := range standIn.Logins() {
+		if login.Answered && !login.Accepted {
+			count++
+		}
+	}
+	return count
 }
 
-func lastAccepted(standIn *opengauss.StandIn) opengauss.Login {
-	logins := append([]opengauss.Login{{}}, slices.DeleteFunc(standIn.Logins(), func(login opengauss.Login) bool { return !login.Accepted })...)
-	return logins[len(logins)-1]
+func lastAcceptedLogin(standIn *opengauss.StandIn) opengauss.Login {
+	for _, login := range slices.Backward(standIn.Logins()) {
+		if login.Accepted {
+			return login
+		}
+	}
+	return opengauss.Login{}
 }
 
 func TestOpenGaussLogins(t *testing.T) {
 	for _, test := range []struct {
+		name    string
 		options opengauss.Options
-		// method is the one for openGauss's protocol, and old the one for PostgreSQL's if it differs.
-		method, old string
+		// The server chooses the method by the protocol that the client speaks.
+		asOpenGauss, asPostgres string
 	}{
-		{opengauss.Options{}, "sha256", ""},
-		{opengauss.Options{Iterations: 2049}, "sha256", ""},
-		{opengauss.Options{Stored: opengauss.Both}, "sha256", "md5"},
-		{opengauss.Options{HBA: opengauss.SM3, Stored: opengauss.SM3}, "sm3", ""},
-		{opengauss.Options{HBA: opengauss.MD5}, "md5_sha256", ""},
-		{opengauss.Options{HBA: opengauss.MD5, Stored: opengauss.MD5}, "md5", ""},
+		{"sha256", opengauss.Options{}, "sha256", "sha256"},
+		{"other iterations", opengauss.Options{Iterations: 2049}, "sha256", "sha256"},
+		{"both stored", opengauss.Options{Stored: opengauss.Both}, "sha256", "md5"},
+		{"sm3", opengauss.Options{HBA: opengauss.SM3, Stored: opengauss.SM3}, "sm3", "sm3"},
+		{"md5_sha256", opengauss.Options{HBA: opengauss.MD5}, "md5_sha256", "md5_sha256"},
+		{"md5", opengauss.Options{HBA: opengauss.MD5, Stored: opengauss.MD5}, "md5", "md5"},
 	} {
-		t.Run(fmt.Sprint(test.method, test.old, test.options.Iterations), func(t *testing.T) {
-			standIn, target := behind(t, test.options)
-			ca := target.Params["sslrootcert"]
-			for _, mode := range []string{"disable", "prefer", "verify-full"} {
-				target.Params["sslmode"], target.Params["sslrootcert"] = mode, ""
-				if mode == "verify-full" { // a CA would contradict the first mode, and make this one of the second
-					target.Params["sslrootcert"] = ca
-				}
-				for _, target.Scheme = range []db.Scheme{db.OpenGauss, db.Postgres} {
-					want := test.method
-					if target.Scheme == db.Postgres && test.old != "" {
-						want = test.old
-					}
-					if err, got := ping(t, dialer(t, target)), lastAccepted(standIn); err != nil || got.Method != want || got.TLS != (mode != "disable") {
-						t.Errorf("%s gives %+v, %v", target, got, err)
-					}
-				}
-				if test.method != "md5_sha256" { // see TestMD5SHA256AsFarAsTheVendorsDriverGoes
-					witness(t, standIn, target, test.method)
-				}
-			}
-			if n := failures(standIn); n > 0 {
-				t.Errorf("the right password failed %d times", n)
+		t.Run(test.name, func(t *testing.T) {
+			standIn, target := startStandIn(t, test.options)
+			expectLogins(t, standIn, target, test.asOpenGauss)
+			target.Scheme = db.Postgres
+			expectLogins(t, standIn, target, test.asPostgres)
+			if count := failedLogins(standIn); count > 0 {
+				t.Errorf("the right password failed %d times", count)
 			}
 
-			target.Password, target.Params["sslmode"], target.Params["sslrootcert"] = "wrong", "prefer", ""
-			refusal, _ := errors.AsType[*db.ServerError](ping(t, dialer(t, target)))
-			if want := 1 + strings.Count(test.method, "_"); refusal == nil || refusal.Code != "28P01" || failures(standIn) != want {
-				t.Errorf("a wrong password gives %v, and %d failures", refusal, failures(standIn))
+			attempts := 1
+			if test.asOpenGauss == "md5_sha256" { // the client tries both ways in which the password may be stored
+				attempts = 2
 			}
-			if _, err := vendorConnect(t, target); err == nil || !strings.Contains(err.Error(), "Invalid username/password") {
-				t.Errorf("a wrong password gives the vendor's driver %v", err)
+			target.Password = "wrong"
+			target.Params = map[string]string{"sslmode": "prefer"}
+			refusal, _ := errors.AsType[*db.ServerError](ping(t, newDialer(t, target)))
+			if refusal == nil || refusal.Code != "28P01" || failedLogins(standIn) != attempts {
+				t.Errorf("a wrong password gives %v, and %d failures", refusal, failedLogins(standIn))
 			}
 		})
 	}
 }
 
-func vendorConnect(t *testing.T, target db.Target) (driver.Conn, error) {
+// expectLogins logs in without TLS, with it, and with a verified certificate.
+func expectLogins(t *testing.T, standIn *opengauss.StandIn, target db.Target, method string) {
 	t.Helper()
-	host := target.Hosts[0]
-	connector, err := vendor.NewConnector(fmt.Sprintf("host=%s port=%d user=%s password=%s dbname=%s sslmode=%s sslrootcert=%s",
-		host.Name, host.Port, target.User, string(target.Password), target.Database, target.Params["sslmode"], target.Params["sslrootcert"]))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return connector.Connect(t.Context())
-}
-
-// witness has the vendor's own driver log in.
-func witness(t *testing.T, standIn *opengauss.StandIn, target db.Target, method string) {
-	t.Helper()
-	mode, before := target.Params["sslmode"], len(standIn.Logins())
-	conn, err := vendorConnect(t, target)
-	if err != nil {
-		t.Fatalf("the vendor's driver, with sslmode=%s: %v", mode, err)
-	}
-	defer func() { _ = conn.Close() }()
-	statement, err := conn.Prepare("SELECT version()")
-	if got := lastAccepted(standIn); err != nil || statement.NumInput() != 0 || len(standIn.Logins()) == before ||
-		got != (opengauss.Login{Protocol: 51, Method: method, TLS: mode != "disable", Answered: true, Accepted: true}) {
-		t.Errorf("the vendor's driver gives %+v, %v", got, err)
+	// A CA would contradict "disable", and would make "prefer" verify.
+	for _, params := range []map[string]string{
+		{"sslmode": "disable"},
+		{"sslmode": "prefer"},
+		{"sslmode": "verify-full", "sslrootcert": target.Params["sslrootcert"]},
+	} {
+		target.Params = params
+		err := ping(t, newDialer(t, target))
+		login := lastAcceptedLogin(standIn)
+		encrypted := params["sslmode"] != "disable"
+		if err != nil || login.Method != method || login.TLS != encrypted {
+			t.Errorf("%s gives %+v, %v", target, login, err)
+		}
 	}
 }
 
@@ -138,21 +126,27 @@ func TestManyTerminalsDoNotLockTheAccount(t *testing.T) {
 	for _, test := range []struct {
 		options  opengauss.Options
 		failures int
-	}{{opengauss.Options{}, 0}, {opengauss.Options{HBA: opengauss.MD5, Stored: opengauss.Bare}, 1}} {
-		standIn, target := behind(t, test.options)
+	}{
+		{failures: 0},
+		{options: opengauss.Options{HBA: opengauss.MD5, Stored: opengauss.Bare}, failures: 1},
+	} {
+		standIn, target := startStandIn(t, test.options)
 		target.Scheme = db.Postgres
-		d := dialer(t, target)
+		dialer := newDialer(t, target)
 		var terminals sync.WaitGroup
 		for range 15 {
 			terminals.Go(func() {
-				if err := ping(t, d); err != nil {
+				if err := ping(t, dialer); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		terminals.Wait()
-		before := len(standIn.Logins())
-		if err := ping(t, d); err != nil || failures(standIn) != test.failures || !standIn.Logins()[before].Accepted {
+
+		// By now the dialer knows the way in, and takes it first.
+		earlier := len(standIn.Logins())
+		err := ping(t, dialer)
+		if err != nil || failedLogins(standIn) != test.failures || !standIn.Logins()[earlier].Accepted {
 			t.Errorf("%v, after %+v", err, standIn.Logins())
 		}
 	}
@@ -160,21 +154,30 @@ func TestManyTerminalsDoNotLockTheAccount(t *testing.T) {
 
 func TestLoginsThatAreNotAttempted(t *testing.T) {
 	t.Setenv("PGPASSFILE", os.DevNull)
-	for want, change := range map[string]func(*db.Target){
-		"none was given":       func(target *db.Target) { target.Password = "" },
-		"channel_binding":      func(target *db.Target) { target.Params["channel_binding"] = "require" },
-		"require_auth":         func(target *db.Target) { target.Params["require_auth"] = "scram-sha-256" },
-		"auth_iteration_count": nil,
+	for _, test := range []struct {
+		message    string
+		noPassword bool
+		params     map[string]string
+		options    opengauss.Options
+	}{
+		{message: "none was given", noPassword: true},
+		{message: "channel_binding", params: map[string]string{"channel_binding": "require"}},
+		{message: "require_auth", params: map[string]string{"require_auth": "scram-sha-256"}},
+		{message: "auth_iteration_count", options: opengauss.Options{Iterations: 134217728}},
 	} {
-		options := opengauss.Options{}
-		if change == nil {
-			options.Iterations, change = 134217728, func(*db.Target) {}
+		standIn, target := startStandIn(t, test.options)
+		maps.Copy(target.Params, test.params)
+		if test.noPassword {
+			target.Password = ""
 		}
-		standIn, target := behind(t, options)
-		change(&target)
-		err := ping(t, dialer(t, target))
-		if standIn.Close(); err == nil || !strings.Contains(err.Error(), want) || len(standIn.Logins()) != 1 || standIn.Logins()[0].Answered {
-			t.Errorf("for %q: %v, after %+v", want, err, standIn.Logins())
+
+		err := ping(t, newDialer(t, target))
+		if err == nil || !strings.Contains(err.Error(), test.message) {
+			t.Errorf("the error lacks %q: %v", test.message, err)
+		}
+		standIn.Close()
+		if logins := standIn.Logins(); len(logins) != 1 || logins[0].Answered {
+			t.Errorf("for %q, the logins are %+v", test.message, logins)
 		}
 	}
 }
@@ -183,7 +186,8 @@ func TestPostgreSQLKeepsItsOwnLogin(t *testing.T) {
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.Postgres18()} {
 		target := testbed.Need(t, product).NewDatabase(t).Target
 		target.Params = map[string]string{"sslmode": "require", "channel_binding": "require"}
-		for _, target.Scheme = range []db.Scheme{db.Postgres, db.OpenGauss} {
+		for _, scheme := range []db.Scheme{db.Postgres, db.OpenGauss} {
+			target.Scheme = scheme
 			if name := testbed.Open(t, target).Name; name != string(db.Postgres) {
 				t.Errorf("%s is taken for %s", target, name)
 			}
@@ -193,8 +197,8 @@ func TestPostgreSQLKeepsItsOwnLogin(t *testing.T) {
 
 func TestAServerThatGoesOnAfterAnErrorIsOutOfStep(t *testing.T) {
 	for _, faulty := range []bool{false, true} {
-		_, target := behind(t, opengauss.Options{GoOnAfterError: faulty})
-		conn, err := dialer(t, target).Dial(t.Context())
+		_, target := startStandIn(t, opengauss.Options{GoOnAfterError: faulty})
+		conn, err := newDialer(t, target).Dial(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -204,10 +208,12 @@ func TestAServerThatGoesOnAfterAnErrorIsOutOfStep(t *testing.T) {
 		if err := conn.Prepare(t.Context(), catalog); err != nil {
 			t.Fatal(err)
 		}
-		s := db.NewSession(conn, catalog, db.Pipelined)
-		s.Begin()
-		s.Do(divide, db.Int(0))
-		if err := s.Commit(); err == nil || db.IsLost(err) != faulty || strings.Contains(err.Error(), "went on after") != faulty {
+
+		session := db.NewSession(conn, catalog, db.Pipelined)
+		session.Begin()
+		session.Do(divide, db.Int(0))
+		err = session.Commit()
+		if err == nil || db.IsLost(err) != faulty || strings.Contains(err.Error(), "went on after") != faulty {
 			t.Errorf("with the fault %t: %v", faulty, err)
 		}
 	}
