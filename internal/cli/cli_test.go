@@ -2,11 +2,14 @@ package cli
 
 import (
 	"encoding/json"
-	"io"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	jobs "github.com/dbdyno/dbdyno/internal/job"
 )
 
 // These tests need no database. Those that do are in cmd/dbdyno.
@@ -14,8 +17,30 @@ import (
 func run(t *testing.T, args ...string) (code int, stdout, stderr string) {
 	t.Helper()
 	var out, errs strings.Builder
-	code = Run(t.Context(), Env{Args: args, Stdout: &out, Stderr: &errs, Getenv: func(string) string { return "" }})
+	noVariables := func(string) string { return "" }
+	code = Run(t.Context(), Env{Args: args, Stdout: &out, Stderr: &errs, Getenv: noVariables})
 	return code, out.String(), errs.String()
+}
+
+// expectUsageError wants exit code 2, nothing on standard output, and a text on standard error.
+func expectUsageError(t *testing.T, line, text string) {
+	t.Helper()
+	code, stdout, stderr := run(t, strings.Fields(line)...)
+	if code != exitUsage || stdout != "" || !strings.Contains(stderr, text) {
+		t.Errorf("%s: exit %d, with %q and %q; want exit 2 and %q", line, code, stdout, stderr, text)
+	}
+}
+
+// expectOutput wants exit code 0, and all the texts on standard output.
+func expectOutput(t *testing.T, args []string, texts ...string) (stdout string) {
+	t.Helper()
+	code, stdout, stderr := run(t, args...)
+	for _, text := range texts {
+		if code != exitDone || !strings.Contains(stdout, text) {
+			t.Errorf("%q: exit %d, and no %q in\n%s%s", args, code, text, stdout, stderr)
+		}
+	}
+	return stdout
 }
 
 func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
@@ -37,6 +62,8 @@ func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
 		"bench --mix 1,2,3":                       "five weights",
 		"bench --warehouses 0":                    "--warehouses 0",
 		"bench --threads 0":                       "--terminals 0",
+		"drop tpcc --terminals 4":                 "--terminals is not an option of drop",
+		"bench --terminls 4":                      "the nearest is --terminals",
 		"bench --partitions 4":                    "SQLite has none",
 		"run tpcc --engine postgres":              "--dry-run",
 		"bench --load-time yesterday":             "--load-time",
@@ -63,9 +90,7 @@ func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
 		"load tpcc --dry-run --engine postgres --fill-factor 5":     "from 10 to 100",
 		"load tpcc --dry-run --engine postgres --tablespace sock=a": "bmsql_stock",
 	} {
-		if code, stdout, stderr := run(t, strings.Fields(line)...); code != 2 || stdout != "" || !strings.Contains(stderr, want) {
-			t.Errorf("%s: exit %d, with %q and %q; want exit 2 and %q", line, code, stdout, stderr, want)
-		}
+		expectUsageError(t, line, want)
 	}
 	if left, _ := os.ReadDir("."); len(left) > 0 {
 		t.Errorf("it left %v", left)
@@ -73,26 +98,43 @@ func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
 }
 
 func TestAnEmptyNameIsNotTheDefaultTenant(t *testing.T) {
-	if code, stdout, stderr := run(t, "tenant", "revert", "", "--drop", "--dry-run", "--journal", t.TempDir()); code != 2 || !strings.Contains(stderr, `"" cannot name a tenant`) {
+	code, stdout, stderr := run(t, "tenant", "revert", "", "--drop", "--dry-run", "--journal", t.TempDir())
+	if code != exitUsage || !strings.Contains(stderr, `"" cannot name a tenant`) {
 		t.Errorf("exit code %d after\n%s%s", code, stdout, stderr)
 	}
 }
 
 func TestAllMistakesAreReportedAtOnce(t *testing.T) {
-	if _, _, stderr := run(t, "bench", "--db", "nonsense", "--terminals", "0", "--mix", "1", "--workers", "0"); strings.Count(stderr, "\n") != 4 {
+	_, _, stderr := run(t, "bench", "--db", "nonsense", "--terminals", "0", "--mix", "1", "--workers", "0")
+	if strings.Count(stderr, "\n") != 4 {
 		t.Error(stderr)
 	}
 }
 
 func TestMisplacedPasswordsAreNotEchoed(t *testing.T) {
 	const url = `postgres://me:hu"nter2@127.0.0.1:1/d`
+	t.Cleanup(func() { slog.SetDefault(slog.New(slog.DiscardHandler)) })
 	for _, args := range [][]string{
-		{url}, {"run", url}, {"run", "tpcc", url}, {"bench", "--mode", url}, {"bench", "-phunter2"}, {"bench", "--password=hunter2"}, {"report", url},
-		{"bench", "host=x password=hunter2"}, {"bench", "--db", "me:hunter2@tcp(h)/d"}, {"bench", "--db", "postgres://me:hunter2/d"},
+		{url},
+		{"run", url},
+		{"run", "tpcc", url},
+		{"report", url},
+		{"bench", "--mode", url},
+		{"bench", "--mode=" + url},
+		{"bench", "-phunter2"},
+		{"bench", "--password=hunter2"},
+		{"bench", "--password:hunter2"},
+		{"bench", "host=x password=hunter2"},
+		{"bench", "--db", "me:hunter2@tcp(h)/d"},
+		{"bench", "--db", "postgres://me:hunter2/d"},
 		{"bench", "--dry-run", "--json", "--db", url + "?sslpassword=hunter2"},
+		{"bench", "--verbose", "--dry-run", "--db", url},
+		{"bench", "--verbose", "--dry-run", "--set", "ssl_passphrase_command=echo hunter2", "--env=KEY=hunter2"},
+		{"sysbench", "--verbose", "--dry-run", "oltp_insert", "--mysql-password", "hunter2", "run"},
 	} {
-		if _, stdout, stderr := run(t, args...); strings.Contains(stdout+stderr, "nter2") || stdout+stderr == "" {
-			t.Errorf("%q printed %s%s", args, stdout, stderr)
+		_, stdout, stderr := run(t, args...)
+		if printed := stdout + stderr; printed == "" || strings.Contains(printed, "nter2") {
+			t.Errorf("%q printed %s", args, printed)
 		}
 	}
 }
@@ -101,44 +143,52 @@ func TestAMissingFileIsNotCreatedByLooking(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "absent.db")
 	for _, verb := range []string{"check", "drop"} {
 		code, _, stderr := run(t, verb, "tpcc", "--db", "sqlite:"+path)
-		if _, err := os.Stat(path); code != 1 || err == nil || !strings.Contains(stderr, "no such file") {
+		_, err := os.Stat(path)
+		if code != exitFailed || err == nil || !strings.Contains(stderr, "no such file") {
 			t.Errorf("%s: exit %d, %s", verb, code, stderr)
 		}
 	}
 }
 
 func TestDryRunPrintsTheDDL(t *testing.T) {
-	code, stdout, stderr := run(t, "load", "tpcc", "--db", "postgres://127.0.0.1:1/d", "--dry-run", "--replace", "--foreign-keys",
-		"--partitions", "2", "--fill-factor", "80", "--tablespace", "slow,stock=fast", "--table-options", "WITH (toast_tuple_target = 200)")
-	for _, want := range []string{
-		"DROP TABLE IF EXISTS bmsql_config, ", "w_ytd decimal(18,2)", ") PARTITION BY HASH (s_w_id);", "-- Load 10 warehouses with seed 1.",
-		`bmsql_stock_p1 PARTITION OF bmsql_stock FOR VALUES WITH (MODULUS 2, REMAINDER 1) WITH (fillfactor = 80, toast_tuple_target = 200) TABLESPACE "fast";`,
-		`PRIMARY KEY (hist_id, h_w_id) USING INDEX TABLESPACE "slow";`, "ON bmsql_oorder (o_w_id, o_d_id, o_c_id, o_id)", "ol_stock_fkey",
-	} {
-		if code != 0 || !strings.Contains(stdout, want) {
-			t.Errorf("exit %d and no %q in\n%s%s", code, want, stdout, stderr)
-		}
-	}
-	if _, stdout, _ = run(t, "load", "tpcc", "--engine", "mysql", "--dry-run"); strings.Contains(stdout, "FOREIGN") || !strings.Contains(stdout, "AUTO_INCREMENT") {
+	args := strings.Fields("load tpcc --db postgres://127.0.0.1:1/d --dry-run --replace --foreign-keys" +
+		" --partitions 2 --fill-factor 80 --tablespace slow,stock=fast --table-options")
+	expectOutput(t, append(args, "WITH (toast_tuple_target = 200)"),
+		"DROP TABLE IF EXISTS bmsql_config, ",
+		"w_ytd decimal(18,2)",
+		") PARTITION BY HASH (s_w_id);",
+		"-- Load 10 warehouses with seed 1.",
+		"bmsql_stock_p1 PARTITION OF bmsql_stock FOR VALUES WITH (MODULUS 2, REMAINDER 1)"+
+			` WITH (fillfactor = 80, toast_tuple_target = 200) TABLESPACE "fast";`,
+		`PRIMARY KEY (hist_id, h_w_id) USING INDEX TABLESPACE "slow";`,
+		"ON bmsql_oorder (o_w_id, o_d_id, o_c_id, o_id)",
+		"ol_stock_fkey")
+
+	stdout := expectOutput(t, strings.Fields("load tpcc --engine mysql --dry-run"), "AUTO_INCREMENT")
+	if strings.Contains(stdout, "FOREIGN") {
 		t.Error(stdout)
 	}
 }
 
 func TestDefaults(t *testing.T) {
 	seeds := map[uint64]bool{}
-	for engine, want := range map[string][4]float64{"sqlite": {2, 1, 10, 2}, "postgres": {10, 10, 60, 15}, "mariadb": {10, 10, 60, 15}} {
+	// Warehouses, terminals, the window, the warm-up and the isolation level.
+	for engine, want := range map[string]string{
+		"sqlite":   "2 1 10 2 serializable",
+		"postgres": "10 10 60 15 read-committed",
+		"mariadb":  "10 10 60 15 read-committed",
+	} {
 		_, stdout, stderr := run(t, "bench", "--dry-run", "--json", "--engine", engine)
-		var plan dryRun
+		var plan jobs.DryRun
 		if err := json.Unmarshal([]byte(stdout), &plan); err != nil {
 			t.Fatal(err, stderr)
 		}
-		s, isolation := plan.Settings, "read-committed"
-		if engine == "sqlite" { // which has no other
-			isolation = "serializable"
-		}
-		if seeds[s.Seed] = true; [4]float64{float64(s.Warehouses), float64(s.Terminals), s.DurationSeconds, s.WarmupSeconds} != want ||
-			s.Mode != "pipelined" || s.Isolation != isolation || s.Home != "random" || s.Check != "quick" || !strings.HasSuffix(plan.Rows, "seed 1") {
-			t.Errorf("%s: %+v", engine, s)
+		s := plan.Settings
+		seeds[s.Seed] = true
+		got := fmt.Sprintln(s.Warehouses, s.Terminals, s.DurationSeconds, s.WarmupSeconds, s.Isolation,
+			s.Mode, s.Home, s.Check)
+		if got != want+" pipelined random quick\n" || !strings.HasSuffix(plan.Rows, "seed 1") {
+			t.Errorf("%s: %s%s", engine, got, plan.Rows)
 		}
 	}
 	if len(seeds) == 1 {
@@ -146,28 +196,25 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
-func TestPasswordFilesAsEditorsSaveThem(t *testing.T) {
-	for _, text := range []string{"p w", "p w\n", " \n\tp w\u00a0\n", "p w\r\nmore\r\n", "\ufeffp w\n", "\xff\xfep\x00 \x00w\x00\r\x00\n\x00"} {
-		path := filepath.Join(t.TempDir(), "password")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got, err := readPassword(path, io.Discard); err != nil || got != "p w" {
-			t.Errorf("%q gives %q, %v", text, string(got), err)
-		}
-	}
-}
-
 func TestAPropsFileInADryRun(t *testing.T) {
 	t.Chdir(t.TempDir())
-	if err := os.WriteFile("p", []byte("db=oracle\nconn=jdbc:oceanbase://127.1/d\nuser=u@t#c\npassword=hunter2\nwarehouses=3\nsutThreads=4\nrunMins=2\n"), 0o600); err != nil {
+	const props = "db=oracle\nconn=jdbc:oceanbase://127.1/d\nuser=u@t#c\npassword=hunter2\n" +
+		"warehouses=3\nsutThreads=4\nrunMins=2\n"
+	if err := os.WriteFile("p", []byte(props), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	code, stdout, stderr := run(t, "benchmarksql", "run", "p", "--dry-run", "--json")
 	got := strings.Join(strings.Fields(stdout), "")
-	for _, want := range []string{`"engine":"oceanbase","hosts":[{"host":"127.0.0.1","port":2881}],"database":"d","user":"u@t#c"`,
-		`"mode":"serial"`, `"terminals":30`, `"duration_seconds":120`, `"warehouses":3`, `"paced":true,"connections":4`, `"findings":[]`} {
-		if code != 0 || !strings.Contains(got, want) || strings.Contains(got+stderr, "hunter2") {
+	for _, want := range []string{
+		`"engine":"oceanbase","hosts":[{"host":"127.0.0.1","port":2881}],"database":"d","user":"u@t#c"`,
+		`"mode":"serial"`,
+		`"terminals":30`,
+		`"duration_seconds":120`,
+		`"warehouses":3`,
+		`"paced":true,"connections":4`,
+		`"findings":[]`,
+	} {
+		if code != exitDone || !strings.Contains(got, want) || strings.Contains(got+stderr, "hunter2") {
 			t.Errorf("exit %d, and no %s in %s%s", code, want, stdout, stderr)
 		}
 	}
@@ -175,24 +222,36 @@ func TestAPropsFileInADryRun(t *testing.T) {
 
 func TestAbsurdSizesAreRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, flag := range []string{
-		"bench --warehouses ", "bench --terminals ", "bench --tables ", "bench oltp_insert --table-size ", "bench --transactions ", "bench --workers ",
-		"bench --rate ", "bench --rate-limit ", "bench --duration ", "bench --warmup ", "bench --paced --connections ", "run tpcc --db sqlite:a --shard 1/",
-		"sweep --vary terminals=1,2 --repeat ", "sweep --vary warehouses=1,", "sysbench oltp_insert run --threads ", "config suggest --engine mysql --terminals ",
+	for line, name := range map[string]string{
+		"bench --warehouses N":                        "--warehouses",
+		"bench --terminals N":                         "--terminals",
+		"bench --tables N":                            "--tables",
+		"bench oltp_insert --table-size N":            "--table-size",
+		"bench --transactions N":                      "--transactions",
+		"bench --workers N":                           "--workers",
+		"bench --rate N":                              "--rate",
+		"bench --rate-limit N":                        "--rate-limit",
+		"bench --duration Nh":                         "--duration",
+		"bench --warmup Nh":                           "--warmup",
+		"bench --paced --connections N":               "--connections",
+		"run tpcc --db sqlite:a --shard 1/N":          "--shard",
+		"sweep --vary terminals=1,2 --repeat N":       "--repeat",
+		"sweep --vary warehouses=1,N":                 "warehouses",
+		"sysbench oltp_insert run --threads N":        "--threads",
+		"config suggest --engine mysql --terminals N": "--terminals",
 	} {
 		for _, number := range []string{"-1", "9223372036854775807", "99999999999999999999", "1e400"} {
-			if strings.Contains(flag, "--duration") || strings.Contains(flag, "--warmup") {
-				number += "h"
-			}
-			words := strings.FieldsFunc(flag, func(r rune) bool { return strings.ContainsRune(" =1,/", r) })
-			code, stdout, stderr := run(t, strings.Fields(flag+number)...)
-			if code != 2 || stdout != "" || !strings.Contains(stderr, words[len(words)-1]) || strings.Contains(stderr, "strconv") {
-				t.Errorf("%s%s: exit %d, %s", flag, number, code, stderr)
+			args := strings.Fields(strings.Replace(line, "N", number, 1))
+			code, stdout, stderr := run(t, args...)
+			isPlain := strings.Contains(stderr, name) && !strings.Contains(stderr, "strconv")
+			if code != exitUsage || stdout != "" || !isPlain {
+				t.Errorf("%q: exit %d, %s", args, code, stderr)
 			}
 		}
 	}
 	for _, verb := range []string{"bench", "sweep --vary terminals=1,2"} {
-		if code, _, stderr := run(t, strings.Fields(verb+" --warehouses 1000000")...); code == 0 || !strings.Contains(stderr, "of disk in all") {
+		code, _, stderr := run(t, strings.Fields(verb+" --warehouses 1000000")...)
+		if code == exitDone || !strings.Contains(stderr, "of disk in all") {
 			t.Errorf("%s: exit %d, %s", verb, code, stderr)
 		}
 	}

@@ -1,75 +1,84 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"time"
+	"fmt"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
-	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/base/usage"
-	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/measure"
-	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/compat/benchmarksql"
+	"github.com/dbdyno/dbdyno/internal/compat/sysbench"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
-// dropInFlags are dbdyno's own, on the verbs that stand in for another tool.
-type dropInFlags struct {
-	accessFlags
-	mode              db.Mode
-	isolation         db.Isolation
-	statements        db.Form
-	out, passwordFile string
-	server            string
-	cpus              idset.Set
-	replace           bool
-	watch             watchFlags
-	own               *pflag.FlagSet
+func (a *app) benchmarkSQLCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "benchmarksql build|run|destroy PROPS [KEY VALUE]...",
+		Short: "Do what BenchmarkSQL's scripts do, from its props file",
+		Example: "  dbdyno benchmarksql build props.pg warehouses 100\n" +
+			"  dbdyno benchmarksql run props.pg",
+		ValidArgs: []string{string(benchmarksql.Build), string(benchmarksql.Run), string(benchmarksql.Destroy)},
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) < 2 || cobra.OnlyValidArgs(command, args[:1]) != nil {
+				return errors.New("give build, run or destroy, and then a props file")
+			}
+			return nil
+		},
+	}
+	flags := a.tableFlags(command, option.BenchmarkSQL)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		values, err := flags.values()
+		if err != nil {
+			return err
+		}
+		script := &benchmarksql.Command{
+			Action:    benchmarksql.Action(args[0]),
+			Path:      args[1],
+			Overrides: args[2:],
+			Options:   values,
+		}
+		a.vocabulary = script
+		return script.Do(command.Context(), a.invocation())
+	}
+	return command
 }
 
-func (f *dropInFlags) flags(a *app) *pflag.FlagSet {
-	flags := newFlags()
-	f.mode = db.Serial
-	flagtype.Choose(flags, &f.mode, "mode", "how statements are sent", db.Serial, db.Pipelined)
-	flagtype.Choose(flags, &f.isolation, "isolation", "in place of the tool's", isolationLevels...)
-	flagtype.Choose(flags, &f.statements, "statements", "in place of the tool's", db.Prepared, db.AsText)
-	flags.StringVar(&f.out, "out", "", "the `DIR` for dbdyno's own result")
-	serverFlag(flags, &f.server)
-	clientCPUsFlag(flags, &f.cpus)
-	f.watch.register(flags)
-	flags.StringVar(&f.passwordFile, "password-file", "", "read the password from `FILE`")
-	flags.BoolVar(&f.replace, "replace", false, "overwrite the tables that are there")
-	a.overwriteFlag(flags)
-	f.register(flags, "what a dry run assumes")
-	flags.BoolVar(&a.json, "json", false, "print one JSON document in place of the tool's output")
-	f.own = flags
-	return flags
+func (a *app) sysbenchCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "sysbench [OPTIONS] SCRIPT prepare|prewarm|run|check|cleanup",
+		Short: "Take sysbench's command line, and print as it does",
+		Long:  "Take sysbench's command line, and print as it does. `dbdyno help workloads` lists the scripts.",
+		Example: "  dbdyno sysbench oltp_read_only.lua --mysql-host=db1 --tables=4 prepare\n" +
+			"  dbdyno sysbench oltp_read_only.lua --mysql-host=db1 --tables=4 --threads=8 run",
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+		RunE:                  a.runSysbench,
+	}
+	command.SetHelpFunc(func(command *cobra.Command, _ []string) {
+		a.printHelp(command, describedFlags(sysbench.UsualOptions(), option.Sysbench), fullHelp)
+	})
+	return command
 }
 
-func (f *dropInFlags) apply(a *app, j *job) error {
-	j.out, j.dryRun, j.load.Replace, j.load.Spec.Time = f.out, f.dryRun, f.replace, time.Now().UTC().Truncate(time.Second)
-	j.run.Mode, j.run.Isolation, j.run.Statements = f.mode, cmp.Or(f.isolation, j.run.Isolation), cmp.Or(f.statements, j.run.Statements)
-	j.run.CPUs, j.given = f.cpus, givenFlags(f.own)
-	var err error
-	if f.server != "" {
-		err = j.useServer(f.server)
-	} else {
-		err = findPassword(&j.Target, f.passwordFile, a.Env)
+func (a *app) runSysbench(command *cobra.Command, args []string) error {
+	parsed, err := sysbench.Parse(args, a.Getenv)
+	if err != nil {
+		return err
 	}
-	if f.assumed != "" && !f.dryRun {
-		err = errors.Join(err, errors.New("--engine says what a --dry-run assumes; a server is asked what it is"))
+	switch parsed.Action {
+	case sysbench.ShowVersion:
+		_, err = fmt.Fprintln(a.Stdout, sysbench.Version)
+		return err
+	case sysbench.Help:
+		a.printHelp(command, describedFlags(parsed.HelpOptions, option.Sysbench), shortHelp)
+		return nil
+	default:
+		own := parsed.Description.Options
+		if option.Verbose.Get(own) {
+			a.startDebugLog()
+		}
+		a.takeOutputOptions(own)
+		a.vocabulary = parsed
+		return parsed.Do(command.Context(), a.invocation())
 	}
-	var assumeErr error
-	if j.Scheme != "" { // a build that writes files needs no database
-		j.engine, assumeErr = f.assume(j.Target)
-	}
-	return usage.Mark(errors.Join(err, assumeErr, f.watch.resolve(j, false)))
-}
-
-// imitation gives standard output to another tool's form of a run. dbdyno's own summary goes to standard error.
-type imitation struct {
-	observer measure.Observer // may be nil
-	finish   func(*result.Result) error
 }

@@ -4,28 +4,34 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/report"
+	"github.com/dbdyno/dbdyno/internal/base/textlayout"
+	"github.com/dbdyno/dbdyno/internal/base/wording"
+	"github.com/dbdyno/dbdyno/internal/report/console"
 )
 
-// commonFlags is those that --help describes, for the commands that have too many for a screen. It only counts the others.
-var commonFlags = map[string]string{
-	"bench":         "db engine warehouses terminals duration warmup out json",
-	"load":          "db server warehouses tables table-size workers replace dry-run",
-	"run":           "db server terminals duration warmup rate paced out json",
-	"check":         "db server check json",
-	"drop":          "db server dry-run",
-	"sysbench":      "threads time db-driver mysql-host mysql-user mysql-db tables table-size",
+// commonAnnotation marks the flags that --help describes, on a command that has too many for a screen.
+const commonAnnotation = "common"
+
+func markCommon(flag *pflag.Flag) {
+	if flag.Annotations == nil {
+		flag.Annotations = map[string][]string{}
+	}
+	flag.Annotations[commonAnnotation] = []string{}
+}
+
+func isCommon(flag *pflag.Flag) bool { return flag.Annotations[commonAnnotation] != nil }
+
+// commonPlainFlags names the common flags that are not in the table of options.
+var commonPlainFlags = map[string]string{
 	"sweep":         "vary repeat plan recipe db server engine duration out dry-run",
 	"tune":          "budget server engine max-latency keep out dry-run",
 	"crashtest":     "server warehouses terminals duration crashes out json",
-	"benchmarksql":  "mode server password-file replace jdbc-jar out dry-run json",
 	"server create": "engine start port warehouses terminals config set cpus dry-run",
 	"tenant create": "db cpus memory database set set-global dry-run",
 	"config lint":   "engine engine-version memory cpus db server json",
@@ -33,43 +39,47 @@ var commonFlags = map[string]string{
 	"host apply":    "yes dry-run role nic irq-cpus huge-pages ssh sudo",
 }
 
-// widestHelp is for output that is no terminal.
+// helpLength says which flags a help describes.
+type helpLength uint8
+
+const (
+	fullHelp  helpLength = iota
+	shortHelp            // the common flags, if the command has any, and the number of the others
+)
+
+// widestHelp is also the width of output that is no terminal.
 const widestHelp = 110
 
 // help answers --help within a screen, and `dbdyno help COMMAND` in full.
 func (a *app) help(command *cobra.Command, _ []string) {
-	flags, common := newFlags(), ""
+	flags := newFlags()
 	command.LocalFlags().VisitAll(flags.AddFlag)
 	command.InheritedFlags().VisitAll(flags.AddFlag)
-	if command.Flags().Changed("help") {
-		common = commonFlags[nameOf(command)]
+	for name := range strings.FieldsSeq(commonPlainFlags[nameOf(command)]) {
+		markCommon(flags.Lookup(name))
 	}
-	a.describe(command, flags, common)
+	length := fullHelp
+	if command.Flags().Changed("help") {
+		length = shortHelp
+	}
+	a.printHelp(command, flags, length)
 }
 
+// nameOf returns a command's path without the program's name.
 func nameOf(command *cobra.Command) string {
 	return strings.TrimPrefix(command.CommandPath(), command.Root().Name()+" ")
 }
 
-// describe prints a command's help, with the common flags or, if it has none, with all.
-func (a *app) describe(command *cobra.Command, flags *pflag.FlagSet, common string) {
-	width := min(report.NewConsole(a.Stdout, false).Width(), widestHelp)
-	if columns, err := strconv.Atoi(a.Getenv("COLUMNS")); err == nil && columns > 0 {
-		width = min(columns, widestHelp)
-	}
+func (a *app) printHelp(command *cobra.Command, flags *pflag.FlagSet, length helpLength) {
+	width := a.helpWidth()
 	var text strings.Builder
 	section := func(title, body string) {
 		if body != "" {
 			fmt.Fprintf(&text, "\n%s\n%s\n", title, strings.TrimRight(body, "\n"))
 		}
 	}
-	for line := range strings.Lines(cmp.Or(command.Long, command.Short+".")) {
-		if line = strings.TrimRight(line, " \n"); strings.HasPrefix(line, " ") || line == "" { // a list
-			text.WriteString(line + "\n")
-		} else {
-			text.WriteString(report.Paragraph("", line, width))
-		}
-	}
+
+	text.WriteString(description(command, width))
 	if command.HasAvailableSubCommands() {
 		fmt.Fprintf(&text, "\nUsage: %s COMMAND\n", command.CommandPath())
 	} else if command.Runnable() {
@@ -77,9 +87,12 @@ func (a *app) describe(command *cobra.Command, flags *pflag.FlagSet, common stri
 	}
 	section("Examples:", command.Example)
 	section("Commands:", listCommands(command, width))
-	list, more := listFlags(flags, strings.Fields(common), width)
-	if section("Flags:", list); more > 0 {
-		fmt.Fprintf(&text, "\n`dbdyno help %s` has %s.\n", nameOf(command), report.Count(more, "more flag"))
+	if command.Runnable() || command.HasSubCommands() { // a topic takes no flags
+		listed, leftOut := chooseFlags(flags, length)
+		section("Flags:", listFlags(listed, width))
+		if leftOut > 0 {
+			fmt.Fprintf(&text, "\n`dbdyno help %s` has %s.\n", nameOf(command), wording.Count(leftOut, "more flag"))
+		}
 	}
 	if command.HasAvailableSubCommands() {
 		fmt.Fprintf(&text, "\n`%s COMMAND --help` tells more.\n", command.CommandPath())
@@ -87,39 +100,76 @@ func (a *app) describe(command *cobra.Command, flags *pflag.FlagSet, common stri
 	_, _ = io.WriteString(a.Stdout, text.String()) // cobra's help has no way to fail
 }
 
+func (a *app) helpWidth() int {
+	if columns, err := strconv.Atoi(a.Getenv("COLUMNS")); err == nil && columns > 0 {
+		return min(columns, widestHelp)
+	}
+	return min(console.Width(a.Stdout), widestHelp)
+}
+
+// description wraps a command's text, but for the lines of a list, which are indented.
+func description(command *cobra.Command, width int) string {
+	var text strings.Builder
+	for line := range strings.Lines(cmp.Or(command.Long, command.Short+".")) {
+		line = strings.TrimRight(line, " \n")
+		if line == "" || strings.HasPrefix(line, " ") {
+			text.WriteString(line + "\n")
+		} else {
+			text.WriteString(textlayout.Paragraph("", line, width))
+		}
+	}
+	return text.String()
+}
+
 func listCommands(parent *cobra.Command, width int) string {
 	var list strings.Builder
 	for _, command := range parent.Commands() {
-		if command.IsAvailableCommand() || command.IsAdditionalHelpTopicCommand() {
-			name := command.Name()
-			if !command.Runnable() && !command.HasSubCommands() {
-				name = "help " + name
-			}
-			list.WriteString(report.Paragraph(fmt.Sprintf("  %-*s  ", command.NamePadding()+2, name), command.Short, width))
+		name := command.Name()
+		if command.IsAdditionalHelpTopicCommand() {
+			name = "help " + name
+		} else if !command.IsAvailableCommand() {
+			continue
 		}
+		head := "  " + textlayout.PadRight(name, command.NamePadding()+2) + "  "
+		list.WriteString(textlayout.Paragraph(head, command.Short, width))
 	}
 	return list.String()
 }
 
-func listFlags(flags *pflag.FlagSet, common []string, width int) (list string, more int) {
-	var heads, texts []string
-	widest := 0
+// chooseFlags returns the flags that a help describes, and how many others there are.
+func chooseFlags(flags *pflag.FlagSet, length helpLength) (listed []*pflag.Flag, leftOut int) {
+	var all, common []*pflag.Flag
 	flags.VisitAll(func(flag *pflag.Flag) {
-		switch {
-		case flag.Hidden || flag.Name == "help":
-		case len(common) > 0 && !slices.Contains(common, flag.Name):
-			more++
-		default:
-			alone := newFlags()
-			alone.AddFlag(flag)
-			head, text, _ := strings.Cut(strings.TrimSpace(alone.FlagUsages()), "   ")
-			heads, texts, widest = append(heads, head), append(texts, text), max(widest, len(head))
+		if flag.Hidden || flag.Name == "help" {
+			return
+		}
+		all = append(all, flag)
+		if isCommon(flag) {
+			common = append(common, flag)
 		}
 	})
-	for i, head := range heads {
-		list += report.Paragraph(fmt.Sprintf("  %-*s  ", widest, head), texts[i], width)
+	if length == fullHelp || len(common) == 0 {
+		return all, 0
 	}
-	return list, more
+	return common, len(all) - len(common)
+}
+
+func listFlags(flags []*pflag.Flag, width int) string {
+	var heads, texts []string
+	widest := 0
+	for _, flag := range flags {
+		alone := newFlags()
+		alone.AddFlag(flag)
+		head, text, _ := strings.Cut(strings.TrimSpace(alone.FlagUsages()), "   ")
+		heads = append(heads, head)
+		texts = append(texts, text)
+		widest = max(widest, len(head))
+	}
+	var list strings.Builder
+	for i, head := range heads {
+		list.WriteString(textlayout.Paragraph("  "+textlayout.PadRight(head, widest)+"  ", texts[i], width))
+	}
+	return list.String()
 }
 
 // refuseUnknownTopics makes `dbdyno help WORD` fail as `dbdyno WORD` does.
@@ -130,7 +180,7 @@ func refuseUnknownTopics(root *cobra.Command) {
 	help.Args = func(_ *cobra.Command, args []string) error {
 		found, rest, err := root.Find(args)
 		if err == nil && len(rest) > 0 && found.HasSubCommands() {
-			err = found.ValidateArgs(rest)
+			return found.ValidateArgs(rest)
 		}
 		return err
 	}
@@ -148,7 +198,8 @@ func giveExamples(root *cobra.Command) {
 			if command.Name() == "completion" {
 				sub.Example = fmt.Sprintf("  dbdyno completion %s > dbdyno.%[1]s", sub.Name())
 			}
-			examples = append(examples, strings.Split(sub.Example, "\n")[0])
+			first, _, _ := strings.Cut(sub.Example, "\n")
+			examples = append(examples, first)
 		}
 		command.Example = strings.Join(examples, "\n")
 	}

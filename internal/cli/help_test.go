@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
 var (
@@ -15,29 +19,33 @@ var (
 
 const screenColumns, screenRows = 80, 30
 
-// eachHelp visits a command and all that its help lists.
-func eachHelp(t *testing.T, path []string, visit func(name, help string)) {
+// shortHelps returns the --help of a command and of all that it lists, by their names.
+func shortHelps(t *testing.T, path ...string) map[string]string {
 	t.Helper()
+	getenv := func(name string) string {
+		if name == "COLUMNS" {
+			return strconv.Itoa(screenColumns)
+		}
+		return ""
+	}
 	var out strings.Builder
-	code := Run(t.Context(), Env{Args: append(path, "--help"), Stdout: &out, Stderr: &out, Getenv: func(name string) string {
-		return map[string]string{"COLUMNS": strconv.Itoa(screenColumns)}[name]
-	}})
-	help := out.String()
+	code := Run(t.Context(), Env{Args: append(slices.Clone(path), "--help"), Stdout: &out, Stderr: &out, Getenv: getenv})
 	if code != 0 {
-		t.Fatalf("%q --help ended with %d: %s", path, code, help)
+		t.Fatalf("%q --help ended with %d: %s", path, code, &out)
 	}
-	visit(strings.Join(path, " "), help)
-	_, commands, _ := strings.Cut(help, "\nCommands:\n")
+
+	helps := map[string]string{strings.Join(path, " "): out.String()}
+	_, commands, _ := strings.Cut(out.String(), "\nCommands:\n")
 	for _, match := range listedCommand.FindAllStringSubmatch(commands, -1) {
-		eachHelp(t, append(path[:len(path):len(path)], match[1]), visit)
+		maps.Copy(helps, shortHelps(t, append(slices.Clone(path), match[1])...))
 	}
+	return helps
 }
 
-func TestEachHelpHasAnExampleAndBeginsWithCommonUse(t *testing.T) {
-	seen := map[string]bool{}
-	eachHelp(t, nil, func(name, help string) {
-		seen[name] = true
-		if _, examples, _ := strings.Cut(help, "\nExamples:\n"); !strings.Contains(strings.Split(examples, "\n")[0], "dbdyno ") {
+func TestEachHelpHasAnExampleAndFitsAScreen(t *testing.T) {
+	for name, help := range shortHelps(t) {
+		_, examples, _ := strings.Cut(help, "\nExamples:\n")
+		if first, _, _ := strings.Cut(examples, "\n"); !strings.Contains(first, "dbdyno ") {
 			t.Errorf("%q has no example", name)
 		}
 		rows := 0
@@ -47,23 +55,42 @@ func TestEachHelpHasAnExampleAndBeginsWithCommonUse(t *testing.T) {
 		if rows > screenRows && name != "" && !strings.HasPrefix(name, "completion") {
 			t.Errorf("%q takes %d rows", name, rows)
 		}
-		_, full, _ := run(t, strings.Fields("help "+name)...)
-		more := 0
+	}
+}
+
+func TestAShortHelpCountsTheFlagsThatItLeavesOut(t *testing.T) {
+	for name, help := range shortHelps(t) {
+		promised := 0
 		if match := moreFlags.FindStringSubmatch(help); match != nil {
-			more, _ = strconv.Atoi(match[1])
+			promised, _ = strconv.Atoi(match[1])
 		}
-		if brief, all := len(listedFlag.FindAllString(help, -1)), len(listedFlag.FindAllString(full, -1)); brief+more != all {
-			t.Errorf("%q describes %d flags and promises %d more, but its full help has %d", name, brief, more, all)
+		_, full, _ := run(t, strings.Fields("help "+name)...)
+		described := len(listedFlag.FindAllString(help, -1))
+		all := len(listedFlag.FindAllString(full, -1))
+		if described+promised != all {
+			t.Errorf("%q describes %d flags and promises %d more, but its full help has %d",
+				name, described, promised, all)
 		}
-		for flag := range strings.FieldsSeq(commonFlags[name]) {
-			if !strings.Contains(help, " --"+flag+" ") {
+		if !strings.Contains(full, option.Verbose.String()) {
+			t.Errorf("%q has no %v", name, option.Verbose)
+		}
+	}
+}
+
+func TestAShortHelpHasTheCommonFlags(t *testing.T) {
+	helps := shortHelps(t)
+	for name, flags := range commonPlainFlags {
+		for flag := range strings.FieldsSeq(flags) {
+			if !strings.Contains(helps[name], " --"+flag+" ") {
 				t.Errorf("%q has no --%s", name, flag)
 			}
 		}
-	})
-	for name := range commonFlags {
-		if !seen[name] {
-			t.Errorf("there is no command %q", name)
+	}
+	for _, o := range option.All() {
+		for verb := option.Bench; verb <= option.ConfigLint; verb <<= 1 {
+			if o.Common.Has(verb) && !strings.Contains(helps[verb.String()], " "+o.String()+" ") {
+				t.Errorf("%q has no %v", verb, o)
+			}
 		}
 	}
 }

@@ -22,16 +22,15 @@ func TestWhatMakesNoSenseWithPacing(t *testing.T) {
 		"sweep --search-warehouses 9 --paced=false":          "--paced cannot be off",
 		"sweep --min-efficiency 90":                          "goes with --search-warehouses",
 	} {
-		if code, stdout, stderr := run(t, strings.Fields(line)...); code != 2 || stdout != "" || !strings.Contains(stderr, want) {
-			t.Errorf("%s: exit %d, %q", line, code, stderr)
-		}
+		expectUsageError(t, line, want)
 	}
 }
 
 func TestPacedDryRuns(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
-		"five": "db=postgres\nconn=jdbc:postgresql://127.0.0.1/d\nwarehouses=3\nterminals=7\nlimitTxnsPerMin=700\nrunMins=2\n",
+		"five": "db=postgres\nconn=jdbc:postgresql://127.0.0.1/d\n" +
+			"warehouses=3\nterminals=7\nlimitTxnsPerMin=700\nrunMins=2\n",
 		"six":  "conn=jdbc:postgresql://127.0.0.1/d\nwarehouses=3\nsutThreads=4\nthinkTimeMultiplier=0\nrunMins=2\n",
 		"plan": "search_warehouses = \"10-20\"\nmin_efficiency = 90\n",
 	} {
@@ -53,8 +52,6 @@ func TestPacedDryRuns(t *testing.T) {
 		"run --props six --paced=false":        "3 warehouses, 30 terminals,",
 		"sweep --plan plan --json":             `"min_efficiency": 90`,
 	} {
-		if code, stdout, stderr := run(t, strings.Fields(line+" --dry-run")...); code != 0 || !strings.Contains(stdout, want) {
-			t.Errorf("%s: exit %d, %s%s", line, code, stdout, stderr)
-		}
+		expectOutput(t, strings.Fields(line+" --dry-run"), want)
 	}
 }

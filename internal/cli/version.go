@@ -23,8 +23,9 @@ func (a *app) versionCommand() *cobra.Command {
 
 // spellVersion reads --version in the place of a verb as that verb, so that it takes --json too.
 func spellVersion(args []string) []string {
-	if len(args) > 0 && args[0] == "--version" {
-		args[0] = "version"
+	spelt := append([]string{}, args...) // never nil, for which cobra would read the process's own arguments
+	if len(spelt) > 0 && spelt[0] == "--version" {
+		spelt[0] = "version"
 	}
-	return args
+	return spelt
 }

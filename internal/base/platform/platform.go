@@ -2,6 +2,8 @@
 package platform
 
 import (
+	"errors"
+	"os"
 	"runtime"
 	"strings"
 
@@ -11,6 +13,14 @@ import (
 
 // System is the operating system, as Go names it. Tests play another.
 var System = runtime.GOOS
+
+// NeedRoot refuses a change to the machine for any other user.
+func NeedRoot() error {
+	if os.Geteuid() != 0 {
+		return errors.New("only root can change the machine; run this under sudo, or with --ssh add --sudo")
+	}
+	return nil
+}
 
 // NeedLinux refuses something on any other system, where dbdyno is only a load generator.
 // The error ends with what the user can do instead.

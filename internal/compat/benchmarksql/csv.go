@@ -12,12 +12,21 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/workload"
+	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 
+// partialSuffix ends the name of a file until all files are whole.
+const partialSuffix = ".dbdyno-partial"
+
+// oneSet is the workload whose rows go into the files.
+func oneSet() *tpcc.Workload { return tpcc.New(tpcc.Options{Tables: 1}) }
+
 // CSVFiles names the files that WriteCSV makes. The location is a prefix, and a directory only with a slash.
-func (p *Props) CSVFiles(w workload.Workload) (paths []string) {
-	for _, table := range w.Tables(1, workload.Spec{}) {
+func (p *Props) CSVFiles() []string {
+	var paths []string
+	for _, table := range oneSet().Tables(1, workload.Spec{}) {
 		paths = append(paths, p.FileLocation+table.Name+".csv")
 	}
 	return paths
@@ -25,34 +34,21 @@ func (p *Props) CSVFiles(w workload.Workload) (paths []string) {
 
 // WriteCSV writes a load's rows to a file for each table, and returns their number. The files get their
 // names once all are whole, and replace others only if the request says so.
-func (p *Props) WriteCSV(ctx context.Context, w workload.Workload, request workload.Request) (rows int64, err error) {
-	const partial = ".dbdyno-partial"
-	paths, spec := p.CSVFiles(w), request.Spec
+func (p *Props) WriteCSV(ctx context.Context, request workload.Request) (int64, error) {
+	paths := p.CSVFiles()
 	for _, path := range paths {
 		if _, err := os.Lstat(path); err == nil && !request.Replace {
-			return 0, usage.Mark(fmt.Errorf("%s exists; pass --replace to overwrite it", path))
+			return 0, usage.Errorf("%s exists; pass %v to overwrite it", path, option.Replace)
 		}
 	}
-	chunks := slices.AppendSeq(w.CompletionRows(spec), w.Chunks(spec))
-	for _, chunk := range chunks {
-		request.Progress.TotalRows.Add(chunk.Estimate)
-	}
-	counts := make([]int64, len(paths))
-	group, writing := errgroup.WithContext(ctx)
-	for i, table := range w.Tables(1, spec) {
-		own := slices.DeleteFunc(slices.Clone(chunks), func(c workload.Chunk) bool { return c.Table.Name != table.Name })
-		group.Go(func() (err error) {
-			counts[i], err = p.writeTable(writing, paths[i]+partial, own, request.Progress)
-			return err
-		})
-	}
-	err = group.Wait()
-	for i, path := range paths {
-		if rows += counts[i]; err == nil {
-			err = os.Rename(path+partial, path)
+
+	rows, err := p.writePartialFiles(ctx, paths, request)
+	for _, path := range paths {
+		if err == nil {
+			err = os.Rename(path+partialSuffix, path)
 		}
 		if err != nil {
-			_ = os.Remove(path + partial)
+			_ = os.Remove(path + partialSuffix)
 		}
 	}
 	if err != nil {
@@ -61,28 +57,63 @@ func (p *Props) WriteCSV(ctx context.Context, w workload.Workload, request workl
 	return rows, nil
 }
 
-// writeTable quotes nothing, since generated text has only letters and digits.
-func (p *Props) writeTable(ctx context.Context, path string, chunks []workload.Chunk, progress *workload.Progress) (rows int64, err error) {
+// writePartialFiles writes all tables at once.
+func (p *Props) writePartialFiles(ctx context.Context, paths []string, request workload.Request) (int64, error) {
+	w := oneSet()
+	chunks := slices.AppendSeq(w.CompletionRows(request.Spec), w.Chunks(request.Spec))
+	chunksOf := map[string][]workload.Chunk{}
+	for _, chunk := range chunks {
+		request.Progress.TotalRows.Add(chunk.Estimate)
+		chunksOf[chunk.Table.Name] = append(chunksOf[chunk.Table.Name], chunk)
+	}
+
+	counts := make([]int64, len(paths))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, table := range w.Tables(1, request.Spec) {
+		group.Go(func() (err error) {
+			counts[i], err = p.writeTable(ctx, paths[i]+partialSuffix, chunksOf[table.Name], request.Progress)
+			return err
+		})
+	}
+	err := group.Wait()
+	var rows int64
+	for _, count := range counts {
+		rows += count
+	}
+	return rows, err
+}
+
+func (p *Props) writeTable(
+	ctx context.Context, path string, chunks []workload.Chunk, progress *workload.Progress,
+) (rows int64, err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return 0, err
 	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+
 	out := bufio.NewWriterSize(file, 256<<10)
-	for i := 0; i < len(chunks) && err == nil; i++ {
-		for row := range chunks[i].Rows {
-			line := out.AvailableBuffer()
-			for _, value := range row {
-				if value.Kind == db.KindNull {
-					line = append(line, p.CSVNull...)
-				}
-				line = append(value.AppendText(line), ',')
-			}
-			line[len(line)-1] = '\n'
-			_, _ = out.Write(line) // Flush reports it
+	for _, chunk := range chunks {
+		for row := range chunk.Rows {
+			_, _ = out.Write(p.appendRow(out.AvailableBuffer(), row)) // Flush reports a failure
 			rows++
 		}
-		progress.Rows.Add(chunks[i].Estimate)
-		err = errors.Join(out.Flush(), ctx.Err())
+		progress.Rows.Add(chunk.Estimate)
+		if err := errors.Join(out.Flush(), ctx.Err()); err != nil {
+			return rows, err
+		}
 	}
-	return rows, errors.Join(err, file.Close())
+	return rows, nil
+}
+
+// appendRow quotes nothing, since generated text has only letters and digits.
+func (p *Props) appendRow(line []byte, row []db.Value) []byte {
+	for _, value := range row {
+		if value.Kind == db.KindNull {
+			line = append(line, p.CSVNull...)
+		}
+		line = append(value.AppendText(line), ',')
+	}
+	line[len(line)-1] = '\n'
+	return line
 }

@@ -50,15 +50,21 @@ const (
 	keyRampupDelay      key = "rampupDelay"
 )
 
-var checked = []key{keyStoredProcedures, keyApplication, keyRollbacks, keyRestarts, keyRampupSUT, keyRampupTerminals,
-	keyRampupDelay}
+var checked = []key{
+	keyStoredProcedures, keyApplication, keyRollbacks, keyRestarts, keyRampupSUT, keyRampupTerminals, keyRampupDelay,
+}
 
 var effective = []key{
-	keyDB, keyDriver, keyConn, keyUser, keyPassword, keyWarehouses, keyLoadWorkers, keyFileLocation, keyCSVNull, keyTerminals,
-	keyPerTerminal, keyRunMins, keyRampupMins, keyLimit, keyFixed, keyNewOrder, keyPayment, keyOrderStatus, keyDelivery,
-	keyStockLevel, keyResultDirectory, keySUTThreads, keyKeyingMultiplier, keyThinkMultiplier, keyTerminalFactor,
-	keyWarehouseFrom, keyWarehouseTo,
+	keyDB, keyDriver, keyConn, keyUser, keyPassword,
+	keyWarehouses, keyLoadWorkers, keyFileLocation, keyCSVNull,
+	keyTerminals, keyPerTerminal, keyRunMins, keyRampupMins, keyLimit, keyFixed,
+	keyNewOrder, keyPayment, keyOrderStatus, keyDelivery, keyStockLevel,
+	keyResultDirectory,
+	keySUTThreads, keyKeyingMultiplier, keyThinkMultiplier, keyTerminalFactor, keyWarehouseFrom, keyWarehouseTo,
 }
+
+// textKeys have values in which # and // begin a comment only after a blank. The others have a number or a word.
+var textKeys = []key{keyDriver, keyConn, keyUser, keyPassword, keyFileLocation, keyCSVNull, keyResultDirectory}
 
 // scripts is the keys that name a program for BenchmarkSQL to run.
 var scripts = []key{"osCollectorScript", "reportScript"}

@@ -16,12 +16,11 @@ import (
 
 // entry is a key and its value, as they were written.
 type entry struct {
-	compat.Place
+	finding.Place
 	key, value string
 	bare       bool // the line has nothing but the key
 	commented  bool // a comment followed the value
 	trimmed    bool // blanks followed it, which Java keeps
-	latin1     bool
 }
 
 // character is one of a logical line. One that was escaped has no meaning to the syntax.
@@ -35,22 +34,27 @@ func (c character) isBlank() bool        { return !c.escaped && textfile.IsBlank
 
 // parseProperties reads Java's properties syntax, which no library reads with line numbers. Beyond that,
 // it takes // for a comment, as BenchmarkSQL's own samples do, and ends a value at a blank before # or //.
-func parseProperties(file string, lines []textfile.Line, remarks *compat.Remarks) (entries []entry) {
+func parseProperties(file string, lines []textfile.Line, remarks *compat.Remarks) []entry {
+	var entries []entry
 	for len(lines) > 0 {
-		text := textfile.Trim(lines[0].Text)
-		if text == "" || text == `\` || text[0] == '#' || text[0] == '!' || strings.HasPrefix(text, "//") {
+		if isCommentOrEmpty(lines[0].Text) {
 			lines = lines[1:]
 			continue
 		}
-		l := logicalLine{entry: entry{Place: compat.Place{File: file, Line: lines[0].Number}}, remarks: remarks}
+		logical := logicalLine{entry: entry{Place: finding.Place{File: file, Line: lines[0].Number}}, remarks: remarks}
 		for goesOn := true; goesOn && len(lines) > 0; lines = lines[1:] {
-			goesOn = l.add(lines[0])
+			goesOn = logical.add(lines[0])
 		}
-		if e := l.split(); e.key != "" || e.value != "" {
+		if e := logical.split(); e.key != "" || e.value != "" {
 			entries = append(entries, e)
 		}
 	}
 	return entries
+}
+
+func isCommentOrEmpty(line string) bool {
+	text := textfile.Trim(line)
+	return text == "" || text == `\` || text[0] == '#' || text[0] == '!' || strings.HasPrefix(text, "//")
 }
 
 // logicalLine is a line together with those that continue it.
@@ -61,44 +65,65 @@ type logicalLine struct {
 	carried    string // the part of a \u escape that the line before ended in
 }
 
-var escapes = map[rune]rune{'t': '\t', 'n': '\n', 'r': '\r', 'f': '\f'}
-
+// brokenEscape matches a \u escape that a line's end has cut in two.
 var brokenEscape = regexp.MustCompile(`^\\u[[:xdigit:]]{0,3}\\$`)
 
 // add appends a line, and reports whether the next continues it.
 func (l *logicalLine) add(line textfile.Line) bool {
-	text := []rune(l.carried + strings.TrimLeftFunc(line.Text, textfile.IsBlank))
+	rest := []rune(l.carried + strings.TrimLeftFunc(line.Text, textfile.IsBlank))
 	l.carried = ""
-	l.checkSwallowed(line.Number, string(text))
-	for i := 0; i < len(text); i++ {
-		c := character{rune: text[i]}
+	l.checkSwallowed(line.Number, string(rest))
+	for len(rest) > 0 {
 		switch {
-		case l.startsComment(text[i:]):
+		case l.startsComment(rest):
 			l.commented = true
 			return false
-		case c.rune != '\\':
-		case i == len(text)-1:
+		case rest[0] != '\\':
+			l.characters = append(l.characters, character{rune: rest[0]})
+			rest = rest[1:]
+		case len(rest) == 1:
 			return true
-		case len(text)-i <= len(`\u000\`) && brokenEscape.MatchString(string(text[i:])):
-			l.carried = string(text[i : len(text)-1])
+		case len(rest) <= len(`\u000\`) && brokenEscape.MatchString(string(rest)):
+			l.carried = string(rest[:len(rest)-1])
 			return true
-		case text[i+1] == 'u':
-			digits := string(text[i+2 : min(i+6, len(text))])
-			unit, err := strconv.ParseUint(digits, 16, 16)
-			if err != nil || len(digits) < 4 {
-				l.remarks.Errorf(compat.Place{File: l.File, Line: line.Number}, `\u is not followed by four hexadecimal digits; write a backslash itself as \\`)
+		default:
+			meant, length := unescape(rest)
+			if length == 0 {
+				l.remarks.Errorf(finding.Place{File: l.File, Line: line.Number},
+					`\u is not followed by four hexadecimal digits; write a backslash itself as \\`)
 				return false
 			}
-			c, i = character{rune(unit), true}, i+5
-		default:
-			if c, i = (character{text[i+1], true}), i+1; escapes[c.rune] != 0 {
-				c.rune = escapes[c.rune]
-			}
+			l.characters = append(l.characters, character{rune: meant, escaped: true})
+			rest = rest[length:]
 		}
-		l.latin1 = l.latin1 || (line.Latin1 && !c.escaped && c.rune > 0xa0)
-		l.characters = append(l.characters, c)
 	}
 	return false
+}
+
+// unescape reads the escape that a text begins with. The length is 0 for a wrong \u escape.
+func unescape(text []rune) (meant rune, length int) {
+	switch text[1] {
+	case 't':
+		return '\t', 2
+	case 'n':
+		return '\n', 2
+	case 'r':
+		return '\r', 2
+	case 'f':
+		return '\f', 2
+	case 'u':
+		const whole = len(`\u0000`)
+		if len(text) < whole {
+			return 0, 0
+		}
+		unit, err := strconv.ParseUint(string(text[2:whole]), 16, 16)
+		if err != nil {
+			return 0, 0
+		}
+		return rune(unit), whole
+	default:
+		return text[1], 2
+	}
 }
 
 // startsComment leaves to Java's reading a value that is one word and begins with # or //, as a password may.
@@ -107,15 +132,16 @@ func (l *logicalLine) startsComment(rest []rune) bool {
 	if !marked || len(l.characters) == 0 || !l.characters[len(l.characters)-1].isBlank() {
 		return false
 	}
-	sofar := l.split()
-	if sofar.value != "" || !strings.EqualFold(sofar.key, string(keyPassword)) {
+	soFar := l.split()
+	if soFar.value != "" || !strings.EqualFold(soFar.key, string(keyPassword)) {
 		return true
 	}
 	word := textfile.Trim(string(rest))
 	if strings.ContainsFunc(word, textfile.IsBlank) || strings.Trim(word, "#/") == "" {
 		return true
 	}
-	l.remarks.Notef(l.Place, "the password is read as beginning with %c, as in Java; if that is a comment, put a blank after it", rest[0])
+	l.remarks.Notef(l.Place,
+		"the password is read as beginning with %c, as in Java; if that is a comment, put a blank after it", rest[0])
 	return false
 }
 
@@ -133,7 +159,8 @@ func (l *logicalLine) checkSwallowed(number int, text string) {
 		severity = finding.Error
 	}
 	if known {
-		l.remarks.Addf(l.Place, result.TopicOptions, severity, `a backslash makes line %d part of this value, so it does not set %s; write a backslash itself as \\`, number, k)
+		l.remarks.Addf(l.Place, result.TopicOptions, severity,
+			`a backslash makes line %d part of this value, so it does not set %s; write a backslash itself as \\`, number, k)
 	}
 }
 
@@ -151,24 +178,28 @@ func (l *logicalLine) split() entry {
 		end = len(all)
 	}
 	value := skipBlanks(all[end:])
-	if e.bare = len(value) == 0; !e.bare && value[0].is("=:") {
+	e.bare = len(value) == 0
+	if !e.bare && value[0].is("=:") {
 		value = skipBlanks(value[1:])
 	}
 	for len(value) > 0 && value[len(value)-1].isBlank() {
-		value, e.trimmed = value[:len(value)-1], !e.commented
+		value = value[:len(value)-1]
+		e.trimmed = !e.commented
 	}
-	e.key, e.value = spell(all[:end]), spell(value)
+	e.key = joinCharacters(all[:end])
+	e.value = joinCharacters(value)
 	return e
 }
 
-// spell joins the halves of a character that two \u escapes gave.
-func spell(characters []character) string {
+// joinCharacters makes a string, with one character for the two halves that two \u escapes gave.
+func joinCharacters(characters []character) string {
 	var text strings.Builder
 	for i := 0; i < len(characters); i++ {
 		r := characters[i].rune
 		if i+1 < len(characters) {
 			if whole := utf16.DecodeRune(r, characters[i+1].rune); whole != unicode.ReplacementChar {
-				r, i = whole, i+1
+				r = whole
+				i++
 			}
 		}
 		text.WriteRune(r)

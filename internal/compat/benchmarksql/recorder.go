@@ -25,24 +25,29 @@ import (
 type Recorder struct {
 	Directory string
 
-	props   *Props
-	run     int // its number
-	result  *result.Result
-	pending []runner.Sample
-	file    *os.File
-	rows    *bufio.Writer
-	err     error // the first
+	props     *Props
+	runNumber int
+	result    *result.Result
+	pending   []runner.Sample
+	file      *os.File
+	rows      *bufio.Writer
+	err       error // the first
 }
 
 // NewRecorder names the directory, which must not exist. It writes nothing until the run starts.
 func NewRecorder(p *Props, now time.Time) (*Recorder, error) {
 	directory, err := expandDates(p.ResultDirectory, now)
-	if _, statErr := os.Lstat(directory); err == nil && statErr == nil {
-		err = fmt.Errorf("%s: %s exists; name another, or put a time in its name with %%tH%%tM%%tS", keyResultDirectory, directory)
+	if err != nil {
+		return nil, usage.Mark(err)
 	}
-	return &Recorder{Directory: directory, props: p}, usage.Mark(err)
+	if _, err := os.Lstat(directory); err == nil {
+		return nil, usage.Errorf("%s: %s exists; name another, or put a time in its name with %%tH%%tM%%tS",
+			keyResultDirectory, directory)
+	}
+	return &Recorder{Directory: directory, props: p}, nil
 }
 
+// keep remembers the first error, for Close to return.
 func (r *Recorder) keep(err error) { r.err = cmp.Or(r.err, err) }
 
 // Started begins the files.
@@ -50,11 +55,12 @@ func (r *Recorder) Started(run *result.Result) {
 	r.result = run
 	r.keep(os.MkdirAll(filepath.Join(r.Directory, "data"), 0o777))
 	r.keep(os.WriteFile(filepath.Join(r.Directory, "run.properties"), []byte(r.props.withoutSecrets()), 0o666))
-	r.run = nextRunNumber()
+	r.runNumber = nextRunNumber()
 	r.writeRunInfo()
-	var err error
-	r.file, err = os.Create(filepath.Join(r.Directory, "data", "result.csv"))
+
+	file, err := os.Create(filepath.Join(r.Directory, "data", "result.csv"))
 	r.keep(err)
+	r.file = file
 	r.rows = bufio.NewWriterSize(r.file, 64<<10) // which keeps its first error for Flush
 	_, _ = r.rows.WriteString("run,elapsed,latency,dblatency,ttype,rbk,dskipped,error\n")
 }
@@ -71,21 +77,38 @@ func nextRunNumber() int {
 }
 
 func (r *Recorder) writeRunInfo() {
-	run, v := r.result, &r.props.values
+	run := r.result
+	v := &r.props.values
 	product := v.word(keyDB)
 	if !plainWord.MatchString(product) || product[0] == '-' {
 		product = run.Engine.Name
 	}
 	pacing := cmp.Or(run.Settings.Pacing, new(tpcc.SpecifiedPacing()))
-	r.keep(os.WriteFile(filepath.Join(r.Directory, "data", "runInfo.csv"), fmt.Appendf(nil,
-		"run,driver,driverVersion,db,sessionStart,runMins,loadWarehouses,runWarehouses,numSUTThreads,limitTxnsPerMin,"+
-			"thinkTimeMultiplier,keyingTimeMultiplier\n%d,simple,5.0,%s,%s,%g,%d,%d,%d,%d,%s,%s\n",
-		r.run, product, run.Window.Start.Local().Format("2006-01-02 15:04:05.000"), r.props.Duration.Minutes(),
-		run.Data.Warehouses, run.Settings.Warehouses, run.Settings.Sessions(), v.whole(keyLimit, 0, 0, 1<<62),
-		double(pacing.ThinkMultiplier), double(pacing.KeyingMultiplier)), 0o666))
+
+	columns := []struct{ name, value string }{
+		{"run", strconv.Itoa(r.runNumber)},
+		{"driver", "simple"},
+		{"driverVersion", "5.0"},
+		{"db", product},
+		{"sessionStart", run.Window.Start.Local().Format("2006-01-02 15:04:05.000")},
+		{"runMins", fmt.Sprint(r.props.Duration.Minutes())},
+		{"loadWarehouses", strconv.Itoa(run.Data.Warehouses)},
+		{"runWarehouses", strconv.Itoa(run.Settings.Warehouses)},
+		{"numSUTThreads", strconv.Itoa(run.Settings.Sessions())},
+		{"limitTxnsPerMin", strconv.Itoa(v.whole(keyLimit, 0, 0, math.MaxInt))},
+		{"thinkTimeMultiplier", double(pacing.ThinkMultiplier)},
+		{"keyingTimeMultiplier", double(pacing.KeyingMultiplier)},
+	}
+	var header, row []string
+	for _, column := range columns {
+		header = append(header, column.name)
+		row = append(row, column.value)
+	}
+	text := strings.Join(header, ",") + "\n" + strings.Join(row, ",") + "\n"
+	r.keep(os.WriteFile(filepath.Join(r.Directory, "data", "runInfo.csv"), []byte(text), 0o666))
 }
 
-// double has a decimal point, as in Java.
+// double writes a number with a decimal point, as Java does.
 func double(x float64) string {
 	if x == math.Trunc(x) {
 		return strconv.FormatFloat(x, 'f', 1, 64)
@@ -93,7 +116,7 @@ func double(x float64) string {
 	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
-// Watch is for runner.Config. Only completed transactions get a row, since BenchmarkSQL's report counts all rows.
+// Watch is runner.Config.Watch. Only completed transactions get a row, since BenchmarkSQL's report counts all rows.
 func (r *Recorder) Watch(s *runner.Sample) {
 	if s.Fate == runner.Completed {
 		r.pending = append(r.pending, *s)
@@ -103,23 +126,34 @@ func (r *Recorder) Watch(s *runner.Sample) {
 // Interval writes the rows of an interval.
 func (r *Recorder) Interval(*result.Interval) {
 	slices.SortFunc(r.pending, func(a, b runner.Sample) int { return cmp.Compare(a.Ended, b.Ended) })
-	start := time.Duration(r.result.Settings.WarmupSeconds * float64(time.Second))
-	for _, s := range r.pending {
-		// Each time is cut to the millisecond first, as BenchmarkSQL's clock is, so that means come out right.
-		ended := (s.Ended - start).Milliseconds()
-		latency, working, name, rolledBack := ended-(s.Due-start).Milliseconds(), ended-(s.Begun-start).Milliseconds(), csvNames[s.Type], 0
-		if s.Outcome.RolledBack {
-			rolledBack = 1
-		}
-		skipped := 0
-		if name == "DELIVERY" { // the request is made, and then the work is done
-			_, _ = fmt.Fprintf(r.rows, "%d,%d,%d,0,%s,0,0,0\n", r.run, ended, s.Late().Milliseconds(), name)
-			name, skipped = "DELIVERY_BG", tpcc.SkippedDistricts(s.Outcome)
-		}
-		_, _ = fmt.Fprintf(r.rows, "%d,%d,%d,%d,%s,%d,%d,0\n", r.run, ended, latency, working, name, rolledBack, skipped)
+	for i := range r.pending {
+		r.writeRows(&r.pending[i])
 	}
 	r.pending = r.pending[:0]
 	r.keep(r.rows.Flush())
+}
+
+// writeRows writes the row of a transaction. A Delivery has two: one for the request, and one for the work.
+func (r *Recorder) writeRows(s *runner.Sample) {
+	// Each time is cut to the millisecond first, as BenchmarkSQL's clock is, so that means come out right.
+	windowStart := time.Duration(r.result.Settings.WarmupSeconds * float64(time.Second))
+	ended := (s.Ended - windowStart).Milliseconds()
+	latency := ended - (s.Due - windowStart).Milliseconds()
+	databaseLatency := ended - (s.Begun - windowStart).Milliseconds()
+	rolledBack := 0
+	if s.Outcome.RolledBack {
+		rolledBack = 1
+	}
+
+	name := csvNames[s.Type]
+	skipped := 0
+	if name == "DELIVERY" {
+		_, _ = fmt.Fprintf(r.rows, "%d,%d,%d,0,%s,0,0,0\n", r.runNumber, ended, s.Late().Milliseconds(), name)
+		name = "DELIVERY_BG"
+		skipped = tpcc.SkippedDistricts(s.Outcome)
+	}
+	_, _ = fmt.Fprintf(r.rows, "%d,%d,%d,%d,%s,%d,%d,0\n",
+		r.runNumber, ended, latency, databaseLatency, name, rolledBack, skipped)
 }
 
 // Checking implements measure.Observer.
@@ -140,7 +174,7 @@ func (r *Recorder) Close() error {
 	return nil
 }
 
-// withoutSecrets is the keys that had an effect, as a props file. A copy of the file itself could hold
+// withoutSecrets returns the keys that had an effect, as a props file. A copy of the file itself could hold
 // a password in any comment.
 func (p *Props) withoutSecrets() string {
 	var text strings.Builder

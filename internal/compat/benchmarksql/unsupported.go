@@ -15,7 +15,8 @@ func (p *Props) refuseOtherWork(action Action) {
 	if v.flag(keyStoredProcedures, false) {
 		v.Errorf(v.place(keyStoredProcedures), "%s "+statementsOnly, keyStoredProcedures, "false")
 	}
-	switch application := strings.ToLower(v.word(keyApplication)); {
+	application := strings.ToLower(v.word(keyApplication))
+	switch {
 	case application == "" || application == "generic":
 	case strings.Contains(application, "storedproc"):
 		v.Errorf(v.place(keyApplication), "%s "+statementsOnly, keyApplication, "Generic")
@@ -26,8 +27,8 @@ func (p *Props) refuseOtherWork(action Action) {
 		return
 	}
 	if percent := v.number(keyRollbacks, 1, 100); percent < 0.9 || percent > 1.1 {
-		v.Errorf(v.place(keyRollbacks), "%s must be 1: dbdyno rolls back 1%% of New-Orders, as the specification has it",
-			keyRollbacks)
+		v.Errorf(v.place(keyRollbacks),
+			"%s must be 1: dbdyno rolls back 1%% of New-Orders, as the specification has it", keyRollbacks)
 	}
 	if v.number(keyRestarts, 0, 100) > 0 {
 		v.Errorf(v.place(keyRestarts), "%s must be 0: dbdyno keeps its connections for the whole run", keyRestarts)
@@ -35,7 +36,8 @@ func (p *Props) refuseOtherWork(action Action) {
 	p.refuseRampsInWindow()
 }
 
-// refuseRampsInWindow lets a gradual start pass only if the warm-up would hide it, since dbdyno starts all terminals at once.
+// refuseRampsInWindow lets a gradual start pass only if the warm-up would hide it, since dbdyno starts all
+// terminals at once.
 func (p *Props) refuseRampsInWindow() {
 	v := &p.values
 	ramps := []struct {

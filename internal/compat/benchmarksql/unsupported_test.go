@@ -1,12 +1,10 @@
 package benchmarksql
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -24,30 +22,21 @@ func TestKeysThatAskForOtherWorkAreRefused(t *testing.T) {
 		"conn=jdbc:mysql://h/d?initSql=SET+a=1": "p:11: conn: initSql",
 		"conn=jdbc:postgresql:d?options=***":    "hidden behind stars",
 	} {
-		if _, err := read(t, clean+added); !usage.Is(err) || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gives %v; want %q", added, err, want)
-		}
+		_, err := read(t, clean+added)
+		expectRefusal(t, err, want)
 	}
 	idle := "useStoredProcedures=false\napplication=Generic\nrollbackPercent=1.01\nrestartSUTThreadProbability=0.0\n" +
 		"rampupMins=5\nrampupSUTMins=5\nrampupTerminalMins=5\nrampupDelay=1.0\n"
-	if p := mustRead(t, clean+idle); len(p.Remarks) > 0 {
-		t.Errorf("keys that change nothing give %v", p.Remarks)
+	if remarks := printedRemarks(mustRead(t, clean+idle)); remarks != "" {
+		t.Errorf("keys that change nothing give %s", remarks)
 	}
 	mustRead(t, clean+"useStoredProcedures=true", "useStoredProcedures", "false")
 }
 
 func TestCSVFilesAreNotTakenForTables(t *testing.T) {
-	if err := mustRead(t, clean+"fileLocation=x").Unused(true); !usage.Is(err) || !strings.Contains(err.Error(), "p:11: fileLocation") {
-		t.Errorf("a load gives %v", err)
-	}
-	if err := mustRead(t, clean+"fileLocation=x").Unused(false); err != nil {
+	expectRefusal(t, mustRead(t, clean+"fileLocation=x").remarkOnUnusedKeys(true), "p:11: fileLocation")
+	if err := mustRead(t, clean+"fileLocation=x").remarkOnUnusedKeys(false); err != nil {
 		t.Errorf("a run gives %v", err)
-	}
-}
-
-func TestAKeyFarFromAnyGetsNoSuggestion(t *testing.T) {
-	if got := fmt.Sprint(mustRead(t, clean+"profPort=9").Remarks); got != "[p:11: profPort is not a key of BenchmarkSQL, and is unused]" {
-		t.Error(got)
 	}
 }
 
@@ -60,8 +49,10 @@ func TestTheCopyOfAFileHidesWhatMayBeSecret(t *testing.T) {
 
 func TestTheTheoreticalMaximumIsTheSpecifications(t *testing.T) {
 	r := &result.Result{}
-	r.Settings.Warehouses, r.Throughput.NOPM = 10, new(1286.0)
-	r.Verdict.Pacing = &result.Grades{Efficiency: &result.Efficiency{Percent: 99}} // of a ceiling that the multipliers scale
+	r.Settings.Warehouses = 10
+	r.Throughput.NOPM = new(1286.0)
+	// The efficiency is of a ceiling that the multipliers scale.
+	r.Verdict.Pacing = &result.Grades{Efficiency: &result.Efficiency{Percent: 99}}
 	if lines := FinalLines(r, time.Now()); !strings.Contains(lines, "1,286 (1000.00% of the theoretical maximum)") {
 		t.Error(lines)
 	}

@@ -7,13 +7,14 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -26,27 +27,23 @@ type values struct {
 
 // collect lets a later entry replace an earlier, as Java does.
 func (v *values) collect(entries []entry) {
-	commented := false
+	notedComments := false
 	for _, e := range entries {
 		k, known := lookUp(e.key)
 		if !known {
-			v.remarkOnStranger(e)
+			v.remarkOnUnknownKey(e)
 			continue
 		}
-		if e.commented && !commented {
-			commented = true
-			v.Notef(e.Place, "what follows a blank and # or // is read as a comment, here and below; Java would keep it in the value")
+		if err := textfile.CheckEncoding(e.meantValue(k)); err != nil {
+			v.Errorf(e.Place, "%s: %v", k, err)
+			continue
 		}
-		switch earlier, again := v.entries[k]; {
-		case !again || earlier.value == e.value || e.File == "":
-		case earlier.key != e.key:
-			v.Errorf(e.Place, "%s has another value than %s on line %d; keep one of them", e.key, earlier.key, earlier.Line)
-		default:
-			v.Notef(e.Place, "%s replaces the value on line %d", k, earlier.Line)
+		if e.commented && !notedComments {
+			notedComments = true
+			v.Notef(e.Place, "what follows a blank and # or // is read as a comment, here and below;"+
+				" Java would keep it in the value")
 		}
-		if e.latin1 {
-			v.Notef(e.Place, "%s is not in UTF-8, so it is read as ISO 8859-1, as in Java", k)
-		}
+		v.remarkOnReplacing(k, e)
 		if e.trimmed && k == keyPassword {
 			v.Notef(e.Place, `the blanks after the password are left out; if they belong to it, put a \ before each`)
 		}
@@ -57,18 +54,47 @@ func (v *values) collect(entries []entry) {
 	}
 }
 
+// meantValue returns as much of the value as dbdyno reads.
+func (e entry) meantValue(k key) string {
+	switch {
+	case slices.Contains(textKeys, k):
+		return e.value
+	case slices.Contains(scripts, k) || slices.Contains(idle, k):
+		return ""
+	default:
+		return withoutComment(e.value)
+	}
+}
+
+// remarkOnReplacing is for a file that gives a key two values. An override replaces a value in silence.
+func (v *values) remarkOnReplacing(k key, later entry) {
+	earlier, again := v.entries[k]
+	if !again || earlier.value == later.value || later.File == "" {
+		return
+	}
+	if earlier.key != later.key { // Java would read only the one that is spelt as BenchmarkSQL spells it
+		v.Errorf(later.Place, "%s has another value than %s on line %d; keep one of them",
+			later.key, earlier.key, earlier.Line)
+		return
+	}
+	v.Notef(later.Place, "%s replaces the value on line %d", k, earlier.Line)
+}
+
 var plainWord = regexp.MustCompile(`^[\w.-]{1,40}$`)
 
-// remarkOnStranger quotes only what looks like a key, since a stray line may be a password.
-func (v *values) remarkOnStranger(e entry) {
+// remarkOnUnknownKey quotes only what looks like a key, since a stray line may be a password.
+func (v *values) remarkOnUnknownKey(e entry) {
 	name, _, _ := strings.Cut(e.key, "＝")
 	name, _, _ = strings.Cut(name, "：")
 	_, known := lookUp(name)
-	switch dash := spelling.PastedDash(e.key); {
+	switch {
 	case known || strings.HasPrefix(e.value, "＝"):
 		v.Errorf(e.Place, "%s is followed by a full-width sign; type = in its place", name)
-	case dash != nil:
-		v.Errorf(e.Place, "the key begins with a pasted dash (%U); a key has no dashes before it", []rune(strings.TrimLeft(e.key, "-"))[0])
+	case spelling.PastedDash(e.key) != nil:
+		dash, _ := utf8.DecodeRuneInString(strings.TrimLeft(e.key, "-"))
+		v.Errorf(e.Place, "the key begins with a pasted dash (%U); a key has no dashes before it", dash)
+	case !e.bare && textfile.CheckEncoding(e.key) != nil:
+		v.Errorf(e.Place, "%v", textfile.CheckEncoding(e.key))
 	case e.bare || !plainWord.MatchString(e.key):
 		v.Notef(e.Place, "this line sets no key, and is not used")
 	case forTLS.MatchString(e.key) && e.value != "" && !strings.EqualFold(e.value, "false"):
@@ -89,11 +115,11 @@ func (v *values) has(k key) bool { return v.text(k) != "" }
 
 func (v *values) text(k key) string { return v.entries[k].value }
 
-func (v *values) place(k key) compat.Place {
+func (v *values) place(k key) finding.Place {
 	if e, given := v.entries[k]; given {
 		return e.Place
 	}
-	return compat.Place{File: v.file}
+	return finding.Place{File: v.file}
 }
 
 func (v *values) need(k key, what string) {
@@ -102,9 +128,11 @@ func (v *values) need(k key, what string) {
 	}
 }
 
-// word is a value in which # and // can only begin a comment, even with no blank before them.
-func (v *values) word(k key) string {
-	text, _, _ := strings.Cut(v.text(k), "#")
+// word returns a value in which # and // can only begin a comment, even with no blank before them.
+func (v *values) word(k key) string { return withoutComment(v.text(k)) }
+
+func withoutComment(value string) string {
+	text, _, _ := strings.Cut(value, "#")
 	text, _, _ = strings.Cut(text, "//")
 	return textfile.Trim(text)
 }
@@ -135,8 +163,8 @@ func (v *values) number(k key, usual, most float64) float64 {
 	if !v.has(k) {
 		return usual
 	}
-	x, err := flagtype.ParseDecimal(v.word(k))
-	if within := x >= 0 && x <= most; err != nil || !within {
+	x, err := option.ParseDecimal(v.word(k))
+	if err != nil || x < 0 || x > most {
 		v.refuse(k, fmt.Sprintf("a number from 0 to %.0f", most))
 		return usual
 	}

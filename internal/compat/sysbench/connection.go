@@ -8,169 +8,201 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spf13/pflag"
-
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
-// connection is the options of sysbench's two drivers.
-type connection struct {
-	url, driver        string
-	mysql, pgsql       account
-	sockets            string
-	ignoredErrors      string
-	mysqlTLS, pgsqlTLS string
-	// noUsualFiles is true for sysbench 1.1, which reads no file for TLS that is not named.
-	noUsualFiles bool
-	bridge       *db.Bridge // which dbdyno's own flags fill in
-}
-
-type account struct{ hosts, ports, user, password, database string }
-
-func (a *account) register(f *pflag.FlagSet, prefix, port string) {
-	f.StringVar(&a.hosts, prefix+"-host", "localhost", "`hosts`, with commas")
-	f.StringVar(&a.ports, prefix+"-port", port, "`ports`, with commas")
-	f.StringVar(&a.user, prefix+"-user", "sbtest", "the `user`")
-	f.StringVar(&a.password, prefix+"-password", "", "the `password` (or $DBDYNO_PASSWORD)")
-	f.StringVar(&a.database, prefix+"-db", "sbtest", "the `database`")
-}
-
-func (c *connection) register(f *pflag.FlagSet) {
-	c.driver = "mysql"
-	flagtype.Choose(f, &c.driver, "db-driver", "the protocol", "mysql", "pgsql")
-	c.mysql.register(f, "mysql", "3306")
-	f.StringVar(&c.sockets, "mysql-socket", "", "`sockets`, in place of hosts")
-	f.StringVar(&c.mysqlTLS, "mysql-ssl", "off", "off, on, or a `mode` of the mysql client")
-	f.Lookup("mysql-ssl").NoOptDefVal = "on"
-	f.String("mysql-ssl-ca", "", "a `FILE` (default cacert.pem, if there is one)")
-	f.String("mysql-ssl-cert", "", "a `FILE` (default client-cert.pem, likewise)")
-	f.String("mysql-ssl-key", "", "a `FILE` (default client-key.pem, likewise)")
-	f.String("mysql-ssl-cipher", "", "must be empty with TLS")
-	f.StringVar(&c.ignoredErrors, "mysql-ignore-errors", strings.Join(alwaysRetried, ","),
-		"`codes` of errors to retry after, or all")
-	c.pgsql.register(f, "pgsql", "5432")
-	f.StringVar(&c.pgsqlTLS, "pgsql-sslmode", "", "libpq's `sslmode`")
-	f.StringVar(&c.url, "db", "", "a dbdyno `URL`, in place of the drivers' options")
-}
-
-func (p *parser) target(getenv func(string) string) db.Target {
-	c, flags, remarks := &p.connection, p.flags, &p.Remarks
-	given := func(prefix string) bool {
-		return slices.ContainsFunc([]string{"-host", "-port", "-socket", "-user", "-db"}, func(name string) bool { return flags.Changed(prefix + name) })
-	}
-	if flags.Changed("server") {
+// target returns the database that --db or the options of a driver name.
+func (p *parser) target() db.Target {
+	if option.Server.Given(p.own) {
 		p.refuseTLSOptions("the server of --server is reached without TLS")
 	}
 	switch {
-	case c.url != "":
-		target, err := c.bridge.Parse(c.url)
-		if err = cmp.Or(err, target.CheckHiddenValues()); err != nil {
-			remarks.Errorf(compat.Place{}, "%v", err)
-		}
-		if note := target.DroppedNote(); note != "" {
-			remarks.Notef(p.places["db"], "--db: %s", note)
-		}
-		p.refuseTLSOptions("with --db, the settings for TLS belong in the URL")
-		password := c.mysql.password
-		if target.Scheme.Protocol() == db.Postgres {
-			password = c.pgsql.password
-		}
-		target.Password = cmp.Or(target.Password, db.Secret(password))
-		if given("mysql") || given("pgsql") {
-			remarks.Errorf(compat.Place{}, "--db and a driver's options both name the database; give one or the other")
-		}
-		return target
-	case c.driver == "pgsql":
-		target := p.reach(db.Postgres, "pgsql", c.pgsql)
-		if c.pgsqlTLS != "" {
-			target.Params["sslmode"] = c.pgsqlTLS
-		}
-		p.checkTLS(target, "pgsql-sslmode")
-		if at := p.places["mysql-ssl-ca"]; p.text("mysql-ssl-ca") != "" && at.File == "" { // a file may serve both drivers
-			remarks.Errorf(at, "--mysql-ssl-ca is not for the driver pgsql; name the CA in PGSSLROOTCERT")
-		}
-		return target
-	case !flags.Changed("db-driver") && given("pgsql") && !given("mysql"):
-		remarks.Errorf(compat.Place{}, "the options are PostgreSQL's, but the driver is mysql unless you add --db-driver=pgsql")
+	case databaseURL.Get(p.given) != "":
+		return p.targetOfURL()
+	case dbDriver.Get(p.given) == "pgsql":
+		return p.postgresTarget()
+	default:
+		return p.mysqlTarget()
 	}
-	target := p.reach(db.MySQL, "mysql", c.mysql)
+}
+
+func (p *parser) namesMySQL() bool {
+	return mysqlAccount.namesDatabase(p.given) || mysqlSocket.Given(p.given)
+}
+
+func (p *parser) targetOfURL() db.Target {
+	target, err := job.BridgeOf(p.own).Parse(databaseURL.Get(p.given))
+	if err == nil {
+		err = target.CheckHiddenValues()
+	}
+	if err != nil {
+		p.refuse("%v", err)
+	}
+	if note := target.DroppedNote(); note != "" {
+		p.Remarks.Notef(p.places[databaseURL.Name], "%v: %s", databaseURL, note)
+	}
+	p.refuseTLSOptions("with --db, the settings for TLS belong in the URL")
+	if p.namesMySQL() || pgsqlAccount.namesDatabase(p.given) {
+		p.refuse("%v and a driver's options both name the database; give one or the other", databaseURL)
+	}
+
+	password := mysqlAccount.password
+	if target.Scheme.Protocol() == db.Postgres {
+		password = pgsqlAccount.password
+	}
+	target.Password = cmp.Or(target.Password, db.Secret(password.Get(p.given)))
+	return target
+}
+
+// postgresTarget follows libpq, which pairs hosts with ports, and takes the first that answers.
+func (p *parser) postgresTarget() db.Target {
+	target := p.newTarget(db.Postgres, pgsqlAccount)
+	hosts, portTexts := p.addressLists(pgsqlAccount)
+	if p.withinLimit(pgsqlAccount, max(len(hosts), len(portTexts))) {
+		ports := p.parsePorts(pgsqlAccount, portTexts)
+		if len(ports) > 1 {
+			target.Hosts = p.pairUp(hosts, ports)
+		} else {
+			target.Hosts = everyPortOfEveryHost(hosts, ports)
+		}
+		p.needAddress(pgsqlAccount, target)
+		target.InOrder = len(hosts) > 1
+	}
+
+	if mode := pgsqlSSLMode.Get(p.given); mode != "" {
+		target.Params["sslmode"] = mode
+	}
+	p.checkTLS(target, pgsqlSSLMode.Option)
+	inFile := p.places[mysqlSSLCA.Name].File != "" // which may serve both drivers
+	if mysqlSSLCA.Get(p.given) != "" && !inFile {
+		p.refuse("%v is not for the driver pgsql; name the CA in PGSSLROOTCERT", mysqlSSLCA)
+	}
+	return target
+}
+
+// mysqlTarget follows sysbench's driver, which spreads its threads over every port of every host.
+func (p *parser) mysqlTarget() db.Target {
+	if !dbDriver.Given(p.given) && pgsqlAccount.namesDatabase(p.given) && !p.namesMySQL() {
+		p.refuse("the options are PostgreSQL's, but the driver is mysql unless you add %s", dbDriver.Argument("pgsql"))
+	}
+	target := p.newTarget(db.MySQL, mysqlAccount)
+	hosts, portTexts := p.addressLists(mysqlAccount)
+	if p.withinLimit(mysqlAccount, len(hosts)*len(portTexts)) {
+		target.Hosts = everyPortOfEveryHost(hosts, p.parsePorts(mysqlAccount, portTexts))
+		p.needAddress(mysqlAccount, target)
+	}
 	p.secureMySQL(target)
-	if sockets := list(c.sockets); len(sockets) > db.MaxHosts {
-		remarks.Errorf(p.places["mysql-socket"], "--mysql-socket lists %d sockets, and the limit is %d", len(sockets),
-			db.MaxHosts)
-	} else if len(sockets) > 0 {
+
+	sockets := splitList(mysqlSocket.Get(p.given))
+	switch {
+	case len(sockets) > db.MaxHosts:
+		p.refuseValue(mysqlSocket.Option, "%v lists %d sockets, and the limit is %d",
+			mysqlSocket, len(sockets), db.MaxHosts)
+	case len(sockets) > 0:
 		target.Hosts = nil
 		for _, path := range sockets {
 			target.Hosts = append(target.Hosts, db.Host{Name: absolute(path)})
 		}
-	} else if c.mysql.hosts == "localhost" {
-		localSocket(&target, remarks, getenv)
+	case mysqlAccount.hosts.Get(p.given) == "localhost":
+		p.useLocalSocket(&target)
 	}
 	return target
 }
 
-func absolute(path string) string {
-	if directory, err := os.Getwd(); err == nil && !strings.HasPrefix(path, "/") {
-		return directory + "/" + path
+// newTarget returns a target without hosts.
+func (p *parser) newTarget(scheme db.Scheme, a account) db.Target {
+	return db.Target{
+		Scheme:   scheme,
+		User:     a.user.Get(p.given),
+		Password: db.Secret(a.password.Get(p.given)),
+		Database: a.database.Get(p.given),
+		Params:   map[string]string{},
 	}
-	return path
 }
 
-// reach reads lists as the drivers do. MySQL's spreads its threads over every port of every host. libpq
-// pairs hosts with ports, and takes the first that answers.
-func (p *parser) reach(scheme db.Scheme, prefix string, a account) db.Target {
-	target := db.Target{Scheme: scheme, User: a.user, Password: db.Secret(a.password), Database: a.database, Params: map[string]string{}}
-	hosts, at := list(cmp.Or(a.hosts, "localhost")), p.places[prefix+"-port"]
-	portTexts := list(a.ports)
-	addresses := len(hosts) * len(portTexts)
-	if scheme == db.Postgres {
-		addresses = max(len(hosts), len(portTexts))
-	}
+func (p *parser) addressLists(a account) (hosts, ports []string) {
+	return splitList(cmp.Or(a.hosts.Get(p.given), "localhost")), splitList(a.ports.Get(p.given))
+}
+
+func (p *parser) withinLimit(a account, addresses int) bool {
 	if addresses > db.MaxHosts {
-		p.Remarks.Errorf(p.places[prefix+"-host"], "--%s-host and --%[1]s-port make %d addresses, and the limit is %d", prefix,
-			addresses, db.MaxHosts)
-		return target
+		p.refuseValue(a.hosts.Option, "%v and %v make %d addresses, and the limit is %d",
+			a.hosts, a.ports, addresses, db.MaxHosts)
 	}
+	return addresses <= db.MaxHosts
+}
+
+func (p *parser) needAddress(a account, target db.Target) {
+	if len(target.Hosts) == 0 {
+		p.refuseValue(a.ports.Option, "a list of hosts or of ports is empty")
+	}
+}
+
+func (p *parser) parsePorts(a account, texts []string) []int {
 	var ports []int
-	for _, text := range portTexts {
+	for _, text := range texts {
 		port, err := strconv.ParseUint(text, 10, 16)
 		if err != nil || port == 0 {
-			p.Remarks.Errorf(at, "the port %+q is not a number from 1 to 65535", text)
+			p.refuseValue(a.ports.Option, "the port %+q is not a number from 1 to 65535", text)
 		}
 		ports = append(ports, int(port))
 	}
-	paired := scheme == db.Postgres && len(ports) > 1
-	if paired && len(ports) != len(hosts) {
-		p.Remarks.Errorf(at, "--pgsql-port: give one port, or one for each of the %d hosts", len(hosts))
-	}
-	for i, host := range hosts {
-		for j, port := range ports {
-			if !paired || i == j {
-				target.Hosts = append(target.Hosts, db.Host{Name: db.SpellOut(host), Port: port})
-			}
-		}
-	}
-	if len(target.Hosts) == 0 {
-		p.Remarks.Errorf(at, "a list of hosts or of ports is empty")
-	}
-	target.InOrder = scheme == db.Postgres && len(hosts) > 1
-	return target
+	return ports
 }
 
-// localSocket follows MySQL's client library, for which localhost means its socket. The library then ignores
+func everyPortOfEveryHost(hosts []string, ports []int) []db.Host {
+	var addresses []db.Host
+	for _, host := range hosts {
+		for _, port := range ports {
+			addresses = append(addresses, db.Host{Name: db.SpellOut(host), Port: port})
+		}
+	}
+	return addresses
+}
+
+func (p *parser) pairUp(hosts []string, ports []int) []db.Host {
+	if len(ports) != len(hosts) {
+		p.refuseValue(pgsqlAccount.ports.Option, "%v: give one port, or one for each of the %d hosts",
+			pgsqlAccount.ports, len(hosts))
+	}
+	var addresses []db.Host
+	for i := range min(len(hosts), len(ports)) {
+		addresses = append(addresses, db.Host{Name: db.SpellOut(hosts[i]), Port: ports[i]})
+	}
+	return addresses
+}
+
+func absolute(path string) string {
+	directory, err := os.Getwd()
+	if err != nil || strings.HasPrefix(path, "/") {
+		return path
+	}
+	return directory + "/" + path
+}
+
+// usualSockets is where distributions have MySQL's client library look.
+var usualSockets = []string{"/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"}
+
+// useLocalSocket follows MySQL's client library, for which localhost means its socket. The library then ignores
 // the port, and so reaches another server than the one meant; here a port other than the usual one counts.
-func localSocket(target *db.Target, remarks *compat.Remarks, getenv func(string) string) {
-	for _, path := range []string{getenv("MYSQL_UNIX_PORT"), "/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"} {
-		if info, err := os.Stat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
-			continue
-		}
-		if slices.Equal(target.Hosts, []db.Host{{Name: "localhost", Port: 3306}}) {
-			target.Hosts = []db.Host{{Name: absolute(path)}}
-		} else {
-			remarks.Notef(compat.Place{}, "localhost is reached at the given port; sysbench would ignore that, and use the socket %s", path)
-		}
+func (p *parser) useLocalSocket(target *db.Target) {
+	candidates := append([]string{p.getenv("MYSQL_UNIX_PORT")}, usualSockets...)
+	first := slices.IndexFunc(candidates, isSocket)
+	if first < 0 {
 		return
 	}
+	if slices.Equal(target.Hosts, []db.Host{{Name: "localhost", Port: 3306}}) {
+		target.Hosts = []db.Host{{Name: absolute(candidates[first])}}
+		return
+	}
+	p.Remarks.Notef(compat.CommandLine,
+		"localhost is reached at the given port; sysbench would ignore that, and use the socket %s", candidates[first])
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Type() == fs.ModeSocket
 }

@@ -21,7 +21,8 @@ func bucketOf(latency time.Duration) int {
 func histogram(buckets *[bucketCount]int64) string {
 	const barLength = 40
 	var text strings.Builder
-	text.WriteString("Latency histogram (values are in milliseconds)\n       value  ------------- distribution ------------- count\n")
+	text.WriteString("Latency histogram (values are in milliseconds)\n")
+	text.WriteString("       value  ------------- distribution ------------- count\n")
 	most := float64(slices.Max(buckets[:]))
 	for i, count := range buckets {
 		if count > 0 {

@@ -7,43 +7,75 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
 
 // legacyScripts gives the workload that each script of sysbench 0.5 means. 1.0 has them in oltp_legacy.
 var legacyScripts = map[string]oltp.Name{
-	"oltp": oltp.ReadWrite, "parallel_prepare": oltp.ReadWrite, "oltp_simple": oltp.PointSelect, "select": oltp.PointSelect,
-	"insert": oltp.Insert, "delete": oltp.Delete, "update_index": oltp.UpdateIndex, "update_non_index": oltp.UpdateNonIndex,
-	"select_random_points": oltp.RandomPoints, "select_random_ranges": oltp.RandomRanges, "bulk_insert": oltp.BulkInsert,
+	"oltp":                 oltp.ReadWrite,
+	"parallel_prepare":     oltp.ReadWrite,
+	"oltp_simple":          oltp.PointSelect,
+	"select":               oltp.PointSelect,
+	"insert":               oltp.Insert,
+	"delete":               oltp.Delete,
+	"update_index":         oltp.UpdateIndex,
+	"update_non_index":     oltp.UpdateNonIndex,
+	"select_random_points": oltp.RandomPoints,
+	"select_random_ranges": oltp.RandomRanges,
+	"bulk_insert":          oltp.BulkInsert,
 }
 
 // legacyNames gives today's name for the options of those scripts, and of 0.4's own test.
 var legacyNames = map[string]string{
-	"oltp-tables-count": "tables", "oltp-num-tables": "tables", "oltp-table-size": "table-size", "oltp-auto-inc": "auto-inc",
-	"oltp-secondary": "secondary", "oltp-create-secondary": "create-secondary", "mysql-table-engine": "mysql-storage-engine",
-	"random-ranges-delta": "delta",
+	"oltp-tables-count":     "tables",
+	"oltp-num-tables":       "tables",
+	"oltp-table-size":       "table-size",
+	"oltp-auto-inc":         "auto-inc",
+	"oltp-secondary":        "secondary",
+	"oltp-create-secondary": "create-secondary",
+	"mysql-table-engine":    "mysql-storage-engine",
+	"random-ranges-delta":   "delta",
 
-	"oltp-skip-trx": "skip-trx", "oltp-point-selects": "point-selects", "oltp-range-selects": "range-selects",
-	"oltp-range-size": "range-size", "oltp-simple-ranges": "simple-ranges", "oltp-sum-ranges": "sum-ranges",
-	"oltp-order-ranges": "order-ranges", "oltp-distinct-ranges": "distinct-ranges", "oltp-index-updates": "index-updates",
-	"oltp-non-index-updates": "non-index-updates", "oltp-delete-inserts": "delete-inserts",
+	"oltp-skip-trx":          "skip-trx",
+	"oltp-point-selects":     "point-selects",
+	"oltp-range-selects":     "range-selects",
+	"oltp-range-size":        "range-size",
+	"oltp-simple-ranges":     "simple-ranges",
+	"oltp-sum-ranges":        "sum-ranges",
+	"oltp-order-ranges":      "order-ranges",
+	"oltp-distinct-ranges":   "distinct-ranges",
+	"oltp-index-updates":     "index-updates",
+	"oltp-non-index-updates": "non-index-updates",
+	"oltp-delete-inserts":    "delete-inserts",
 
-	"oltp-dist-type": "rand-type", "oltp-dist-iter": "rand-spec-iter", "oltp-dist-pct": "rand-spec-pct",
-	"oltp-dist-res": "rand-spec-res",
+	"oltp-dist-type": "rand-type",
+	"oltp-dist-iter": "rand-spec-iter",
+	"oltp-dist-pct":  "rand-spec-pct",
+	"oltp-dist-res":  "rand-spec-res",
 }
 
-// onlyIn04 is options that the Lua scripts pass over, each with the value that says what those do anyway.
+// onlyIn04 has the options that the Lua scripts pass over, each with the value that says what the scripts do anyway.
 var onlyIn04 = map[string]string{
-	"oltp-test-mode": "complex", "oltp-nontrx-mode": "select", "oltp-reconnect-mode": "session", "oltp-reconnect": "off",
-	"oltp-sp-name": "", "oltp-table-name": "sbtest", "oltp-user-delay-min": "0", "oltp-user-delay-max": "0",
-	"oltp-point-select-mysql-handler": "off", "oltp-point-select-all-cols": "off",
-	"oltp-dist-type": "special", "oltp-dist-iter": "12", "oltp-dist-pct": "1", "oltp-dist-res": "75",
+	"oltp-test-mode":                  "complex",
+	"oltp-nontrx-mode":                "select",
+	"oltp-reconnect-mode":             "session",
+	"oltp-reconnect":                  "off",
+	"oltp-sp-name":                    "",
+	"oltp-table-name":                 "sbtest",
+	"oltp-user-delay-min":             "0",
+	"oltp-user-delay-max":             "0",
+	"oltp-point-select-mysql-handler": "off",
+	"oltp-point-select-all-cols":      "off",
+	"oltp-dist-type":                  "special",
+	"oltp-dist-iter":                  "12",
+	"oltp-dist-pct":                   "1",
+	"oltp-dist-res":                   "75",
 }
 
-// idleInLegacy is options that change no transaction.
-var idleInLegacy = []string{"rand-init", "init-rng", "mysql-engine-trx", "myisam-max-rows", "oltp-connect-delay"}
+// ignoredInLegacy lists the options that change no transaction.
+var ignoredInLegacy = []string{"rand-init", "init-rng", "mysql-engine-trx", "myisam-max-rows", "oltp-connect-delay"}
 
 // singleStatements gives the workload for each --oltp-nontrx-mode of 0.4.
 var singleStatements = map[string]oltp.Name{
@@ -59,7 +91,9 @@ func isLegacy(path string, settings []setting) bool {
 	if _, known := legacyScripts[name]; !known {
 		return false
 	}
-	hasLegacyOption := slices.ContainsFunc(settings, func(s setting) bool { return s.File == "" && legacyNames[s.name] != "" })
+	hasLegacyOption := slices.ContainsFunc(settings, func(s setting) bool {
+		return s.isOnCommandLine() && legacyNames[s.name] != ""
+	})
 	return !oltp.Name(name).Known() || hasLegacyOption || legacyDirectory.MatchString(filepath.Dir(path))
 }
 
@@ -76,7 +110,8 @@ type legacy struct {
 	given map[string]setting
 }
 
-// is05 is true of a line for 0.4 or 0.5, whose runs end after 10,000 requests, where those of 1.0 end after ten seconds.
+// is05 is true of a line for 0.4 or 0.5, whose runs end after 10,000 requests.
+// Those of 1.0 end after ten seconds.
 func (l *legacy) is05() bool {
 	isGiven := func(name string) bool {
 		_, given := l.given[name]
@@ -106,21 +141,25 @@ func (p *parser) translateLegacy(path string, settings []setting) []setting {
 		l.given[s.name] = s
 	}
 	l.chooseWorkload(&p.Remarks)
+	l.findObstacles(&p.Remarks)
 	for _, s := range settings {
 		l.translate(s)
 	}
-	l.addWaysOfScript()
-	p.script, p.Action = string(l.workload), l.action
+	l.addOldDefaults()
+	p.script = string(l.workload)
+	p.Action = l.action
+
 	line := []string{p.script}
 	for _, s := range l.translated {
 		line = append(line, "--"+s.name+"="+shownValue(s.value))
 	}
-	switch today := strings.Join(line, " "); {
+	today := strings.Join(line, " ")
+	switch {
 	case len(l.obstacles) > 0:
-		p.Remarks.Errorf(compat.Place{}, "%s. The nearest workload is `%s`, with your other options",
-			strings.Join(l.obstacles, "; "), today)
+		p.refuse("%s. The nearest workload is `%s`, with your other options", strings.Join(l.obstacles, "; "), today)
 	case p.Action == Run || p.Action == Prepare:
-		p.Remarks.Notef(compat.Place{}, "%s is one of sysbench's old scripts, and runs as `%s`", filepath.Base(path), today)
+		p.Remarks.Notef(compat.CommandLine, "%s is one of sysbench's old scripts, and runs as `%s`",
+			filepath.Base(path), today)
 	}
 	return slices.Concat(l.translated, l.kept)
 }
@@ -139,16 +178,18 @@ func (l *legacy) isOn(name string, remarks *compat.Remarks) bool {
 	if !given || s.bare {
 		return given
 	}
-	on, err := flagtype.ParseSwitch(s.value)
+	on, err := option.ParseOnOff(s.value)
 	if err != nil {
 		remarks.Errorf(s.Place, "--%s: %v", name, err)
 	}
-	return bool(on)
+	return on
 }
 
 func (l *legacy) chooseWorkload(remarks *compat.Remarks) {
-	reads, writes := l.isOn("oltp-read-only", remarks), l.isOn("oltp-write-only", remarks)
-	switch mode := l.given["oltp-test-mode"].value; {
+	reads := l.isOn("oltp-read-only", remarks)
+	writes := l.isOn("oltp-write-only", remarks)
+	mode := l.given["oltp-test-mode"].value
+	switch {
 	case scriptOf(l.path) == "parallel_prepare" && l.action == Run: // whose one event is the load
 		l.action = Prepare
 	case scriptOf(l.path) != "oltp":
@@ -160,13 +201,18 @@ func (l *legacy) chooseWorkload(remarks *compat.Remarks) {
 			l.workload = name
 		}
 	case reads && writes:
-		remarks.Errorf(compat.Place{}, "--oltp-read-only and --oltp-write-only contradict each other")
+		remarks.Errorf(compat.CommandLine, "--oltp-read-only and --oltp-write-only contradict each other")
 	case reads:
 		l.workload = oltp.ReadOnly
 	case writes:
 		l.workload = oltp.WriteOnly
 	}
-	switch engine := l.given["mysql-table-engine"].value; {
+}
+
+// findObstacles notes where the old script does other work than any workload of dbdyno's.
+func (l *legacy) findObstacles(remarks *compat.Remarks) {
+	engine := l.given["mysql-table-engine"].value
+	switch {
 	case l.isOwnTest():
 		l.obstacles = append(l.obstacles,
 			"--test=oltp is sysbench 0.4's own test, which has a table named sbtest with other rows")
@@ -174,7 +220,8 @@ func (l *legacy) chooseWorkload(remarks *compat.Remarks) {
 	case scriptOf(l.path) == "select":
 		l.obstacles = append(l.obstacles, "select.lua reads the column pad, and no workload of dbdyno does")
 	case scriptOf(l.path) == "oltp" && strings.EqualFold(engine, "myisam") && !l.isOn("oltp-skip-trx", remarks):
-		l.obstacles = append(l.obstacles, "on MyISAM, oltp.lua locks all tables for each transaction, which dbdyno does not")
+		l.obstacles = append(l.obstacles,
+			"on MyISAM, oltp.lua locks all tables for each transaction, which dbdyno does not")
 	}
 }
 
@@ -187,8 +234,8 @@ func (l *legacy) translate(s setting) {
 		return
 	}
 	if isOf04 && l.action == Run && !l.isOwnTest() {
-		l.obstacles = append(l.obstacles, fmt.Sprintf("--%s is an option of sysbench 0.4, which %s would pass over", s.name,
-			filepath.Base(l.path)))
+		l.obstacles = append(l.obstacles,
+			fmt.Sprintf("--%s is an option of sysbench 0.4, which %s would pass over", s.name, filepath.Base(l.path)))
 	}
 	name, renamed := legacyNames[s.name]
 	switch {
@@ -196,18 +243,18 @@ func (l *legacy) translate(s setting) {
 	case renamed:
 		s.name = name
 		l.translated = append(l.translated, s)
-	case isOf04, slices.Contains(idleInLegacy, s.name), s.name == "oltp-read-only", s.name == "oltp-write-only":
+	case isOf04, slices.Contains(ignoredInLegacy, s.name), s.name == "oltp-read-only", s.name == "oltp-write-only":
 	case s.name == "num-threads" && l.is05():
 		s.name = "threads"
 		l.translated = append(l.translated, s)
-	case l.is05() && (s.name == "max-requests" || s.name == "max-time"): // addWaysOfScript has them
+	case l.is05() && (s.name == "max-requests" || s.name == "max-time"): // addOldDefaults has them
 	default:
 		l.kept = append(l.kept, s)
 	}
 }
 
-// addWaysOfScript spells out where the old script's defaults are not today's.
-func (l *legacy) addWaysOfScript() {
+// addOldDefaults spells out where the old script's defaults are not today's.
+func (l *legacy) addOldDefaults() {
 	if l.action != Run {
 		return
 	}

@@ -19,16 +19,18 @@ import (
 //go:embed published.txt
 var published string
 
+// notCode matches a first line that names an interpreter, comments and blanks.
 var notCode = regexp.MustCompile(`\A#!.*|--.*|\s`)
 
 // editedFile returns a script, or a file beside it that it loads, whose code is that of no published version.
-// It is empty if there is none, as when the script is only a name.
+// It returns "" if there is none, as when the script is only a name.
 func editedFile(script string, isLegacy bool) string {
 	if !isFile(script) {
 		return ""
 	}
 	var loaded []string
-	switch name := scriptOf(script); {
+	name := scriptOf(script)
+	switch {
 	case name == string(oltp.BulkInsert):
 	case name == tpcc.Name:
 		loaded = []string{"tpcc_common.lua", "tpcc_run.lua"}

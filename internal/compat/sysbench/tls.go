@@ -1,78 +1,90 @@
 package sysbench
 
 import (
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"slices"
+
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
-// tlsFiles is the options that name a file, each with the parameter that it becomes and the file that sysbench 1.0 reads.
-var tlsFiles = []struct{ option, parameter, usual string }{
-	{"mysql-ssl-ca", "ssl-ca", "cacert.pem"},
-	{"mysql-ssl-cert", "ssl-cert", "client-cert.pem"},
-	{"mysql-ssl-key", "ssl-key", "client-key.pem"},
+// tlsFile is an option that names a file.
+type tlsFile struct {
+	option.Of[string]
+	// parameter is the one of dbdyno's URL that it becomes, and usual the file that sysbench 1.0 reads without it.
+	parameter, usual string
 }
 
-func (p *parser) text(name string) string { return p.flags.Lookup(name).Value.String() }
+func tlsFiles() []tlsFile {
+	return []tlsFile{
+		{Of: mysqlSSLCA, parameter: "ssl-ca", usual: "cacert.pem"},
+		{Of: mysqlSSLCert, parameter: "ssl-cert", usual: "client-cert.pem"},
+		{Of: mysqlSSLKey, parameter: "ssl-key", usual: "client-key.pem"},
+	}
+}
 
-// mysqlTLSMode is --mysql-ssl as a word of the mysql client. It is off unless a file is named for it.
+// mysqlTLSMode returns --mysql-ssl as a word of the mysql client. Left out, it is off unless a file is named for it.
 func (p *parser) mysqlTLSMode() string {
-	on, notSwitch := flagtype.ParseSwitch(p.connection.mysqlTLS)
+	text := mysqlSSL.Get(p.given)
+	on, err := option.ParseOnOff(text)
+	namesFile := slices.ContainsFunc(tlsFiles(), func(file tlsFile) bool { return file.Get(p.given) != "" })
 	switch {
-	case notSwitch != nil:
-		return p.connection.mysqlTLS
-	case bool(on):
-		return "required"
-	case !p.flags.Changed("mysql-ssl") && p.text("mysql-ssl-ca")+p.text("mysql-ssl-cert")+p.text("mysql-ssl-key") != "":
+	case err != nil:
+		return text
+	case on, namesFile && !mysqlSSL.Given(p.given):
 		return "required"
 	default:
 		return "disabled"
 	}
 }
 
+// usesMySQLTLS is also true of a mode that is wrong, which checkTLS reports.
+func (p *parser) usesMySQLTLS() bool {
+	mode, _ := db.ParseTLSMode(p.mysqlTLSMode())
+	return mode != db.TLSDisabled
+}
+
 // secureMySQL turns the options for TLS into a target's parameters.
 func (p *parser) secureMySQL(target db.Target) {
 	target.Params["ssl-mode"] = p.mysqlTLSMode()
-	mode, _ := db.ParseTLSMode(target.Params["ssl-mode"]) // checkTLS reports a wrong one
-	for _, file := range tlsFiles {
-		switch path := p.text(file.option); {
-		case path != "" && mode == db.TLSDisabled:
-			p.Remarks.Errorf(p.places[file.option],
-				"--%s names a file for TLS, but --mysql-ssl is off; leave out one of the two", file.option)
+	usesTLS := p.usesMySQLTLS()
+	for _, file := range tlsFiles() {
+		path := file.Get(p.given)
+		switch {
+		case path != "" && !usesTLS:
+			p.refuseValue(file.Option, "%v names a file for TLS, but %v is off; leave out one of the two",
+				file.Option, mysqlSSL)
 		case path != "":
 			target.Params[file.parameter] = path
-		case mode != db.TLSDisabled && !p.connection.noUsualFiles && isFile(file.usual):
+		case usesTLS && !p.isFor11 && isFile(file.usual):
 			target.Params[file.parameter] = file.usual
 		}
 	}
-	if p.text("mysql-ssl-cipher") != "" && mode != db.TLSDisabled {
-		p.Remarks.Errorf(p.places["mysql-ssl-cipher"],
-			"--mysql-ssl-cipher is not supported, and the cipher changes what is measured;"+
-				" choose it on the server, with ssl_cipher")
+	if mysqlSSLCipher.Get(p.given) != "" && usesTLS {
+		p.refuseValue(mysqlSSLCipher.Option, "%v is not supported, and the cipher changes what is measured;"+
+			" choose it on the server, with ssl_cipher", mysqlSSLCipher)
 	}
-	p.checkTLS(target, "mysql-ssl")
+	p.checkTLS(target, mysqlSSL.Option)
 }
 
-func (p *parser) checkTLS(target db.Target, name string) {
+func (p *parser) checkTLS(target db.Target, modeOption *option.Option) {
 	if err := target.CheckTLSMode(); err != nil {
-		p.Remarks.Errorf(p.places[name], "--%s: %v", name, err)
+		p.refuseValue(modeOption, "%v: %v", modeOption, err)
 	}
 }
 
 // refuseTLSOptions is for a connection that the drivers' options for TLS do not reach.
 func (p *parser) refuseTLSOptions(reason string) {
-	var asking []string
-	if mode, _ := db.ParseTLSMode(p.mysqlTLSMode()); mode != db.TLSDisabled && p.flags.Changed("mysql-ssl") {
-		asking = append(asking, "mysql-ssl")
+	refuse := func(o *option.Option) { p.refuseValue(o, "%v would have no effect: %s", o, reason) }
+	if mysqlSSL.Given(p.given) && p.usesMySQLTLS() {
+		refuse(mysqlSSL.Option)
 	}
-	for _, file := range tlsFiles {
-		if p.text(file.option) != "" {
-			asking = append(asking, file.option)
+	for _, file := range tlsFiles() {
+		if file.Get(p.given) != "" {
+			refuse(file.Option)
 		}
 	}
-	if mode := p.connection.pgsqlTLS; mode != "" && mode != "disable" && mode != "allow" && mode != "prefer" {
-		asking = append(asking, "pgsql-sslmode")
-	}
-	for _, name := range asking {
-		p.Remarks.Errorf(p.places[name], "--%s would have no effect: %s", name, reason)
+	modesWithoutTLS := []string{"", "disable", "allow", "prefer"}
+	if !slices.Contains(modesWithoutTLS, pgsqlSSLMode.Get(p.given)) {
+		refuse(pgsqlSSLMode.Option)
 	}
 }

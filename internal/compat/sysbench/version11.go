@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/compat"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
@@ -19,7 +19,7 @@ var onlyIn11 = []string{
 // signOf11 names what shows that a command line was written for sysbench 1.1, or is empty if nothing does.
 func signOf11(words []string, settings []setting) string {
 	for _, s := range settings {
-		_, notSwitch := flagtype.ParseSwitch(s.value)
+		_, notSwitch := option.ParseOnOff(s.value)
 		switch {
 		case slices.Contains(onlyIn11, s.name):
 			return "--" + s.name
@@ -37,15 +37,18 @@ func signOf11(words []string, settings []setting) string {
 
 // takeDefaultsOf11 gives 1.1's defaults to the options that the command line leaves out.
 func (p *parser) takeDefaultsOf11(sign string) {
-	p.connection.noUsualFiles = true
+	p.isFor11 = true
 	// 1.1 has no special keys, so whoever shapes them means a version that does.
-	choosesKeys := slices.ContainsFunc([]string{"rand-type", "rand-spec-pct", "rand-spec-res"}, p.flags.Changed)
-	if name := oltp.Name(p.script); choosesKeys || !name.Known() || name == oltp.BulkInsert {
+	choosesKeys := oltp.RandTypeOption.Given(p.given) ||
+		oltp.RandSpecPctOption.Given(p.given) ||
+		oltp.RandSpecResOption.Given(p.given)
+	name := oltp.Name(p.script)
+	if choosesKeys || !name.Known() || name == oltp.BulkInsert {
 		return
 	}
-	p.oltp.Keys.Type = result.Uniform
+	p.offer(oltp.RandTypeOption.Option, string(result.Uniform))
 	if p.Action == Run || p.Action == Prepare {
-		p.Remarks.Notef(compat.Place{},
+		p.Remarks.Notef(compat.CommandLine,
 			"only sysbench 1.1 has %s, so keys are uniform, as there; --rand-type=special gives those of 1.0", sign)
 	}
 }

@@ -1,6 +1,7 @@
 package sysbench
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -9,10 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/base/wording"
 	"github.com/dbdyno/dbdyno/internal/compat"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
-	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 	oltp "github.com/dbdyno/dbdyno/internal/workload/sysbench"
 )
@@ -22,7 +22,7 @@ type Report struct {
 	Interval    int   // seconds
 	Checkpoints []int // seconds, in order
 	Percentile  int
-	Histogram   flagtype.Switch
+	Histogram   bool
 	CSV         bool
 	Verbosity   int
 	Seed        int
@@ -78,7 +78,7 @@ func (s *span) rate(count int64) float64 {
 	return float64(count) / s.seconds
 }
 
-// errors is the attempts that did not complete, which sysbench calls ignored.
+// errors counts the attempts that did not complete, which sysbench calls ignored.
 func (s *span) errors() int64 { return s.Retried + s.Failed + s.Unknown }
 
 func (s *span) percentile(percent int) float64 {
@@ -92,9 +92,8 @@ func (s *span) percentile(percent int) float64 {
 func NewView(out io.Writer, options Report) *View { return &View{Report: options, out: out} }
 
 func (v *View) write(text string) {
-	if _, err := io.WriteString(v.out, text); v.err == nil {
-		v.err = err
-	}
+	_, err := io.WriteString(v.out, text)
+	v.err = cmp.Or(v.err, err)
 }
 
 // printf prints what sysbench logs as a notice.
@@ -106,7 +105,9 @@ func (v *View) printf(format string, args ...any) {
 
 // Started prints the head.
 func (v *View) Started(r *result.Result) {
-	v.run, v.threads = r, make([]thread, r.Settings.Terminals)
+	v.run = r
+	v.threads = make([]thread, r.Settings.Terminals)
+
 	v.printf("%s\n\nRunning the test with following options:\nNumber of threads: %d\n", Version, r.Settings.Terminals)
 	if r.Settings.Rate > 0 {
 		v.printf("Target transaction rate: %.0f/sec\n", r.Settings.Rate)
@@ -115,25 +116,32 @@ func (v *View) Started(r *result.Result) {
 		v.printf("Report intermediate results every %d second(s)\n", v.Report.Interval)
 	}
 	if len(v.Checkpoints) > 0 {
-		v.printf("Report checkpoint(s) at %s seconds\n", strings.ReplaceAll(strings.Trim(fmt.Sprint(v.Checkpoints), "[]"), " ", ", "))
+		var times []string
+		for _, second := range v.Checkpoints {
+			times = append(times, strconv.Itoa(second))
+		}
+		v.printf("Report checkpoint(s) at %s seconds\n", strings.Join(times, ", "))
 	}
 	source := "current time"
 	if v.Seed != 0 {
 		source = "seed (" + strconv.Itoa(v.Seed) + ")."
 	}
-	v.printf("Initializing random number generator from %s\n\n\nInitializing worker threads...\n\nThreads started!\n\n", source)
+	v.printf("Initializing random number generator from %s\n\n\n", source)
+	v.printf("Initializing worker threads...\n\nThreads started!\n\n")
 }
 
 // isBulk is true if events are rows. sysbench then charges a statement's time to one of them, and none to the others.
 func (v *View) isBulk() bool { return v.run.Workload == string(oltp.BulkInsert) }
 
-// Watch is for runner.Config.
+// Watch is runner.Config.Watch.
 func (v *View) Watch(s *runner.Sample) {
 	if s.Fate != runner.Completed {
 		return
 	}
-	t, latency := &v.threads[s.Terminal], s.Ended-s.Due
-	t.events, t.time = t.events+int64(s.Count), t.time+latency
+	latency := s.Ended - s.Due
+	terminal := &v.threads[s.Terminal]
+	terminal.events += int64(s.Count)
+	terminal.time += latency
 	if v.Histogram {
 		v.buckets[bucketOf(latency)]++
 		v.buckets[0] += int64(s.Count) - 1
@@ -156,7 +164,8 @@ func (v *View) Interval(interval *result.Interval) {
 	if v.isBulk() {
 		byRow := *interval
 		byRow.Transactions = map[string]*result.Tally{"": {Counts: interval.Total(), Latencies: v.rows}}
-		interval, v.rows = &byRow, result.Latencies{}
+		interval = &byRow
+		v.rows = result.Latencies{}
 	}
 	v.recent.add(interval)
 	v.summary.add(interval)
@@ -182,15 +191,20 @@ func (v *View) addOverdue(stragglers *result.Interval) {
 
 func (v *View) printLine(interval *result.Interval) {
 	s, q := &v.recent, &v.recent.queries
-	format, percent := "[ %.0fs ] thds: %d tps: %4.2f qps: %4.2f (r/w/o: %4.2f/%4.2f/%4.2f) lat (ms,%s): %4.2f err/s: %4.2f reconn/s: %4.2f\n", strconv.Itoa(v.Percentile)+"%"
+	latency := s.percentile(v.Percentile)
 	if v.CSV {
-		format, percent = "%.0f,%d,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f,%s%4.2f,%4.2f,%4.2f\n", ""
+		v.write(fmt.Sprintf("%.0f,%d,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f\n",
+			v.elapsed, len(v.threads), s.rate(s.Completed),
+			s.rate(q.Total()), s.rate(q.Read), s.rate(q.Write), s.rate(q.Other),
+			latency, s.rate(s.errors()), s.rate(s.reconnects)))
+		return
 	}
-	if v.CSV || v.Verbosity >= 3 {
-		v.write(fmt.Sprintf(format, v.elapsed, len(v.threads), s.rate(s.Completed), s.rate(q.Total()), s.rate(q.Read), s.rate(q.Write), s.rate(q.Other),
-			percent, s.percentile(v.Percentile), s.rate(s.errors()), s.rate(s.reconnects)))
-	}
-	if v.run.Settings.Rate > 0 && !v.CSV {
+	v.printf("[ %.0fs ] thds: %d tps: %4.2f qps: %4.2f (r/w/o: %4.2f/%4.2f/%4.2f)"+
+		" lat (ms,%d%%): %4.2f err/s: %4.2f reconn/s: %4.2f\n",
+		v.elapsed, len(v.threads), s.rate(s.Completed),
+		s.rate(q.Total()), s.rate(q.Read), s.rate(q.Write), s.rate(q.Other),
+		v.Percentile, latency, s.rate(s.errors()), s.rate(s.reconnects))
+	if v.run.Settings.Rate > 0 {
 		v.printf("[ %.0fs ] queue length: %d, concurrency: %d\n", v.elapsed, interval.Backlog, interval.Busy)
 	}
 }
@@ -205,36 +219,60 @@ func (v *View) Finish(r *result.Result) error {
 	}
 	v.printSummary()
 	for _, fault := range compat.Faults(r) {
-		v.write("FATAL: the run is INVALID: " + report.Plain(fault) + "\n")
+		v.write("FATAL: the run is INVALID: " + wording.Plain(fault) + "\n")
 	}
 	return v.err
 }
 
 func (v *View) printSummary() {
-	s, q := &v.summary, &v.summary.queries
-	v.printf("SQL statistics:\n    queries performed:\n")
-	for i, count := range []int64{q.Read, q.Write, q.Other, q.Total()} {
-		v.printf("        %-33s%d\n", []string{"read:", "write:", "other:", "total:"}[i], count)
-	}
-	for i, count := range []int64{s.Completed, q.Total(), s.errors(), s.reconnects} {
-		v.printf("    %-37s%-6d (%.2f per sec.)\n", []string{"transactions:", "queries:", "ignored errors:", "reconnects:"}[i], count, s.rate(count))
-	}
-	v.printf("\nGeneral statistics:\n    %-37s%.4fs\n    %-37s%d\n", "total time:", v.elapsed, "total number of events:", s.Completed)
+	v.printStatistics()
+	v.printLatency()
+}
 
-	latency := s.Latencies.Percentiles()
-	v.printf("\nLatency (ms):\n         min: %39.2f\n         avg: %39.2f\n         max: %39.2f\n", latency.Min, latency.Mean, latency.Max)
+func (v *View) printStatistics() {
+	s, q := &v.summary, &v.summary.queries
+	printQueries := func(label string, count int64) { v.printf("        %-33s%d\n", label, count) }
+	printRate := func(label string, count int64) {
+		v.printf("    %-37s%-6d (%.2f per sec.)\n", label, count, s.rate(count))
+	}
+
+	v.printf("SQL statistics:\n    queries performed:\n")
+	printQueries("read:", q.Read)
+	printQueries("write:", q.Write)
+	printQueries("other:", q.Other)
+	printQueries("total:", q.Total())
+	printRate("transactions:", s.Completed)
+	printRate("queries:", q.Total())
+	printRate("ignored errors:", s.errors())
+	printRate("reconnects:", s.reconnects)
+
+	v.printf("\nGeneral statistics:\n")
+	v.printf("    %-37s%.4fs\n", "total time:", v.elapsed)
+	v.printf("    %-37s%d\n", "total number of events:", s.Completed)
+}
+
+func (v *View) printLatency() {
+	latency := v.summary.Latencies.Percentiles()
+	meanEvents, eventsDeviation := v.spread(func(t thread) float64 { return float64(t.events) })
+	meanSeconds, secondsDeviation := v.spread(func(t thread) float64 { return t.time.Seconds() })
+
+	v.printf("\nLatency (ms):\n")
+	v.printf("         min: %39.2f\n", latency.Min)
+	v.printf("         avg: %39.2f\n", latency.Mean)
+	v.printf("         max: %39.2f\n", latency.Max)
 	if v.Percentile > 0 {
-		v.printf("        %3dth percentile: %27.2f\n", v.Percentile, s.percentile(v.Percentile))
+		v.printf("        %3dth percentile: %27.2f\n", v.Percentile, v.summary.percentile(v.Percentile))
 	} else {
 		v.printf("         percentile stats:               disabled\n")
 	}
-	events, eventsSpread := v.spread(func(t thread) float64 { return float64(t.events) })
-	seconds, secondsSpread := v.spread(func(t thread) float64 { return t.time.Seconds() })
-	v.printf("         sum: %39.2f\n\nThreads fairness:\n    events (avg/stddev):           %.4f/%3.2f\n    execution time (avg/stddev):   %.4f/%3.2f\n\n",
-		1000*seconds*float64(len(v.threads)), events, eventsSpread, seconds, secondsSpread)
+	v.printf("         sum: %39.2f\n", 1000*meanSeconds*float64(len(v.threads)))
+
+	v.printf("\nThreads fairness:\n")
+	v.printf("    events (avg/stddev):           %.4f/%3.2f\n", meanEvents, eventsDeviation)
+	v.printf("    execution time (avg/stddev):   %.4f/%3.2f\n\n", meanSeconds, secondsDeviation)
 }
 
-// spread is the mean and the standard deviation of a quantity over all threads.
+// spread returns the mean and the standard deviation of a quantity over all threads.
 func (v *View) spread(quantity func(thread) float64) (mean, deviation float64) {
 	for _, t := range v.threads {
 		mean += quantity(t)

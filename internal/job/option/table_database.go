@@ -7,22 +7,29 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// onDatabase is all verbs that work on a database.
-const onDatabase = OnWorkload | CrashTest | DropIns
+const (
+	// onDatabase is all verbs that work on a database.
+	onDatabase = OnWorkload | CrashTest | DropIns
+	// reaching is the verbs that can connect to any server.
+	reaching = OnWorkload | DropIns | ConfigLint
+)
 
 // The options that say which database a command works on, and how to reach it.
 var (
 	DB = Define(Text(), Option{
 		Name:  "db",
 		Help:  "a `URL`: sqlite:FILE, ENGINE://USER@HOST/DB or jdbc:... (or $DBDYNO_DB)",
-		Group: DatabaseGroup, Verbs: OnWorkload, Common: OnWorkload &^ Tune,
+		Group: DatabaseGroup, Verbs: OnWorkload | ConfigLint, Common: OnWorkload&^Tune | ConfigLint,
+		Variants: []Variant{
+			{Verbs: ConfigLint, Help: "ask the server at this `URL` for its names, ranges and effective values"},
+		},
 		Path: DatabaseURL, Redact: publicURL, Scope: Controller, Effect: Observed, Repeat: Never,
 		Displaces: []string{"server", "engine"},
 	})
 	Server = Define(Text(), Option{
 		Name:  "server",
 		Help:  "use the managed server in `DIR`",
-		Group: DatabaseGroup, Verbs: onDatabase, Common: onDatabase &^ (Bench | Sysbench),
+		Group: DatabaseGroup, Verbs: onDatabase | ConfigLint, Common: onDatabase&^(Bench|Sysbench) | ConfigLint,
 		Variants: []Variant{{Verbs: CrashTest, Help: "the managed server in `DIR`, which will be killed"}},
 		Path:     LocalPath, Scope: Controller, Effect: Observed, Repeat: Never,
 		Displaces: []string{"db", "engine"},
@@ -30,26 +37,26 @@ var (
 	PasswordFile = Define(Text(), Option{
 		Name:  "password-file",
 		Help:  "read the password from `FILE` (or $DBDYNO_PASSWORD)",
-		Group: DatabaseGroup, Verbs: OnWorkload | DropIns, Common: BenchmarkSQL,
+		Group: DatabaseGroup, Verbs: reaching, Common: BenchmarkSQL,
 		Variants: []Variant{{Verbs: DropIns, Help: "read the password from `FILE`"}},
 		Path:     LocalPath, Scope: Incidental, Effect: Harmless, Repeat: IfGiven,
 	})
 	JDBCJar = Define(Text(), Option{
 		Name:  "jdbc-jar",
 		Help:  "reach the URL through the JDBC driver in `FILE`, or in a directory; repeatable",
-		Group: DatabaseGroup, Verbs: OnWorkload | DropIns, Common: BenchmarkSQL,
+		Group: DatabaseGroup, Verbs: reaching, Common: BenchmarkSQL,
 		List: Commas, Path: LocalPath, Scope: Controller, Effect: Observed, Repeat: IfGiven,
 	})
 	JDBCDialect = Define(ChoiceOf(db.Servers), Option{
 		Name:  "jdbc-dialect",
 		Help:  "whose SQL that driver's database speaks, if its URL does not tell",
-		Group: DatabaseGroup, Verbs: OnWorkload | DropIns,
+		Group: DatabaseGroup, Verbs: reaching,
 		Scope: Controller, Effect: Observed, Repeat: IfGiven,
 	})
 	JDBCDriver = Define(Text(), Option{
 		Name:  "jdbc-driver",
 		Help:  "the driver's `CLASS`, if its jar does not name it",
-		Group: DatabaseGroup, Verbs: OnWorkload | DropIns,
+		Group: DatabaseGroup, Verbs: reaching,
 		Scope: Controller, Effect: Observed, Repeat: IfGiven,
 	})
 	DryRun = Define(Bool(), Option{
@@ -90,6 +97,13 @@ var (
 		Name:  "overwrite",
 		Help:  "replace an output file even if dbdyno did not write it",
 		Group: CommandGroup, Verbs: Running | CrashTest | DropIns,
+		Scope: Command, Effect: Harmless, Repeat: Never,
+	})
+	// Verbose is here for the verb that reads its own command line. All others have the flag from their root.
+	Verbose = Define(Bool(), Option{
+		Name:  "verbose",
+		Help:  "log statements, programs and remote steps on standard error",
+		Group: CommandGroup, Verbs: Sysbench,
 		Scope: Command, Effect: Harmless, Repeat: Never,
 	})
 	Props = Define(Text(), Option{

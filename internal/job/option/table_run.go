@@ -18,6 +18,8 @@ import (
 // The bounds of a run.
 const (
 	MaxTerminals = 1_000_000
+	// MaxTransactions is exact in any reader of JSON.
+	MaxTransactions = 1 << 53
 	// LongestRun bounds a window and a warm-up.
 	LongestRun = 366 * 24 * time.Hour
 )
@@ -55,7 +57,7 @@ var (
 		Effect: Listed, Repeat: Always, Stored: storedDuration, Difference: Difference{Text: comparedDuration},
 		Displaces: []string{"transactions"},
 	})
-	Transactions = Define(Whole[int64](1, 1<<53).Labelled("int"), Option{
+	Transactions = Define(Whole[int64](1, MaxTransactions).Labelled("int"), Option{
 		Name:  "transactions",
 		Help:  "measure this many transactions, in place of a time",
 		Group: RunGroup, Verbs: Running,
@@ -167,6 +169,7 @@ var (
 		Group: RunGroup, Verbs: Running | CrashTest,
 		Variants: []Variant{
 			{Verbs: Bench | Run | CrashTest, Default: "1s"},
+			{Verbs: BenchmarkSQL, Default: "10s"},
 			{Verbs: Experiments, Help: "time between a trial's progress lines (default none)"},
 		},
 		Scope: Incidental, Effect: Harmless, Repeat: Never,

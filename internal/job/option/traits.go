@@ -17,6 +17,7 @@ const (
 	Sysbench
 	ServerCreate
 	ServerStart
+	ConfigLint
 )
 
 // The usual sets of verbs.
@@ -31,6 +32,25 @@ const (
 	DropIns = BenchmarkSQL | Sysbench
 )
 
+var verbNames = map[Verb]string{
+	Bench:        "bench",
+	Load:         "load",
+	Run:          "run",
+	Check:        "check",
+	Drop:         "drop",
+	CrashTest:    "crashtest",
+	Sweep:        "sweep",
+	Tune:         "tune",
+	BenchmarkSQL: "benchmarksql",
+	Sysbench:     "sysbench",
+	ServerCreate: "server create",
+	ServerStart:  "server start",
+	ConfigLint:   "config lint",
+}
+
+// String returns the name of a single verb.
+func (v Verb) String() string { return verbNames[v] }
+
 // Has reports whether two sets share a verb.
 func (v Verb) Has(other Verb) bool { return v&other != 0 }
 
@@ -39,21 +59,22 @@ type Group uint8
 
 // The groups, in their order.
 const (
-	DatabaseGroup  Group = iota + 1 // which database, and how to reach it
-	CommandGroup                    // what the command prints and reads
-	ScaleGroup                      // a workload's own measure of its size
-	SizeGroup                       // further sizes
-	WorkloadGroup                   // a workload's own options
-	RunGroup                        // terminals, the window and the result
-	WatchGroup                      // what is collected beyond the usual
-	LoadGroup                       // loading, and the layout of tables
-	ShardGroup                      // one share of the work
-	ClientsGroup                    // the machines that do the work
-	PodGroup                        // the pods among those
-	WaitGroup                       // how long to wait for them
-	ServerGroup                     // what a new server is like
-	PlacementGroup                  // where and how a server runs
-	OwnGroup                        // what only one kind of experiment has
+	ExperimentGroup Group = iota + 1 // what a sweep or a tuning is to try
+	DatabaseGroup                    // which database, and how to reach it
+	CommandGroup                     // what the command prints and reads
+	ScaleGroup                       // a workload's own measure of its size
+	SizeGroup                        // further sizes
+	WorkloadGroup                    // a workload's own options
+	RunGroup                         // terminals, the window and the result
+	WatchGroup                       // what is collected beyond the usual
+	LoadGroup                        // loading, and the layout of tables
+	ShardGroup                       // one share of the work
+	ClientsGroup                     // the machines that do the work
+	PodGroup                         // the pods among those
+	WaitGroup                        // how long to wait for them
+	ServerGroup                      // what a new server is like
+	PlacementGroup                   // where and how a server runs
+	OwnGroup                         // what only one kind of experiment has
 )
 
 // List says whether an option can have several values.

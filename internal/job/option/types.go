@@ -94,6 +94,9 @@ func FormatOnOff(on bool) string {
 	return "off"
 }
 
+// WholeLabel is the label of Whole.
+const WholeLabel = "N"
+
 // Whole is a whole number within bounds, in decimal digits.
 func Whole[T int | int64](least, most T) Type[T] {
 	parse := func(text string) (T, error) {
@@ -103,7 +106,7 @@ func Whole[T int | int64](least, most T) Type[T] {
 		}
 		return T(number), nil
 	}
-	return Type[T]{Label: "N", Parse: parse, Format: func(number T) string { return fmt.Sprint(number) }}
+	return Type[T]{Label: WholeLabel, Parse: parse, Format: func(number T) string { return fmt.Sprint(number) }}
 }
 
 // Unsigned is any whole number of 64 bits, such as a seed.
@@ -147,13 +150,16 @@ func Decimal(least, most float64) Type[float64] {
 	return Type[float64]{Label: "X", Parse: parse, Format: FormatDecimal}
 }
 
+// TimeAdvice is for a text that is no length of time.
+const TimeAdvice = "give a time of up to a year with its unit, as in 90s, 10m or 1h30m"
+
 // Time is a length of time within bounds. The advice is for one outside them.
 func Time(least, most time.Duration, advice string) Type[time.Duration] {
 	parse := func(text string) (time.Duration, error) {
 		length, err := time.ParseDuration(text)
 		switch {
 		case err != nil:
-			return 0, errors.New("give a time of up to a year with its unit, as in 90s, 10m or 1h30m")
+			return 0, errors.New(TimeAdvice)
 		case length < least || length > most:
 			return 0, errors.New(advice)
 		default:

@@ -45,8 +45,9 @@ func (v Values) Add(o *Option, text string) error {
 }
 
 // Offer is Add for a lower layer, such as a props file. It leaves out an option that is given, or that the verb lacks.
+// A drop-in verb has few flags, but the other tool's input may set any option.
 func (v Values) Offer(o *Option, text string) error {
-	if v.Has(o) || !o.Verbs.Has(v.Verb) {
+	if v.Has(o) || !v.Verb.Has(o.Verbs|DropIns) {
 		return nil
 	}
 	return v.Add(o, text)
@@ -96,6 +97,25 @@ func (v Values) Only(keep func(*Option) bool) Values {
 		return o == nil || !keep(o)
 	})
 	return clone
+}
+
+// ForResult returns a result's settings.options: the given options that are compared, and have no key of their own.
+func (v Values) ForResult() map[string]string {
+	var stored map[string]string
+	for _, o := range v.Options() {
+		if !o.IsCompared() || o.Stored != nil {
+			continue
+		}
+		if stored == nil {
+			stored = map[string]string{}
+		}
+		var texts []string
+		for _, text := range v.Texts(o) {
+			texts = append(texts, o.Public(text))
+		}
+		stored[o.Name] = strings.Join(texts, ",")
+	}
+	return stored
 }
 
 // Check is for values that come from another process. It refuses what Add would have.

@@ -1,0 +1,82 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/remote"
+	"github.com/dbdyno/dbdyno/internal/report/publish"
+	"github.com/dbdyno/dbdyno/internal/result"
+)
+
+// Invocation is one command as the user started it: its streams and its environment.
+// Its methods do jobs, and print their progress and their outcomes.
+type Invocation struct {
+	publish.Output
+	Stdin  io.Reader
+	Stderr io.Writer
+	Getenv func(string) string
+	// Advice is printed last, after the message of any error that ends the command.
+	Advice string
+}
+
+// Environment returns the one in which to resolve a job for this machine.
+func (inv *Invocation) Environment() Environment {
+	return Environment{Getenv: inv.Getenv, Notef: inv.Console.Printf}
+}
+
+// Print prints an outcome that is no stored result: the document with --json, and otherwise the text.
+func Print[T any](inv *Invocation, document *T, text string) error {
+	var err error
+	if inv.JSON {
+		err = result.Encode(inv.Stdout, document)
+	} else {
+		_, err = io.WriteString(inv.Stdout, text)
+	}
+	if err != nil {
+		return fmt.Errorf("write to standard output: %w", err)
+	}
+	return nil
+}
+
+// RunOn runs a command of dbdyno on another machine. An exit code other than 0 becomes a usage.ExitError.
+func (inv *Invocation) RunOn(ctx context.Context, machine *remote.Machine, args []remote.Arg, stdout io.Writer) error {
+	inv.attend(machine)
+	if slog.Default().Enabled(ctx, slog.LevelDebug) {
+		args = append(Words(option.Verbose.String()), args...)
+	}
+	code, err := machine.Run(ctx, args, stdout)
+	if err == nil && code != 0 {
+		return usage.ExitError(code)
+	}
+	return err
+}
+
+// attend lets a machine print its messages here, and ask the user for the password of its sudo.
+func (inv *Invocation) attend(machine *remote.Machine) {
+	machine.Stderr = inv.Stderr
+	machine.AskPassword = func() (db.Secret, error) { return inv.sudoPassword(machine.Host) }
+}
+
+func (inv *Invocation) sudoPassword(host string) (db.Secret, error) {
+	if password := inv.Getenv("DBDYNO_SUDO_PASSWORD"); password != "" {
+		return db.Secret(password), nil
+	}
+	terminal, isFile := inv.Stdin.(*os.File)
+	if !isFile || !term.IsTerminal(int(terminal.Fd())) {
+		return "", fmt.Errorf("sudo on %s is missing or wants a password;"+
+			" run this in a terminal, set DBDYNO_SUDO_PASSWORD, or log in as root", host)
+	}
+	_, _ = fmt.Fprintf(inv.Stderr, "Password for sudo on %s: ", host)
+	password, err := term.ReadPassword(int(terminal.Fd()))
+	_, _ = fmt.Fprintln(inv.Stderr)
+	return db.Secret(password), err
+}
