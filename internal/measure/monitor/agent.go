@@ -23,83 +23,101 @@ const Verb = "serve-monitor"
 // sample, so the two machines' clocks need not agree.
 func Serve(ctx context.Context, calls io.Reader, answers io.Writer) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel() // which ends perf
+	defer cancel() // ends any perf that still runs
+
 	server := rpc.NewServer()
-	_ = server.Register(&Agent{ctx: ctx}) // it fails only for a type without such methods
-	server.ServeCodec(jsonrpc.NewServerCodec(stream{calls, answers, func() {}}))
+	_ = server.Register(&Agent{ctx: ctx}) // it fails only for a type without suitable methods
+	server.ServeCodec(jsonrpc.NewServerCodec(stream{Reader: calls, Writer: answers, onClose: func() {}}))
 }
 
+// stream makes a connection of two streams.
 type stream struct {
 	io.Reader
 	io.Writer
-	close func()
+	onClose func()
 }
 
-func (s stream) Close() error { s.close(); return nil }
+func (s stream) Close() error {
+	s.onClose()
+	return nil
+}
 
-// Agent is what a monitor can ask of a machine.
+// Agent has the methods that a monitor can call on a machine, through net/rpc.
 type Agent struct {
-	ctx      context.Context
-	mutex    sync.Mutex
-	counters *counters
-	family   *family
-	at       time.Time
-	recorder *perf.Recorder
+	ctx context.Context
+
+	mutex     sync.Mutex
+	counters  *counters    // nil until the first sample
+	sampledAt time.Time    // when the counters were last read
+	server    *processTree // nil until Follow has found the server
+	recorder  *perf.Recorder
 }
 
-// None is the argument or the answer of a call that has none.
+// None is the argument or the reply of a call that has none.
 type None struct{}
 
 // Survey describes the machine.
 func (a *Agent) Survey(_ None, machine *topology.Machine) error {
 	surveyed, err := knob.Survey(kernel.Live)
-	if err == nil {
-		*machine = *surveyed
+	if err != nil {
+		return err
 	}
-	return err
+	*machine = *surveyed
+	return nil
 }
 
-// Follow finds the database's processes, whose time the samples then have.
+// Follow finds the database's processes. From then on, the samples have their CPU time.
 func (a *Agent) Follow(search Search, found *result.Processes) error {
-	pid, err := search.find()
+	pid, err := search.findMainProcess()
 	if err != nil {
 		return err
 	}
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.family = newFamily(pid)
-	*found = *describe(kernel.Live, pid, a.family.pids())
+	a.server = newProcessTree(pid)
+	*found = *describeProcesses(kernel.Live, pid, a.server.pids())
 	return nil
 }
 
-// Sample gives the amounts since the last call.
-func (a *Agent) Sample(_ None, sample *result.Sample) (err error) {
+// Sample returns the amounts since the last call.
+func (a *Agent) Sample(_ None, sample *result.Sample) error {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.counters == nil {
-		if a.counters, err = openCounters(kernel.Live); err != nil {
+		opened, err := openCounters(kernel.Live)
+		if err != nil {
 			return err
 		}
-		a.counters.forks, a.at = 0, time.Now()
+		opened.forks = 0 // so that this first sample looks for new processes
+		a.counters = opened
+		a.sampledAt = time.Now()
 	}
-	forks, now := a.counters.forks, time.Now()
-	if sample.Machine, err = a.counters.next(); err != nil {
+
+	forksBefore := a.counters.forks
+	now := time.Now()
+	machine, err := a.counters.next()
+	if err != nil {
 		return err
 	}
-	if sample.Seconds, a.at = micros(now.Sub(a.at).Seconds()), now; a.family != nil {
-		sample.Machine.Processes = a.family.next(a.counters.forks != forks)
+	sample.Machine = machine
+	sample.Seconds = roundToMicros(now.Sub(a.sampledAt).Seconds())
+	a.sampledAt = now
+
+	if a.server != nil {
+		machine.Processes = a.server.next(a.counters.forks != forksBefore)
 	}
 	return nil
 }
 
 // PlanProfile tries perf out on the processes that are followed.
-func (a *Agent) PlanProfile(options perf.Options, _ *None) (err error) {
+func (a *Agent) PlanProfile(options perf.Options, _ *None) error {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if a.family == nil {
+	if a.server == nil {
 		return errors.New("the server's processes were not found")
 	}
-	a.recorder, err = perf.NewRecorder(a.ctx, options, a.family.main)
+	var err error
+	a.recorder, err = perf.NewRecorder(a.ctx, options, a.server.root)
 	return err
 }
 
@@ -107,10 +125,10 @@ func (a *Agent) PlanProfile(options perf.Options, _ *None) (err error) {
 func (a *Agent) StartProfile(None, *None) error {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	return a.recorder.Start(a.ctx, a.family.pids())
+	return a.recorder.Start(a.ctx, a.server.pids())
 }
 
-// StopProfile stops it.
+// StopProfile stops perf.
 func (a *Agent) StopProfile(None, *None) error {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
@@ -118,10 +136,11 @@ func (a *Agent) StopProfile(None, *None) error {
 	return nil
 }
 
-// ReadProfile gives what it found.
-func (a *Agent) ReadProfile(_ None, recording *perf.Recording) (err error) {
+// ReadProfile returns what perf recorded.
+func (a *Agent) ReadProfile(_ None, recording *perf.Recording) error {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	*recording, err = a.recorder.Read(a.ctx, a.family.ever)
+	var err error
+	*recording, err = a.recorder.Read(a.ctx, a.server.everMembers)
 	return err
 }

@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -17,175 +16,216 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// counters reads a kernel's counters. All but the CPUs' may be missing.
+const (
+	// ticksPerSecond is the unit of the kernel's CPU times, which procfs has divided by it.
+	ticksPerSecond = 100
+	sectorBytes    = 512
+)
+
+// counters reads a kernel's counters. All but those of the CPUs may be missing.
 type counters struct {
 	root  kernel.Root
 	proc  procfs.FS
 	block blockdevice.FS
 	nodes []int
-	// disks leaves out partitions, whose requests their disks count too.
+	// disks leaves out partitions, since their disks count the same requests.
 	disks []string
 
-	last  *result.MachineSample // since the boot
-	forks uint64
+	last  *result.MachineSample // the totals since the boot, as last read
+	forks uint64                // the number of processes created since the boot, as last read
 }
 
-func openCounters(root kernel.Root) (c *counters, err error) {
-	c = &counters{root: root, nodes: root.Numbered(topology.NodeDirectory, "node"), disks: root.List("sys/block", "")}
-	if c.proc, err = procfs.NewFS(root.Path("proc")); err != nil {
+func openCounters(root kernel.Root) (*counters, error) {
+	proc, err := procfs.NewFS(root.Path("proc"))
+	if err != nil {
 		return nil, err
 	}
-	if c.block, err = blockdevice.NewFS(root.Path("proc"), string(root)); err != nil {
+	block, err := blockdevice.NewFS(root.Path("proc"), string(root))
+	if err != nil {
 		return nil, err
 	}
-	c.last, err = c.read()
-	return c, err
+
+	c := &counters{
+		root:  root,
+		proc:  proc,
+		block: block,
+		nodes: root.Numbered(topology.NodeDirectory, "node"),
+		disks: root.List("sys/block", ""),
+	}
+	c.last, err = c.readTotals()
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // next returns what has happened since the last call.
 func (c *counters) next() (*result.MachineSample, error) {
-	now, err := c.read()
+	totals, err := c.readTotals()
 	if err != nil {
 		return nil, err
 	}
-	before := c.last
-	c.last = now
-	s := &result.MachineSample{Runnable: now.Runnable, Blocked: now.Blocked, Memory: now.Memory,
-		ContextSwitches: gain(before.ContextSwitches, now.ContextSwitches), SwappedPages: gain(before.SwappedPages, now.SwappedPages),
-		MajorFaults: gain(before.MajorFaults, now.MajorFaults), Segments: gain(before.Segments, now.Segments), Retransmits: gain(before.Retransmits, now.Retransmits),
-		Nodes: gains(before.Nodes, now.Nodes, func(a, b result.Allocations) (result.Allocations, bool) {
-			return result.Allocations{Local: gain(a.Local, b.Local), Remote: gain(a.Remote, b.Remote)}, true
-		}),
-		// The milliseconds have 32 bits, and a device that was made anew begins at 0.
-		Disks: gains(before.Disks, now.Disks, func(a, b result.DiskCounts) (result.DiskCounts, bool) {
-			d := b.Plus(-1, a)
-			d.ReadMillis, d.WriteMillis, d.BusyMillis = int64(uint32(d.ReadMillis)), int64(uint32(d.WriteMillis)), int64(uint32(d.BusyMillis))
-			return d, min(d.Reads, d.Writes, d.ReadBytes, d.WrittenBytes) >= 0
-		}),
-		NICs: gains(before.NICs, now.NICs, func(a, b result.PacketCounts) (result.PacketCounts, bool) {
-			d := b.Plus(-1, a)
-			return d, min(d.Received, d.Sent, d.ReceivedBytes, d.SentBytes, d.Dropped) >= 0
-		}),
-	}
-	if a, b := before.Pressure, now.Pressure; a != nil && b != nil {
-		s.Pressure = &result.Pressure{CPU: micros(b.CPU - a.CPU), Memory: micros(b.Memory - a.Memory), IO: micros(b.IO - a.IO)}
-	}
-	for kind, list := range s.CPUs.Lists() {
-		*list = make([]int64, len(now.CPUs.Idle))
-		for id := range min(len(now.CPUs.Idle), len(before.CPUs.Idle)) {
-			if wasOnline := before.CPUs.Idle[id]+before.CPUs.System[id] > 0; wasOnline {
-				(*list)[id] = gain((*before.CPUs.Lists()[kind])[id], (*now.CPUs.Lists()[kind])[id])
-			}
-		}
-	}
-	return s, nil
+	sample := machineDelta(c.last, totals)
+	c.last = totals
+	return sample, nil
 }
 
-// gain is how much a counter grew. Some step back, as iowait does, or are reset.
-func gain[T int64 | float64](before, now T) T { return max(now-before, 0) }
-
-// gains leaves out what is new, has not changed, or makes no sense.
-func gains[K, V comparable](before, now map[K]V, difference func(before, now V) (V, bool)) map[K]V {
-	changes := map[K]V{}
-	for key, value := range now {
-		if old, known := before[key]; known && old != value {
-			if change, ok := difference(old, value); ok {
-				changes[key] = change
-			}
-		}
-	}
-	return changes
-}
-
-// micros rounds seconds, so that they are stored with few digits.
-func micros(seconds float64) float64 { return math.Round(seconds*1e6) / 1e6 }
-
-func (c *counters) read() (*result.MachineSample, error) {
+// readTotals returns the amounts since the boot.
+func (c *counters) readTotals() (*result.MachineSample, error) {
 	stat, err := c.proc.Stat()
 	if err != nil {
 		return nil, err
 	}
-	// This thread is one of those that run.
-	s := &result.MachineSample{ContextSwitches: int64(stat.ContextSwitches), Runnable: gain(1, int64(stat.ProcessesRunning)), Blocked: int64(stat.ProcessesBlocked)}
 	c.forks = stat.ProcessCreated
-	const ticks = 100 // a second, as the library has divided them
-	for id, cpu := range stat.CPU {
-		for kind, seconds := range [...]float64{cpu.User + cpu.Nice, cpu.System, cpu.IRQ + cpu.SoftIRQ, cpu.Iowait, cpu.Steal, cpu.Idle} {
-			list := s.CPUs.Lists()[kind]
-			*list = append(*list, make([]int64, max(int(id)+1-len(*list), 0))...)
-			(*list)[id] = int64(math.Round(seconds * ticks))
-		}
+
+	totals := &result.MachineSample{
+		CPUs:            cpuTicks(stat.CPU),
+		ContextSwitches: int64(stat.ContextSwitches),
+		Runnable:        max(int64(stat.ProcessesRunning)-1, 0), // without the thread that reads this
+		Blocked:         int64(stat.ProcessesBlocked),
+		Memory:          c.readMemory(),
+		Nodes:           c.readNodes(),
+		Pressure:        c.readPressure(),
+		Disks:           c.readDisks(),
+		NICs:            c.readNICs(),
 	}
-	c.readMemory(s)
-	c.readPressure(s)
-	c.readDevices(s)
-	return s, nil
+	events := c.readNumbers("proc/vmstat")
+	totals.SwappedPages = events["pswpin"] + events["pswpout"]
+	totals.MajorFaults = events["pgmajfault"]
+	totals.Segments, totals.Retransmits = c.readTCP()
+	return totals, nil
 }
 
-func (c *counters) readMemory(s *result.MachineSample) {
-	info := c.numbers("proc/meminfo")
+// cpuTicks returns lists that are indexed by the CPUs' ids. A CPU that is offline has zeros.
+func cpuTicks(cpus map[int64]procfs.CPUStat) result.CPUTicks {
+	var length int64
+	for id := range cpus {
+		length = max(length, id+1)
+	}
+	var ticks result.CPUTicks
+	for _, list := range ticks.Lists() {
+		*list = make([]int64, length)
+	}
+
+	toTicks := func(seconds float64) int64 { return int64(math.Round(seconds * ticksPerSecond)) }
+	for id, cpu := range cpus {
+		ticks.User[id] = toTicks(cpu.User + cpu.Nice)
+		ticks.System[id] = toTicks(cpu.System)
+		ticks.Interrupt[id] = toTicks(cpu.IRQ + cpu.SoftIRQ)
+		ticks.IOWait[id] = toTicks(cpu.Iowait)
+		ticks.Steal[id] = toTicks(cpu.Steal)
+		ticks.Idle[id] = toTicks(cpu.Idle)
+	}
+	return ticks
+}
+
+func (c *counters) readMemory() result.Memory {
+	info := c.readNumbers("proc/meminfo")
 	size := func(name string) bytesize.Size { return bytesize.Size(info[name+":"]) * bytesize.KB }
-	s.Memory = result.Memory{Total: size("MemTotal"), Available: size("MemAvailable"), Cached: size("Cached"), Dirty: size("Dirty"),
-		SwapUsed: size("SwapTotal") - size("SwapFree"), Transparent: size("AnonHugePages") + size("ShmemHugePages"),
-		Huge:     size("Hugepagesize") * bytesize.Size(info["HugePages_Total:"]),
-		HugeUsed: size("Hugepagesize") * bytesize.Size(info["HugePages_Total:"]-info["HugePages_Free:"])}
-	events := c.numbers("proc/vmstat")
-	s.SwappedPages, s.MajorFaults, s.Nodes = events["pswpin"]+events["pswpout"], events["pgmajfault"], map[int]result.Allocations{}
-	for _, node := range c.nodes {
-		pages := c.numbers(fmt.Sprintf("%s/node%d/numastat", topology.NodeDirectory, node))
-		s.Nodes[node] = result.Allocations{Local: pages["local_node"], Remote: pages["other_node"]}
+	hugePages := bytesize.Size(info["HugePages_Total:"])
+	freeHugePages := bytesize.Size(info["HugePages_Free:"])
+	return result.Memory{
+		Total:       size("MemTotal"),
+		Available:   size("MemAvailable"),
+		Cached:      size("Cached"),
+		Dirty:       size("Dirty"),
+		SwapUsed:    size("SwapTotal") - size("SwapFree"),
+		Transparent: size("AnonHugePages") + size("ShmemHugePages"),
+		Huge:        size("Hugepagesize") * hugePages,
+		HugeUsed:    size("Hugepagesize") * (hugePages - freeHugePages),
 	}
 }
 
-// numbers reads a file whose lines begin with a name and a number.
-func (c *counters) numbers(name string) map[string]int64 {
-	text := c.root.Text(name)
+func (c *counters) readNodes() map[int]result.Allocations {
+	nodes := map[int]result.Allocations{}
+	for _, node := range c.nodes {
+		pages := c.readNumbers(fmt.Sprintf("%s/node%d/numastat", topology.NodeDirectory, node))
+		nodes[node] = result.Allocations{Local: pages["local_node"], Remote: pages["other_node"]}
+	}
+	return nodes
+}
+
+// readNumbers reads a file whose lines begin with a name and a number.
+func (c *counters) readNumbers(path string) map[string]int64 {
+	text := c.root.Text(path)
 	numbers := make(map[string]int64, strings.Count(text, "\n"))
 	for line := range strings.Lines(text) {
-		key, rest, _ := strings.Cut(line, " ")
+		name, rest, _ := strings.Cut(line, " ")
 		digits, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-		numbers[key], _ = strconv.ParseInt(digits, 10, 64)
+		numbers[name], _ = strconv.ParseInt(digits, 10, 64)
 	}
 	return numbers
 }
 
-func (c *counters) readPressure(s *result.MachineSample) {
-	var seconds [3]float64
-	for i, resource := range []string{"cpu", "memory", "io"} {
+// readPressure returns nil unless the kernel shows the pressure on all three resources.
+func (c *counters) readPressure() *result.Pressure {
+	seconds := map[string]float64{}
+	for _, resource := range []string{"cpu", "memory", "io"} {
 		stalls, err := c.proc.PSIStatsForResource(resource)
 		if err != nil {
-			return
+			return nil
 		}
-		seconds[i] = float64(cmp.Or(stalls.Some, &procfs.PSILine{}).Total) / 1e6
+		if stalls.Some != nil {
+			seconds[resource] = float64(stalls.Some.Total) / 1e6
+		}
 	}
-	s.Pressure = &result.Pressure{CPU: seconds[0], Memory: seconds[1], IO: seconds[2]}
+	return &result.Pressure{CPU: seconds["cpu"], Memory: seconds["memory"], IO: seconds["io"]}
 }
 
-func (c *counters) readDevices(s *result.MachineSample) {
-	const sector = 512
-	s.Disks, s.NICs = map[string]result.DiskCounts{}, map[string]result.PacketCounts{}
-	disks, _ := c.block.ProcDiskstats()
-	for _, d := range disks {
-		if slices.Contains(c.disks, strings.ReplaceAll(d.DeviceName, "/", "!")) {
-			s.Disks[d.DeviceName] = result.DiskCounts{Reads: int64(d.ReadIOs), Writes: int64(d.WriteIOs), ReadBytes: int64(d.ReadSectors) * sector,
-				WrittenBytes: int64(d.WriteSectors) * sector, ReadMillis: int64(d.ReadTicks), WriteMillis: int64(d.WriteTicks), BusyMillis: int64(d.IOsTotalTicks)}
-		}
-	}
-	nics, _ := c.proc.NetDev()
-	for name, n := range nics {
-		s.NICs[name] = result.PacketCounts{ReceivedBytes: int64(n.RxBytes), SentBytes: int64(n.TxBytes), Received: int64(n.RxPackets), Sent: int64(n.TxPackets),
-			Dropped: int64(n.RxDropped + n.TxDropped + n.RxErrors + n.TxErrors)}
-	}
-	var names []string
-	for line := range strings.Lines(c.root.Text("proc/net/snmp")) {
-		if !strings.HasPrefix(line, "Tcp:") {
+func (c *counters) readDisks() map[string]result.DiskCounts {
+	disks := map[string]result.DiskCounts{}
+	devices, _ := c.block.ProcDiskstats()
+	for _, device := range devices {
+		sysfsName := strings.ReplaceAll(device.DeviceName, "/", "!")
+		if !slices.Contains(c.disks, sysfsName) {
 			continue
 		}
-		fields := strings.Fields(line)
-		if sent, again := slices.Index(names, "OutSegs"), slices.Index(names, "RetransSegs"); min(sent, again) > 0 && len(fields) == len(names) {
-			s.Segments, _ = strconv.ParseInt(fields[sent], 10, 64)
-			s.Retransmits, _ = strconv.ParseInt(fields[again], 10, 64)
+		disks[device.DeviceName] = result.DiskCounts{
+			Reads:        int64(device.ReadIOs),
+			Writes:       int64(device.WriteIOs),
+			ReadBytes:    int64(device.ReadSectors) * sectorBytes,
+			WrittenBytes: int64(device.WriteSectors) * sectorBytes,
+			ReadMillis:   int64(device.ReadTicks),
+			WriteMillis:  int64(device.WriteTicks),
+			BusyMillis:   int64(device.IOsTotalTicks),
 		}
-		names = fields
 	}
+	return disks
+}
+
+func (c *counters) readNICs() map[string]result.PacketCounts {
+	nics := map[string]result.PacketCounts{}
+	devices, _ := c.proc.NetDev()
+	for name, device := range devices {
+		nics[name] = result.PacketCounts{
+			ReceivedBytes: int64(device.RxBytes),
+			SentBytes:     int64(device.TxBytes),
+			Received:      int64(device.RxPackets),
+			Sent:          int64(device.TxPackets),
+			Dropped:       int64(device.RxDropped + device.TxDropped + device.RxErrors + device.TxErrors),
+		}
+	}
+	return nics
+}
+
+// readTCP reads /proc/net/snmp, which has a line of names and then a line of values for each protocol.
+func (c *counters) readTCP() (segments, retransmits int64) {
+	var rows [][]string
+	for line := range strings.Lines(c.root.Text("proc/net/snmp")) {
+		if strings.HasPrefix(line, "Tcp:") {
+			rows = append(rows, strings.Fields(line))
+		}
+	}
+	if len(rows) < 2 || len(rows[0]) != len(rows[1]) {
+		return 0, 0
+	}
+
+	segmentsColumn := slices.Index(rows[0], "OutSegs")
+	retransmitsColumn := slices.Index(rows[0], "RetransSegs")
+	if segmentsColumn < 0 || retransmitsColumn < 0 {
+		return 0, 0
+	}
+	segments, _ = strconv.ParseInt(rows[1][segmentsColumn], 10, 64)
+	retransmits, _ = strconv.ParseInt(rows[1][retransmitsColumn], 10, 64)
+	return segments, retransmits
 }

@@ -15,83 +15,135 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Search tells how to find a server's main process: by its id, or else by what the server says of itself.
+// tcpListen is the state of a listening socket in /proc/net/tcp.
+const tcpListen = 10
+
+// Search says how to find a server's main process: by its id, or else by what the server says of itself.
 type Search struct {
 	PID int
 	engine.Process
 	Port int
 }
 
-// find never settles for a process that merely has the right name: the address may lead to a tunnel or a proxy.
-func (s Search) find() (int, error) {
+// findMainProcess never settles for a process that merely has the right name, since the server's address may lead to
+// a tunnel or a proxy.
+func (s Search) findMainProcess() (pid int, err error) {
 	if s.PID != 0 {
 		return s.PID, nil
 	}
-	all, _ := procfs.AllProcs()
-	named := map[int]procfs.ProcStat{}
-	for _, p := range all {
-		if stat, err := p.Stat(); err == nil && slices.Contains(s.Names, stat.Comm) {
-			named[p.PID] = stat
-		}
-	}
-	now, _ := strconv.ParseFloat(strings.Fields(kernel.Live.Text("proc/uptime") + " 0")[0], 64)
-	var found []int
+	named := processesNamed(s.Names)
+	uptime := machineUptime()
+
+	var candidates []int
 	for pid, stat := range named {
-		// A server starts its clock some time after its process began, and may count whole seconds.
-		head := time.Duration((now-float64(stat.Starttime)/100)*float64(time.Second)) - s.Uptime
-		slack := time.Second + s.Uptime/1000 // for a clock that has been set since
-		if _, isChild := named[stat.PPID]; !isChild && head > -slack && head < time.Minute+slack && (s.Child == 0 || hasChild(named, pid, s.Child)) {
-			found = append(found, pid)
+		if _, isChild := named[stat.PPID]; isChild {
+			continue
+		}
+		ageSeconds := uptime - float64(stat.Starttime)/ticksPerSecond
+		if !s.fitsAge(time.Duration(ageSeconds * float64(time.Second))) {
+			continue
+		}
+		if s.Child == 0 || hasChild(named, pid, s.Child) {
+			candidates = append(candidates, pid)
 		}
 	}
-	if len(found) > 1 {
-		found = slices.DeleteFunc(found, func(pid int) bool { return !s.listens(pid) })
+
+	if len(candidates) > 1 {
+		candidates = slices.DeleteFunc(candidates, func(pid int) bool { return !listensOn(pid, s.Port) })
 	}
-	if len(found) != 1 {
+	if len(candidates) != 1 {
 		return 0, errors.New("no process there is surely the server's")
 	}
-	return found[0], nil
+	return candidates[0], nil
 }
 
-// hasChild goes by a child's id within its container.
+// fitsAge reports whether a process of some age can be the one whose uptime the server gave.
+// A server starts its clock some time after its process began, and may count whole seconds.
+func (s Search) fitsAge(age time.Duration) bool {
+	startup := age - s.Uptime
+	slack := time.Second + s.Uptime/1000 // for a clock that has been set since
+	return startup > -slack && startup < time.Minute+slack
+}
+
+// processesNamed returns the processes that have one of the names, by their ids.
+func processesNamed(names []string) map[int]procfs.ProcStat {
+	named := map[int]procfs.ProcStat{}
+	processes, _ := procfs.AllProcs()
+	for _, process := range processes {
+		stat, err := process.Stat()
+		if err == nil && slices.Contains(names, stat.Comm) {
+			named[process.PID] = stat
+		}
+	}
+	return named
+}
+
+// machineUptime returns the seconds since the boot, or 0 if they are not known.
+func machineUptime() float64 {
+	var seconds float64
+	_, _ = fmt.Sscan(kernel.Live.Text("proc/uptime"), &seconds)
+	return seconds
+}
+
+// hasChild reports whether a parent has a child with the given id, either here or within the child's container.
 func hasChild(processes map[int]procfs.ProcStat, parent, child int) bool {
 	for pid, stat := range processes {
-		if stat.PPID == parent && (pid == child || strings.HasSuffix(kernel.Live.Fields(fmt.Sprintf("proc/%d/status", pid))["NSpid"], fmt.Sprint("\t", child))) {
+		if stat.PPID != parent {
+			continue
+		}
+		if pid == child {
+			return true
+		}
+		idsByNamespace := kernel.Live.Fields(fmt.Sprintf("proc/%d/status", pid))["NSpid"]
+		if strings.HasSuffix(idsByNamespace, fmt.Sprint("\t", child)) {
 			return true
 		}
 	}
 	return false
 }
 
-// listens needs the right to see the process's files, unless its command line names the port.
-func (s Search) listens(pid int) bool {
-	const listening = 10
-	p, _ := procfs.NewProc(pid)
-	files, _ := p.FileDescriptorTargets()
+// listensOn needs the right to see the process's files, unless its command line names the port.
+func listensOn(pid, port int) bool {
+	process, _ := procfs.NewProc(pid)
+	files, _ := process.FileDescriptorTargets()
 	proc, _ := procfs.NewDefaultFS()
 	v4, _ := proc.NetTCP()  //nolint:staticcheck // netlink is faster, but this is read once
 	v6, _ := proc.NetTCP6() //nolint:staticcheck // as above
-	for _, socket := range append(v4, v6...) {
-		if socket.St == listening && int(socket.LocalPort) == s.Port && slices.Contains(files, fmt.Sprintf("socket:[%d]", socket.Inode)) {
+	for _, socket := range slices.Concat(v4, v6) {
+		listening := socket.St == tcpListen && int(socket.LocalPort) == port
+		if listening && slices.Contains(files, fmt.Sprintf("socket:[%d]", socket.Inode)) {
 			return true
 		}
 	}
-	args, _ := p.CmdLine()
-	return slices.Contains(args, fmt.Sprint("--port=", s.Port))
+
+	args, _ := process.CmdLine()
+	return slices.Contains(args, fmt.Sprint("--port=", port))
 }
 
-// describe reads how much CPU a server may have.
-func describe(root kernel.Root, pid int, family []int) *result.Processes {
-	p := &result.Processes{PID: pid}
-	for _, cpus := range kernel.Affinities(family...) {
-		p.CPUs = p.CPUs.Union(cpus)
+// describeProcesses reads which CPUs a server's processes may use, and the tightest quota on its main process.
+func describeProcesses(root kernel.Root, mainPID int, pids []int) *result.Processes {
+	processes := &result.Processes{PID: mainPID}
+	for _, cpus := range kernel.Affinities(pids...) {
+		processes.CPUs = processes.CPUs.Union(cpus)
 	}
-	for _, directory := range root.ControlGroups(strconv.Itoa(pid), "cpu") {
-		limit := root.Text(directory+"/cpu.max") + root.Text(directory+"/cpu.cfs_quota_us") + " " + root.Text(directory+"/cpu.cfs_period_us")
-		var quota, period float64
-		if _, err := fmt.Sscan(limit, &quota, &period); err == nil && min(quota, period) > 0 && (p.Quota == 0 || quota/period < p.Quota) {
-			p.Quota = quota / period
+	for _, group := range root.ControlGroups(strconv.Itoa(mainPID), "cpu") {
+		cores, limited := cpuQuota(root, group)
+		if limited && (processes.Quota == 0 || cores < processes.Quota) {
+			processes.Quota = cores
 		}
 	}
-	return p
+	return processes
+}
+
+// cpuQuota reads the limit of a control group of either version.
+func cpuQuota(root kernel.Root, group string) (cores float64, limited bool) {
+	limit := root.Text(group + "/cpu.max")
+	if limit == "" {
+		limit = root.Text(group+"/cpu.cfs_quota_us") + " " + root.Text(group+"/cpu.cfs_period_us")
+	}
+	var quota, period float64
+	if _, err := fmt.Sscan(limit, &quota, &period); err != nil || quota <= 0 || period <= 0 {
+		return 0, false
+	}
+	return quota / period, true
 }

@@ -7,44 +7,51 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// planProfile has the source of the database's machine, which is the first, start and stop perf with the window.
+// planProfile arranges for perf to start and stop with the window, if the user asked for a profile.
 func (m *Monitor) planProfile(ctx context.Context) {
 	if m.Profile == nil {
 		return
 	}
-	if m.found.Processes == nil {
+	if m.monitoring.Processes == nil {
 		m.warnf("there is no profile, since the server's processes were not found")
 		return
 	}
 	options := *m.Profile
-	options.CPUs = len(m.found.Processes.CPUs)
-	step := func(ctx context.Context, method string) {
-		if _, err := call[None](ctx, m.there, method, options); err != nil {
+	options.CPUs = len(m.monitoring.Processes.CPUs)
+	step := func(ctx context.Context, method string) (succeeded bool) {
+		_, err := call[None](ctx, m.databaseMachine, method, options)
+		if err != nil {
 			m.warnf("there is no profile: %v", err)
-			m.profiling = false
 		}
+		return err == nil
 	}
-	m.profiling = true
-	step(ctx, "PlanProfile")
-	if m.profiling {
-		m.profiling = false // until the window begins
-		m.sources[0].atWindow = func(ctx context.Context) { m.profiling = true; step(ctx, "StartProfile") }
-		m.sources[0].atEnd = func(ctx context.Context) { step(ctx, "StopProfile") }
+
+	planned := step(ctx, "PlanProfile")
+	if !planned {
+		return
+	}
+	machine := m.sources[0] // the source of the database's machine is the first
+	machine.atWindowStart = func(ctx context.Context) {
+		m.profiling = step(ctx, "StartProfile")
+	}
+	machine.atWindowEnd = func(ctx context.Context) {
+		stopped := step(ctx, "StopProfile")
+		m.profiling = m.profiling && stopped
 	}
 }
 
 // Profiled reports, after End, whether there is a profile to read.
 func (m *Monitor) Profiled() bool { return m.profiling }
 
-// ReadProfile can take a while. It returns nil if it fails.
+// ReadProfile returns the profile and its stacks, which can take a while. If that fails, it warns and returns nil.
 func (m *Monitor) ReadProfile(ctx context.Context) (*result.Profile, []result.Stack) {
-	recording, err := call[perf.Recording](ctx, m.there, "ReadProfile", None{})
+	recording, err := call[perf.Recording](ctx, m.databaseMachine, "ReadProfile", None{})
 	if err != nil {
 		m.warnf("there is no profile: %v", err)
 		return nil, nil
 	}
 	for _, gap := range recording.Gaps {
-		m.gapf("%s", gap)
+		m.addGapf("%s", gap)
 	}
 	return &recording.Profile, recording.Stacks
 }

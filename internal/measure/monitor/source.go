@@ -7,65 +7,87 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// source takes a sample whenever an interval has ended, on a goroutine of its own, so that it never holds the run up.
+// source takes a sample whenever an interval has ended. It has a goroutine of its own, so it never holds the run up.
 type source struct {
-	name   result.Source
+	name result.Source
+	// sample may return nil without an error, if it has nothing to store.
 	sample func(context.Context) (*result.Sample, error)
-	// look, if there is one, is called between samples, each time after a pause.
-	look  func(context.Context)
-	pause func() time.Duration
-	// atWindow is called when the window begins, and atEnd after the last sample. Either may be nil.
-	atWindow, atEnd func(context.Context)
+	// poll, if set, is called between samples, each time after a pollDelay.
+	poll      func(context.Context)
+	pollDelay func() time.Duration
+	// atWindowStart is called when the window begins, and atWindowEnd after the last sample. Either may be nil.
+	atWindowStart, atWindowEnd func(context.Context)
 
-	// ended holds the second of the latest interval that has not been sampled. It is closed after the last.
-	ended chan int
+	// intervalEnds holds the second of the latest interval that has not been sampled. It is closed after the last.
+	intervalEnds chan int
 }
 
-// tick replaces an end that the source has not yet taken.
+// tick tells the source that the interval of a second has ended. That replaces any end that it has not yet taken.
 func (s *source) tick(second int) {
 	select {
-	case <-s.ended:
+	case <-s.intervalEnds:
 	default:
 	}
-	s.ended <- second
+	s.intervalEnds <- second
 }
 
-// run begins with the interval of a second.
-func (s *source) run(ctx context.Context, second int, m *Monitor) {
-	var looks <-chan time.Time
-	for inWindow := false; ; {
-		if !inWindow && second >= 0 && s.atWindow != nil {
-			s.atWindow(ctx)
+// runSource takes a source's samples, from the interval of the given second until the monitor ends.
+func (m *Monitor) runSource(s *source, second int) {
+	var nextPoll <-chan time.Time
+	inWindow := false
+	for {
+		if !inWindow && second >= 0 && s.atWindowStart != nil {
+			s.atWindowStart(m.ctx)
 		}
-		if inWindow = second >= 0; looks == nil && s.look != nil {
-			looks = time.After(s.pause())
+		inWindow = second >= 0
+		if nextPoll == nil && s.poll != nil {
+			nextPoll = time.After(s.pollDelay())
 		}
+
 		select {
-		case <-looks:
-			s.look(ctx)
-			looks = nil
-		case ended, more := <-s.ended:
-			if !more {
-				if inWindow && s.atEnd != nil {
-					s.atEnd(ctx)
+		case <-nextPoll:
+			s.poll(m.ctx)
+			nextPoll = nil
+		case ended, open := <-s.intervalEnds:
+			if !open {
+				if inWindow && s.atWindowEnd != nil {
+					s.atWindowEnd(m.ctx)
 				}
 				return
 			}
-			sample, err := s.sample(ctx)
-			if err != nil {
-				m.missed(s.name, err)
-			} else if sample != nil {
-				if sample.Source, sample.Second, sample.Phase = s.name, second, result.Warmup; inWindow {
-					sample.Phase = result.Measured
-				}
-				m.add(sample)
-			}
-			select {
-			case later := <-s.ended: // the answer came so late that it covers these intervals too
-				ended = max(ended, later)
-			default:
-			}
-			second = ended + 1
+			m.takeSample(s, second)
+			second = s.skipCovered(ended) + 1
 		}
+	}
+}
+
+// takeSample keeps a source's sample of the time since a second began.
+func (m *Monitor) takeSample(s *source, second int) {
+	sample, err := s.sample(m.ctx)
+	if err != nil {
+		m.reportMissedSample(s.name, err)
+		return
+	}
+	if sample == nil {
+		return
+	}
+
+	sample.Source = s.name
+	sample.Second = second
+	sample.Phase = result.Measured
+	if second < 0 {
+		sample.Phase = result.Warmup
+	}
+	m.locked(func() { m.samples = append(m.samples, sample) })
+}
+
+// skipCovered returns the last second that a sample covers, given the one that it was asked for.
+// An answer that came late also covers the intervals that ended meanwhile.
+func (s *source) skipCovered(asked int) int {
+	select {
+	case later := <-s.intervalEnds:
+		return max(asked, later)
+	default:
+		return asked
 	}
 }

@@ -1,20 +1,56 @@
 package monitor
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 
-// InMemory gives the reasons why files in the directories would not survive a power cut: one for each kind of storage
-// that keeps any of them in memory alone. It passes over a directory that is not there, or is closed to this user.
+// InMemory returns the reasons why files in the directories would not survive a power cut: one for each kind of
+// storage that keeps any of them in memory alone. It passes over a directory that is missing or closed to this user.
 func InMemory(directories ...string) []string {
-	return inMemory(directories, func(directory string) string { return directory })
+	return findInMemory(directories, func(directory string) string { return directory })
 }
 
-// inMemory looks for each directory where locate says that it is.
-func inMemory(directories []string, locate func(string) string) (reasons []string) {
+// InMemory is the function InMemory for the watched server's directories, as engine.Database.Storage lists them.
+// It finds nothing if the server's process was not found.
+func (m *Monitor) InMemory(ctx context.Context, directories []string) []string {
+	if m.monitoring.Processes == nil || len(directories) == 0 {
+		return nil
+	}
+	reasons, err := call[[]string](ctx, m.databaseMachine, "Storage", directories)
+	if err != nil {
+		return nil
+	}
+	return *reasons
+}
+
+// Storage answers Monitor.InMemory. It looks through the server's process, which may see other mounts than this one.
+func (a *Agent) Storage(directories []string, reasons *[]string) error {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	process := fmt.Sprint("/proc/", a.server.root)
+	if _, err := kernel.VolatileStorage(process + "/cwd"); err != nil {
+		return err
+	}
+
+	*reasons = findInMemory(directories, func(directory string) string {
+		if filepath.IsAbs(directory) {
+			return process + "/root" + directory
+		}
+		return process + "/cwd/" + directory
+	})
+	if *reasons == nil {
+		*reasons = []string{} // JSON-RPC takes null for no answer
+	}
+	return nil
+}
+
+// findInMemory looks for each directory at the path that locate returns for it.
+func findInMemory(directories []string, locate func(string) string) []string {
+	var reasons []string
 	named := map[string]bool{}
 	for _, directory := range directories {
 		storage, _ := kernel.VolatileStorage(locate(directory))
@@ -28,25 +64,4 @@ func inMemory(directories []string, locate func(string) string) (reasons []strin
 		reasons = append(reasons, fmt.Sprintf("%s is on a %s, so it is only in memory", directory, storage))
 	}
 	return reasons
-}
-
-// Storage is InMemory for the server that is followed, which may see other mounts than this process does.
-// The directories are as engine.Database.Storage lists them.
-func (a *Agent) Storage(directories []string, reasons *[]string) error {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	process := fmt.Sprint("/proc/", a.family.main)
-	if _, err := kernel.VolatileStorage(process + "/cwd"); err != nil {
-		return err
-	}
-	*reasons = inMemory(directories, func(directory string) string {
-		if filepath.IsAbs(directory) {
-			return process + "/root" + directory
-		}
-		return process + "/cwd/" + directory
-	})
-	if *reasons == nil {
-		*reasons = []string{} // JSON-RPC takes null for no answer
-	}
-	return nil
 }

@@ -2,198 +2,225 @@
 package perf
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// CallGraph is how perf finds a sample's callers.
+// CallGraph is the way in which perf finds a sample's callers.
 type CallGraph string
 
-// The ways.
+// The ways to find callers.
 const (
 	FramePointers CallGraph = "fp"
 	DWARF         CallGraph = "dwarf"
 )
 
-// Options sizes a profile.
+const (
+	// maxDuration bounds a profile, since perf takes at least one sample a second on each CPU.
+	maxDuration  = 5 * time.Minute
+	maxFrequency = 199
+	// These are about as many samples as perf can read back within a minute.
+	targetSamples      = 60_000.0
+	targetDWARFSamples = 10_000.0
+)
+
+// Options says what kind of profile to make, and what its size depends on.
 type Options struct {
 	CallGraph CallGraph
-	// Window is 0 if its length is not known.
+	// Window is the length of the run's window, or 0 if that is not known.
 	Window time.Duration
-	CPUs   int
+	// CPUs is the number of CPUs that the server may use.
+	CPUs int
 }
 
-// longest bounds a profile, since perf takes one sample a second on each CPU at the least.
-const longest = 5 * time.Minute
-
-// frequency aims at as many samples as can be read within a minute. Being odd, it keeps out of step with timers.
+// frequency returns the samples a second on each CPU. It is odd, to keep out of step with timers.
 func (o Options) frequency() int {
-	samples := 60_000.0
+	samples := targetSamples
 	if o.CallGraph == DWARF {
-		samples = 10_000
+		samples = targetDWARFSamples
 	}
-	return min(int(samples/float64(max(o.CPUs, 1))/min(cmp.Or(o.Window, longest), longest).Seconds()), 199) | 1
+	duration := maxDuration
+	if o.Window != 0 {
+		duration = min(o.Window, maxDuration)
+	}
+	frequency := int(samples / float64(max(o.CPUs, 1)) / duration.Seconds())
+	return min(frequency, maxFrequency) | 1
 }
 
 // Recorder makes one profile.
 type Recorder struct {
 	options Options
-	// everywhere is true if perf may watch whole CPUs. That takes a file for each CPU, and not for each thread on each CPU.
-	everywhere bool
+	// allCPUs is true if perf may watch whole CPUs. That takes one file for each CPU, instead of one for each thread
+	// on each CPU.
+	allCPUs bool
 
-	data         *os.File // which has no name, so that none is left behind
-	record, stat *run
-	begun        time.Time
+	data         *os.File // has no name, so that it is never left behind
+	record, stat *process
+	began        time.Time
 	seconds      float64
 }
 
-// Recording is a profile, with what it lacks.
+// Recording is a finished profile.
 type Recording struct {
 	Profile result.Profile
 	Stacks  []result.Stack
-	Gaps    []string
+	// Gaps says what the profile lacks, and how to get that.
+	Gaps []string
 }
 
-// NewRecorder finds out whether perf can profile a process.
-func NewRecorder(ctx context.Context, options Options, pid int) (r *Recorder, err error) {
+// NewRecorder finds out whether and how perf can profile a process.
+func NewRecorder(ctx context.Context, options Options, pid int) (*Recorder, error) {
 	if _, err := exec.LookPath("perf"); err != nil {
-		return nil, errors.New("perf is not on the PATH of the database's machine; install linux-perf, linux-tools or perf there")
+		return nil, errors.New("perf is not on the PATH of the database's machine; " +
+			"install linux-perf, linux-tools or perf there")
 	}
-	for _, everywhere := range []bool{true, false} {
-		r = &Recorder{options: options, everywhere: everywhere}
-		if err = r.startRecording(ctx, []int{pid}); err == nil {
-			_ = r.record.input.Close()
-			err = r.record.wait()
-			_ = r.data.Close()
-		}
+	var err error
+	for _, allCPUs := range []bool{true, false} {
+		r := &Recorder{options: options, allCPUs: allCPUs}
+		err = r.tryRecording(ctx, pid)
 		if err == nil {
 			return r, nil
 		}
 	}
-	return nil, fmt.Errorf("%w; run dbdyno as root, with --ssh pass --sudo, or as the server's user lower kernel.perf_event_paranoid", err)
+	return nil, fmt.Errorf("%w; run dbdyno as root, with --ssh pass --sudo, "+
+		"or as the server's user lower kernel.perf_event_paranoid", err)
 }
 
-// run is a perf that ends when its input does, and so also with this process.
-type run struct {
-	command  *exec.Cmd
-	input    io.Closer
-	messages bytes.Buffer
-}
-
-const dataPath = "/dev/fd/3"
-
-func (r *Recorder) command(ctx context.Context, args ...string) *run {
-	p := &run{command: exec.CommandContext(ctx, "perf", args...)}
-	p.command.Stderr, p.command.ExtraFiles, p.command.WaitDelay = &p.messages, []*os.File{r.data}, time.Second
-	// Without the last, perf may ask a server on the internet for symbols.
-	p.command.Env = append(os.Environ(), "LC_ALL=C", "PERF_CONFIG=/dev/null", "DEBUGINFOD_URLS=")
-	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for dbdyno
-	return p
-}
-
-func (r *Recorder) start(ctx context.Context, args ...string) (p *run, err error) {
-	p = r.command(ctx, append(args, "--", "cat")...)
-	if p.input, err = p.command.StdinPipe(); err != nil {
-		return nil, err
-	}
-	time.AfterFunc(longest, func() { _ = p.input.Close() })
-	return p, p.command.Start()
-}
-
-func (p *run) wait() error {
-	if err := p.command.Wait(); err != nil {
-		return fmt.Errorf("perf %s: %.600s (%w)", p.command.Args[1], strings.Join(strings.Fields(p.messages.String()), " "), err)
-	}
-	return nil
-}
-
-func list(pids []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(pids), "[]"), " ", ",")
-}
-
-func (r *Recorder) startRecording(ctx context.Context, pids []int) (err error) {
-	if r.data, err = os.CreateTemp("", "dbdyno-perf-"); err != nil {
+// tryRecording starts a recording and ends it at once.
+func (r *Recorder) tryRecording(ctx context.Context, pid int) error {
+	if err := r.startRecording(ctx, []int{pid}); err != nil {
 		return err
 	}
-	target := "--pid=" + list(pids)
-	if r.everywhere {
-		target = "--all-cpus"
-	}
-	r.record, err = r.start(ctx, "record", target, "--freq", strconv.Itoa(r.options.frequency()), "--call-graph", string(r.options.CallGraph),
-		"--no-buildid", "--no-buildid-cache", "--output", dataPath)
-	return errors.Join(err, os.Remove(r.data.Name()))
+	defer func() { _ = r.data.Close() }()
+	r.record.stop()
+	return r.record.wait()
 }
 
-// Start begins to record the processes, and those that they start.
-func (r *Recorder) Start(ctx context.Context, pids []int) (err error) {
-	if err = r.startRecording(ctx, pids); err == nil {
-		r.stat, err = r.start(ctx, "stat", "--pid="+list(pids), "--field-separator", ",", "--event", strings.Join(hardwareEvents, ","))
+func (r *Recorder) startRecording(ctx context.Context, pids []int) error {
+	var err error
+	r.data, err = os.CreateTemp("", "dbdyno-perf-")
+	if err != nil {
+		return err
 	}
-	r.begun = time.Now()
+	if err := os.Remove(r.data.Name()); err != nil {
+		return err
+	}
+
+	target := pidFlag(pids)
+	if r.allCPUs {
+		target = "--all-cpus"
+	}
+	r.record, err = startSampling(ctx, r.data, "record", target,
+		"--freq", strconv.Itoa(r.options.frequency()),
+		"--call-graph", string(r.options.CallGraph),
+		"--no-buildid", "--no-buildid-cache",
+		"--output", dataPath)
+	return err
+}
+
+func pidFlag(pids []int) string {
+	var texts []string
+	for _, pid := range pids {
+		texts = append(texts, strconv.Itoa(pid))
+	}
+	return "--pid=" + strings.Join(texts, ",")
+}
+
+// Start begins to record the processes, and any that they start.
+func (r *Recorder) Start(ctx context.Context, pids []int) error {
+	if err := r.startRecording(ctx, pids); err != nil {
+		return err
+	}
+	var err error
+	r.stat, err = startSampling(ctx, r.data, "stat", pidFlag(pids),
+		"--field-separator", ",",
+		"--event", strings.Join(hardwareEvents, ","))
+	r.began = time.Now()
 	return err
 }
 
 // Stop ends the recording.
 func (r *Recorder) Stop() {
-	if r.stat != nil {
-		_ = errors.Join(r.record.input.Close(), r.stat.input.Close())
-		r.seconds = min(time.Since(r.begun), longest).Round(time.Millisecond).Seconds()
+	if r.stat == nil {
+		return
 	}
+	r.record.stop()
+	r.stat.stop()
+	r.seconds = min(time.Since(r.began), maxDuration).Round(time.Millisecond).Seconds()
 }
 
-// Read keeps the samples of some processes.
-func (r *Recorder) Read(ctx context.Context, pids map[int]bool) (recording Recording, err error) {
+// Read returns the profile of the given processes, after Stop.
+func (r *Recorder) Read(ctx context.Context, pids map[int]bool) (Recording, error) {
 	defer func() { _ = r.data.Close() }()
 	statErr := r.stat.wait()
 	if err := r.record.wait(); err != nil {
-		return recording, err
+		return Recording{}, err
 	}
-	script := r.command(ctx, "script", "--input", dataPath, "--fields", "pid,event,ip,sym,dso", "--no-inline")
+	event, stacks, err := r.readStacks(ctx, pids)
+	if err != nil {
+		return Recording{}, err
+	}
+	if len(stacks) == 0 {
+		return Recording{}, errors.New("perf took no sample of the server")
+	}
+
+	eventName, modifiers, _ := strings.Cut(event, ":")
+	recording := Recording{Profile: summarize(stacks), Stacks: stacks}
+	recording.Profile.Event = eventName
+	recording.Profile.Seconds = r.seconds
+	recording.Profile.Hardware = parseStat(r.stat.stderr.String())
+	recording.Gaps = r.findGaps(&recording, modifiers, statErr)
+	return recording, nil
+}
+
+// readStacks has `perf script` print the samples.
+func (r *Recorder) readStacks(ctx context.Context, pids map[int]bool) (event string, stacks []result.Stack, err error) {
+	script := newProcess(ctx, r.data, "script", "--input", dataPath, "--fields", "pid,event,ip,sym,dso", "--no-inline")
 	output, err := script.command.StdoutPipe()
-	if err == nil {
-		err = script.command.Start()
-	}
 	if err != nil {
-		return recording, err
+		return "", nil, err
 	}
-	event, stacks, err := readScript(output, pids)
+	if err := script.start(); err != nil {
+		return "", nil, err
+	}
+
+	event, stacks, err = parseScript(output, pids)
 	_ = output.Close()
-	if err = cmp.Or(err, script.wait()); err == nil && len(stacks) == 0 {
-		err = errors.New("perf took no sample of the server")
-	}
+	waitErr := script.wait() // perf is waited for even if its output could not be read
 	if err != nil {
-		return recording, err
+		return "", nil, err
 	}
-	recording = Recording{Profile: summarize(stacks), Stacks: stacks}
-	profile, gap := &recording.Profile, func(text string) { recording.Gaps = append(recording.Gaps, text) }
-	name, modifiers, _ := strings.Cut(event, ":")
-	profile.Event, profile.Seconds, profile.Hardware = name, r.seconds, readStat(r.stat.messages.String())
+	return event, stacks, waitErr
+}
+
+// findGaps is given the modifiers of the sampled event, and the error of `perf stat`.
+func (r *Recorder) findGaps(recording *Recording, modifiers string, statErr error) []string {
+	var gaps []string
 	switch {
 	case statErr != nil:
-		gap("there are no hardware counters: " + statErr.Error())
-	case profile.Hardware == nil:
-		gap("there are no hardware counters: the CPU gives perf none, as in most virtual machines")
+		gaps = append(gaps, "there are no hardware counters: "+statErr.Error())
+	case recording.Profile.Hardware == nil:
+		gaps = append(gaps, "there are no hardware counters: the CPU gives perf none, as in most virtual machines")
 	}
 	if strings.Contains(modifiers, "u") && !strings.Contains(modifiers, "k") {
-		gap("the profile leaves out the kernel; profile as root, or set kernel.perf_event_paranoid to 1")
+		gaps = append(gaps,
+			"the profile leaves out the kernel; profile as root, or set kernel.perf_event_paranoid to 1")
 	}
-	if profile.UnnamedPercent >= 10 {
-		gap(fmt.Sprintf("%.0f%% of the profile is in functions without a name; install the server's debug symbols", profile.UnnamedPercent))
+	if unnamed := recording.Profile.UnnamedPercent; unnamed >= 10 {
+		gaps = append(gaps, fmt.Sprintf(
+			"%.0f%% of the profile is in functions without a name; install the server's debug symbols", unnamed))
 	}
-	if r.options.CallGraph == FramePointers && lacksCallers(stacks) {
-		gap("most of the server's functions show no caller, as in a build without frame pointers; pass --call-graph dwarf")
+	if r.options.CallGraph == FramePointers && lacksCallers(recording.Stacks) {
+		gaps = append(gaps, "most of the server's functions show no caller, as in a build without frame pointers; "+
+			"pass --call-graph dwarf")
 	}
-	return recording, nil
+	return gaps
 }
