@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -109,11 +108,6 @@ type Request struct {
 	Part result.Part `json:"part"`
 	// Watched is set if the controller has a tunnel to the database's machine.
 	Watched *Watched `json:"watched,omitempty"`
-
-	Args   []string  `json:"args"`
-	Target db.Target `json:"target"`
-	JDBC   string    `json:"jdbc,omitempty"`
-	Seed   uint64    `json:"seed"`
 }
 
 // Watched names the database's machine.

@@ -2,7 +2,7 @@ package measure
 
 import (
 	"errors"
-	"fmt"
+	"log/slog"
 	"os"
 	"runtime"
 	"slices"
@@ -10,40 +10,54 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
-// cores is how many the process may use, before any run has added to GOMAXPROCS.
-var cores = runtime.GOMAXPROCS(0)
+// initialCores is how many cores the process may use, before any run has added to GOMAXPROCS.
+var initialCores = runtime.GOMAXPROCS(0)
 
-// cores is how many the client has in this run. A quota of CPU time, or GOMAXPROCS, may leave it fewer than its CPUs.
-func (o Options) cores() int {
-	if len(o.CPUs) == 0 || (cores < runtime.NumCPU() && cores < len(o.CPUs)) {
-		return cores
+// availableCores returns how many cores a client has if it is confined to some CPUs, or to none in particular.
+// A quota of CPU time, or GOMAXPROCS, may leave it fewer cores than CPUs.
+func availableCores(cpus idset.Set) int {
+	switch {
+	case len(cpus) == 0:
+		return initialCores
+	case initialCores < runtime.NumCPU():
+		return min(initialCores, len(cpus))
+	default:
+		return len(cpus)
 	}
-	return len(o.CPUs)
 }
 
 func ownCPUs() idset.Set { return kernel.Affinities(os.Getpid())[os.Getpid()] }
 
-// keepTo keeps all threads of this process and its helper to some CPUs, and Go to as many processors, until it is released.
+// confineClient keeps this process and its helper to some CPUs, and Go to as many processors, until it is released.
 // A server that this process has started stays where it is.
-func keepTo(cpus idset.Set, helper int) (release func(), err error) {
+func confineClient(cpus idset.Set, helper int) (release func(), err error) {
 	if len(cpus) == 0 {
 		return func() {}, nil
 	}
-	confine := func(to idset.Set) error {
-		all := func(int) idset.Set { return to }
-		return errors.Join(kernel.Confine(os.Getpid(), false, all), kernel.Confine(helper, false, all)) // the id 0 has no threads
+	slog.Debug("confining the client", "cpus", cpus)
+	before := ownCPUs()
+	err = setAffinity(cpus, helper)
+	if err != nil || !slices.Equal(ownCPUs(), cpus) {
+		_ = setAffinity(before, helper)
+		return nil, usage.Errorf("%v: this process cannot have them all; it has %s",
+			option.ClientCPUs.With(cpus.String()), before)
 	}
-	before, more := ownCPUs(), Options{CPUs: cpus}.cores()-cores
-	err = confine(cpus)
-	if now := ownCPUs(); err != nil || !slices.Equal(now, cpus) {
-		_ = confine(before)
-		return nil, usage.Mark(fmt.Errorf("--client-cpus %s: this process cannot have them all; it has %s", cpus, before))
-	}
-	addProcessors(more)
+
+	added := availableCores(cpus) - initialCores
+	addProcessors(added)
 	return func() {
-		addProcessors(-more)
-		_ = confine(before) // it could have them before
+		addProcessors(-added)
+		_ = setAffinity(before, helper) // the process had these CPUs before, so it can have them again
 	}, nil
+}
+
+// setAffinity moves all threads of this process and of its helper. A helper of 0 has no threads.
+func setAffinity(cpus idset.Set, helper int) error {
+	everyThread := func(int) idset.Set { return cpus }
+	ownErr := kernel.Confine(os.Getpid(), false, everyThread)
+	helperErr := kernel.Confine(helper, false, everyThread)
+	return errors.Join(ownErr, helperErr)
 }

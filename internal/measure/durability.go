@@ -9,8 +9,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// durability is what the settings of a session and the kind of the tables promise.
-func (m *measurement) durability(ctx context.Context, conn db.Conn) result.Durability {
+// readDurability returns what the settings of a session and the kind of the tables promise.
+func (m *measurement) readDurability(ctx context.Context, conn db.Conn) result.Durability {
 	durability, err := m.database.Server.Durability(ctx, conn, m.tables)
 	if err != nil {
 		return result.Durability{Reasons: []string{"the settings could not be read: " + err.Error()}}
@@ -18,15 +18,15 @@ func (m *measurement) durability(ctx context.Context, conn db.Conn) result.Durab
 	return durability
 }
 
-// judgeStorage finds the database's files that are in memory alone, where no setting makes a commit durable.
-// It can see those of SQLite, of a managed server, and of a server whose process the monitor has found.
-func (m *measurement) judgeStorage(ctx context.Context) {
+// findStorageInMemory finds the database's files that are in memory alone, where no setting makes a commit durable.
+// It can see the files of an embedded database, of a managed server, and of a server whose process the monitor found.
+func (m *measurement) findStorageInMemory(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
 	defer cancel()
 	switch {
 	case m.database.Embedded:
 		m.inMemory = monitor.InMemory(m.database.Addresses()...)
-	case m.dataDirectory != "":
+	case m.managed.dataDirectory != "":
 		m.inMemory = m.InMemory(m.storage)
 	default:
 		m.inMemory = m.monitor.InMemory(ctx, m.storage)
@@ -42,11 +42,13 @@ func (m *measurement) takeDurability(reading result.Durability) {
 // takeDurabilitySamples is takeDurability for what the monitor has read.
 func (m *measurement) takeDurabilitySamples() {
 	for _, reading := range m.monitor.TakeDurability() {
-		if isLost(reading) && isLost(m.result.Durability) { // whose reasons include the tables', which a sample leaves out
+		// If both say the same, the result's reasons are better: they include the tables', which a sample leaves out.
+		if isNotDurable(reading) && isNotDurable(m.result.Durability) {
 			continue
 		}
 		m.takeDurability(reading)
 	}
 }
 
-func isLost(d result.Durability) bool { return d.Durable != nil && !*d.Durable }
+// isNotDurable is false if the durability is not known.
+func isNotDurable(d result.Durability) bool { return d.Durable != nil && !*d.Durable }

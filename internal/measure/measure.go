@@ -6,12 +6,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/db/socket"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
@@ -21,132 +20,203 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// saveEvery is how many intervals may pass before result.json is brought up to date.
-const saveEvery = 5
-
 // measurement is a run in progress.
 type measurement struct {
-	Options  // of this process's share
-	whole    runner.Config
-	database *engine.Database
-	workload workload.Workload
-	data     workload.Data
-	script   workload.Mix
-	tables   []*db.Table // that are in use
-	writes   bool
-	storage  []string // the directories of the server
-	inMemory []string // why some of them would not survive a power cut
-	result   *result.Result
+	Options                 // of this process's share of the run
+	whole     runner.Config // of all shards together
+	database  *engine.Database
+	workload  workload.Workload
+	directory *result.Directory
+	observer  Observer
 
-	directory  *result.Directory
-	summary    *result.Summary
-	monitor    *monitor.Monitor
-	observer   Observer
-	ledgerHost int // the one that was furthest on
+	// The survey sets these.
+	data    workload.Data
+	mix     workload.Mix
+	tables  []*db.Table // the tables in use, if the workload has any
+	writes  bool
+	storage []string // the server's directories
+	result  *result.Result
 
+	monitor *monitor.Monitor
+	summary *result.Summary
+	// inMemory has the reasons why some of the database's files would not survive a power cut.
+	inMemory []string
+	// ledgerHost is the index of the host whose ledger was furthest on after the run.
+	ledgerHost      int
 	warnedOfStoring bool
 }
 
 // Run makes a run and stores it in the directory. If ctx ends, it stores what was measured until then.
-// It returns a result if the terminals started, even together with an error: which is then a StoreError.
-func Run(ctx context.Context, database *engine.Database, w workload.Workload, options Options,
+// It returns a result if the terminals started. An error that comes with a result is a *StoreError.
+func Run(
+	ctx context.Context, database *engine.Database, w workload.Workload, options Options,
 	directory *result.Directory, observer Observer,
 ) (*result.Result, error) {
-	options.Helper, options.Notes = database.Helper(), slices.Clone(options.Notes)
-	m := &measurement{Options: options.Own(), whole: options.Config, database: database, workload: w, directory: directory, summary: result.NewSummary(), observer: observer}
-	release, err := keepTo(options.CPUs, options.Helper)
+	options.Helper = database.Helper()
+	options.Notes = slices.Clone(options.Notes)
+	m := &measurement{
+		Options:   options.Own(),
+		whole:     options.Config,
+		database:  database,
+		workload:  w,
+		directory: directory,
+		observer:  observer,
+		summary:   result.NewSummary(),
+	}
+
+	release, err := confineClient(m.CPUs, m.Helper)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	if err := m.survey(ctx); err != nil {
-		return nil, err
-	}
-	hosts, err := Preflight(ctx, database, m.script.Catalog(), m.Options)
-	if err != nil {
-		return nil, err
-	}
-	r := m.result
-	r.Hosts = hosts
-	r.Machine, _ = knob.Survey(kernel.Live) // only Linux shows one
-	r.Engine.Pooler = database.Pooler()
-	session := engine.Session{Isolation: m.Isolation, Writes: m.writes, Autocommit: m.script.Catalog().Autocommit}
-	if err := m.checkIsolation(ctx, hosts, session); err != nil {
-		return nil, err
-	}
-	m.monitor = monitor.Open(ctx, database, hosts, db.Form(r.Settings.Statements), m.Monitor)
-	defer m.monitor.Close()
-	m.judgeStorage(ctx)
-	terminals, err := runner.Connect(ctx, m.Config, m.script, newServer(database, session, hosts, r.Client.Waiting))
-	if err != nil {
-		return nil, err
-	}
-	if err = m.agree(ctx); err == nil {
-		r.Window.Start = cmp.Or(m.StartAt, time.Now()).Add(options.Warmup).UTC() // near enough, should the run be killed at once
-		if err = m.save(); err != nil {
-			err = &StoreError{Cause: err}
-		}
-	}
-	if err != nil {
-		terminals.Close()
-		return nil, err
-	}
-	observer.Started(r)
-	undo := arrange(r.Client.Waiting, m.Terminals)
-	origin, err := m.await(ctx, func(ctx context.Context) { m.monitor.Begin(ctx, options.Warmup) })
-	if err != nil {
-		undo()
-		m.monitor.End()
-		terminals.Close()
-		directory.Withdraw()
-		return nil, err
-	}
-	r.Window.Start = origin.Add(options.Warmup - m.ClockAhead).UTC()
-	ending := terminals.Run(ctx, origin, func(interval *result.Interval) {
-		m.monitor.Tick(interval)
-		m.takeSamples()
-		m.summary.Add(interval)
-		m.noteStoring(directory.Append(interval))
-		if interval.Second%saveEvery == 0 {
-			m.noteStoring(m.save())
-		}
-		observer.Interval(interval)
-	})
-	undo()
-	m.monitor.End()
-	terminals.Close()
 
-	r.WholeRun.Unanswered, r.WholeRun.GaveUp = ending.Unanswered, ending.GaveUp
+	if err := m.prepare(ctx); err != nil {
+		return nil, err
+	}
+	slog.Debug("opening the monitor")
+	m.monitor = monitor.Open(ctx, database, m.result.Hosts, db.Form(m.result.Settings.Statements), m.Monitor)
+	defer m.monitor.Close()
+	m.findStorageInMemory(ctx)
+
+	ending, err := m.runTerminals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m.conclude(ctx, ending)
+	return m.result, m.saveFinally()
+}
+
+// prepare describes the run in its result, and checks that it can work.
+func (m *measurement) prepare(ctx context.Context) error {
+	slog.Debug("surveying the data and the server", "workload", m.workload.Name())
+	if err := m.survey(ctx); err != nil {
+		return err
+	}
+	hosts, err := Preflight(ctx, m.database, m.mix.Catalog(), m.Options)
+	if err != nil {
+		return err
+	}
+
+	m.result.Hosts = hosts
+	m.result.Machine, _ = knob.Survey(kernel.Live) // only Linux shows one
+	m.result.Engine.Pooler = m.database.Pooler()
+	return m.checkIsolation(ctx)
+}
+
+// terminalSession returns what the terminals ask of their sessions.
+func (m *measurement) terminalSession() engine.Session {
+	return engine.Session{Isolation: m.Isolation, Writes: m.writes, Autocommit: m.mix.Catalog().Autocommit}
+}
+
+// runTerminals connects the terminals, waits for the start, and runs the warm-up and the window.
+func (m *measurement) runTerminals(ctx context.Context) (runner.Ending, error) {
+	r := m.result
+	server := newTerminalServer(m.database, m.terminalSession(), r.Hosts, r.Client.Waiting)
+	terminals, err := runner.Connect(ctx, m.Config, m.mix, server)
+	if err != nil {
+		return runner.Ending{}, err
+	}
+	defer terminals.Close()
+
+	if err := m.agreeOnStart(ctx); err != nil {
+		return runner.Ending{}, err
+	}
+	// This start is near enough, should the run be killed at once.
+	r.Window.Start = cmp.Or(m.StartAt, time.Now()).Add(m.Warmup).UTC()
+	if err := m.save(); err != nil {
+		return runner.Ending{}, &StoreError{Cause: err}
+	}
+	m.observer.Started(r)
+
+	// The monitor ends before the terminals disconnect, so that its last sample still has their sessions.
+	defer m.monitor.End()
+	restoreProcess := setUpWaiting(r.Client.Waiting, m.Terminals)
+	defer restoreProcess()
+
+	slog.Debug("starting the terminals", "warmup", m.Warmup, "waiting", r.Client.Waiting)
+	origin, err := m.awaitStart(ctx, func(ctx context.Context) { m.monitor.Begin(ctx, m.Warmup) })
+	if err != nil {
+		m.directory.Withdraw()
+		return runner.Ending{}, err
+	}
+	r.Window.Start = origin.Add(m.Warmup - m.ClockAhead).UTC()
+	return terminals.Run(ctx, origin, m.recordInterval), nil
+}
+
+func (m *measurement) recordInterval(interval *result.Interval) {
+	m.monitor.Tick(interval)
+	m.takeSamples()
+	m.summary.Add(interval)
+	m.warnIfNotStored(m.directory.Append(interval))
+	if interval.Second%saveEvery == 0 {
+		m.warnIfNotStored(m.save())
+	}
+	m.observer.Interval(interval)
+}
+
+// takeSamples stores and passes on what the monitor has found since the last call.
+func (m *measurement) takeSamples() {
+	samples, monitoring := m.monitor.Take()
+	m.result.Monitoring = &monitoring
+	m.takeDurabilitySamples()
+
+	for _, sample := range samples {
+		m.summary.AddSample(sample)
+		m.warnIfNotStored(m.directory.AppendSample(sample))
+		if observer, ok := m.observer.(SampleObserver); ok {
+			observer.Sample(sample)
+		}
+	}
+}
+
+// conclude completes the result, once the terminals have stopped. The ledger is read even after Ctrl-C.
+func (m *measurement) conclude(ctx context.Context, ending runner.Ending) {
+	slog.Debug("the terminals have stopped", "interrupted", ending.Interrupted, "unanswered", ending.Unanswered)
+	r := m.result
+	r.WholeRun.Unanswered = ending.Unanswered
+	r.WholeRun.GaveUp = ending.GaveUp
 	if ending.Hopeless != nil {
-		r.WholeRun.StoppedBy = fmt.Sprintf("%v; %s", ending.Hopeless, database.Remedy(ending.Hopeless))
+		r.WholeRun.StoppedBy = fmt.Sprintf("%v; %s", ending.Hopeless, m.database.Remedy(ending.Hopeless))
 	}
-	answered := m.settle(context.WithoutCancel(ctx))
+
+	answered := m.readFinalLedger(context.WithoutCancel(ctx))
 	m.findLosses(context.WithoutCancel(ctx))
-	if r.Status = result.Finished; ending.Interrupted {
+
+	if ending.Interrupted {
 		r.Status = result.Interrupted
-	}
-	if answered && !ending.Interrupted {
-		r.Notes = append(r.Notes, workload.Recheck(ctx, database, m.script)...)
-	}
-	if options.Check != workload.NoCheck && !ending.Interrupted {
-		m.check(ctx, answered)
+	} else {
+		r.Status = result.Finished
+		m.verifyData(ctx, answered)
 	}
 	if m.monitor.Profiled() && ctx.Err() == nil {
 		m.readProfile(ctx)
 	}
-	return r, m.saveFinally()
 }
 
-// check tests the data. The result is stored first, marked as unchecked, since a check can take long.
-func (m *measurement) check(ctx context.Context, answered bool) {
-	if !answered {
-		m.result.Consistency = &result.Consistency{Error: "the server did not answer"}
-		return
+// verifyData looks at the data after a run that was not interrupted, given whether the server has answered since.
+func (m *measurement) verifyData(ctx context.Context, answered bool) {
+	r := m.result
+	if answered {
+		r.Notes = append(r.Notes, workload.Recheck(ctx, m.database, m.mix)...)
 	}
+	switch {
+	case m.Check == workload.NoCheck:
+	case answered:
+		m.checkConsistency(ctx)
+	default:
+		r.Consistency = &result.Consistency{Error: "the server did not answer"}
+	}
+}
+
+// checkConsistency first stores the result, marked as unchecked, since a check can take long.
+func (m *measurement) checkConsistency(ctx context.Context) {
+	slog.Debug("checking the data", "depth", m.Check)
 	m.result.Consistency = &result.Consistency{Unfinished: true}
-	m.noteStoring(m.save())
+	m.warnIfNotStored(m.save())
 	m.observer.Checking()
-	conditions, err := workload.Check(ctx, m.database, m.ownConditions(m.data.Conditions(m.Check)), m.CheckWorkers)
+
+	own := m.ownConditions(m.data.Conditions(m.Check))
+	conditions, err := workload.Check(ctx, m.database, own, m.CheckWorkers)
 	switch {
 	case err == nil:
 		m.result.Consistency = &result.Consistency{Conditions: conditions}
@@ -155,60 +225,14 @@ func (m *measurement) check(ctx context.Context, answered bool) {
 	}
 }
 
-// readProfile stores the result first, since perf can take a minute.
+// readProfile first stores the result, since perf can take a minute.
 func (m *measurement) readProfile(ctx context.Context) {
-	m.noteStoring(m.save())
-	var stacks []result.Stack
-	if m.result.Profile, stacks = m.monitor.ReadProfile(ctx); stacks != nil {
-		m.noteStoring(m.directory.SaveStacks(stacks))
-	}
-}
+	slog.Debug("reading the profile")
+	m.warnIfNotStored(m.save())
 
-func (m *measurement) takeSamples() {
-	samples, found := m.monitor.Take()
-	m.result.Monitoring = &found
-	m.takeDurabilitySamples()
-	for _, sample := range samples {
-		m.summary.AddSample(sample)
-		m.noteStoring(m.directory.AppendSample(sample))
-		if observer, ok := m.observer.(SampleObserver); ok {
-			observer.Sample(sample)
-		}
+	profile, stacks := m.monitor.ReadProfile(ctx)
+	m.result.Profile = profile
+	if stacks != nil {
+		m.warnIfNotStored(m.directory.SaveStacks(stacks))
 	}
-}
-
-// save brings the result up to date and stores it.
-func (m *measurement) save() error {
-	m.takeSamples()
-	if m.summary.Fill(m.result); m.Command != nil {
-		m.result.Command = m.Command(m.result)
-	}
-	m.result.Client.PeakRSS = runner.PeakRSS(m.Helper)
-	m.result.Verdict = verdict.Judge(m.result)
-	return m.directory.Save(m.result)
-}
-
-// server implements runner.Server. Terminals take the usable hosts in turn.
-type server struct {
-	*engine.Database
-	session engine.Session
-	usable  []int
-	waiting result.Waiting
-}
-
-func newServer(database *engine.Database, session engine.Session, hosts []result.Host, waiting result.Waiting) *server {
-	s := &server{Database: database, session: session, waiting: waiting}
-	for i, host := range hosts {
-		if host.Terminals > 0 {
-			s.usable = append(s.usable, i)
-		}
-	}
-	return s
-}
-
-func (s *server) Connect(ctx context.Context, terminal int) (db.Conn, error) {
-	if s.waiting == result.OwnThreads {
-		ctx = socket.Blocking(ctx)
-	}
-	return s.ConnectFrom(socket.Impatient(ctx), s.session, s.usable[terminal%len(s.usable)])
 }

@@ -6,7 +6,7 @@ import "github.com/dbdyno/dbdyno/internal/result"
 type Observer interface {
 	// Started is called when all terminals are connected.
 	Started(r *result.Result)
-	// Interval is called as each interval ends. It must not keep it.
+	// Interval is called as each interval ends. The interval is valid during the call only.
 	Interval(interval *result.Interval)
 	// Checking is called before the data is checked.
 	Checking()
@@ -17,49 +17,49 @@ type SampleObserver interface {
 	Sample(sample *result.Sample)
 }
 
-// StoreObserver is an Observer that is also told when the result's directory first fails.
+// StoreObserver is an Observer that is also told of the first failure to store the result.
 type StoreObserver interface {
 	NotStored(cause error)
 }
 
-// Observers is several observers as one.
+// Observers passes each call on to several observers.
 type Observers []Observer
 
 // Started implements Observer.
 func (all Observers) Started(r *result.Result) {
-	for _, o := range all {
-		o.Started(r)
+	for _, observer := range all {
+		observer.Started(r)
 	}
 }
 
 // Interval implements Observer.
 func (all Observers) Interval(interval *result.Interval) {
-	for _, o := range all {
-		o.Interval(interval)
+	for _, observer := range all {
+		observer.Interval(interval)
 	}
 }
 
 // Checking implements Observer.
 func (all Observers) Checking() {
-	for _, o := range all {
-		o.Checking()
+	for _, observer := range all {
+		observer.Checking()
 	}
 }
 
 // NotStored implements StoreObserver.
 func (all Observers) NotStored(cause error) {
-	for _, o := range all {
-		if o, ok := o.(StoreObserver); ok {
-			o.NotStored(cause)
+	for _, observer := range all {
+		if observer, ok := observer.(StoreObserver); ok {
+			observer.NotStored(cause)
 		}
 	}
 }
 
 // Sample implements SampleObserver.
 func (all Observers) Sample(sample *result.Sample) {
-	for _, o := range all {
-		if o, ok := o.(SampleObserver); ok {
-			o.Sample(sample)
+	for _, observer := range all {
+		if observer, ok := observer.(SampleObserver); ok {
+			observer.Sample(sample)
 		}
 	}
 }

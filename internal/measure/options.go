@@ -1,21 +1,22 @@
 package measure
 
 import (
-	"time"
+	"cmp"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/measure/monitor"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// LongestRun bounds a window and a warm-up.
-const LongestRun = 366 * 24 * time.Hour
+// LongestRun is option.LongestRun.
+const LongestRun = option.LongestRun
 
-// Options is a run as the user asked for it.
+// Options describes a run as the user asked for it.
 type Options struct {
 	runner.Config
 	Sharing
@@ -24,36 +25,49 @@ type Options struct {
 	Statements db.Form
 	Isolation  db.Isolation
 	Seed       uint64
-	// Check is how much of the data to check after the run, with that many connections.
+	// Check says how much of the data to check after the run, and CheckWorkers with how many connections.
 	Check        workload.Depth
 	CheckWorkers int
-	// Notes is what was said about the user's input. The verdict repeats it.
+	// Notes has the remarks on the user's input. The verdict repeats them.
 	Notes finding.List
-	// CPUs is those for the client to keep to, if any.
+	// CPUs, unless it is empty, confines the client to those CPUs.
 	CPUs    idset.Set
 	Monitor monitor.Options
+	// Values has all the run's options. An option without a field here is read from it, and the result keeps such
+	// options in settings.options.
+	Values option.Values
 	// Stored is the result's settings.options.
 	Stored map[string]string
-	// Command, if set, gives the command that repeats the run.
+	// Command, if set, returns the command that repeats the run.
 	Command func(*result.Result) []string
 
-	placement map[string]string
-	// dataDirectory and logDirectory are a managed server's.
-	dataDirectory, logDirectory string
+	managed managedServer
 }
 
-// Settings is the options as a result stores them.
+// Settings returns the options as a result stores them. The workload adds its own.
 func (o Options) Settings(target db.Target) result.Settings {
-	s := result.Settings{
-		Database: target.String(), Bridged: target.Bridged(), Mode: string(o.Mode), Statements: string(o.Statements), Isolation: string(o.Isolation), Seed: o.Seed, Terminals: o.Terminals,
-		WarmupSeconds: o.Warmup.Seconds(), DurationSeconds: o.Duration.Seconds(), Transactions: o.Transactions, Rate: o.Rate,
-		RateLimit: o.RateLimit, Check: string(o.Check), RetriedErrors: o.RetriedErrors, Options: o.Stored,
+	settings := result.Settings{
+		Database:        target.String(),
+		Bridged:         target.Bridged(),
+		Mode:            string(o.Mode),
+		Statements:      string(o.Statements),
+		Isolation:       string(cmp.Or(target.Scheme.OnlyIsolation(), o.Isolation)),
+		Seed:            o.Seed,
+		Terminals:       o.Terminals,
+		WarmupSeconds:   o.Warmup.Seconds(),
+		DurationSeconds: o.Duration.Seconds(),
+		Transactions:    o.Transactions,
+		Rate:            o.Rate,
+		RateLimit:       o.RateLimit,
+		Check:           string(o.Check),
+		RetriedErrors:   o.RetriedErrors,
+		Options:         o.Values.ForResult(),
 	}
-	if target.Scheme == db.SQLite { // which has no other level
-		s.Isolation = string(db.Serializable)
+	if o.Stored != nil {
+		settings.Options = o.Stored
 	}
-	if o.Paced { // whose terminals the workload counts
-		s.Connections = o.Terminals
+	if o.Paced {
+		settings.Connections = o.Terminals // the workload then sets the number of terminals
 	}
-	return s
+	return settings
 }

@@ -2,4 +2,4 @@
 
 package measure
 
-func stopPreempting() (undo func()) { return func() {} }
+func useBatchScheduling() (undo func()) { return func() {} }

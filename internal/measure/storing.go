@@ -2,44 +2,70 @@ package measure
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
+
+	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
+	"github.com/dbdyno/dbdyno/internal/measure/runner"
 )
 
-// StoreError is a result that its directory did not take.
+// saveEvery is how many intervals may pass before result.json is brought up to date.
+const saveEvery = 5
+
+// StoreError says that a result could not be stored in its directory.
 type StoreError struct {
 	Cause error
-	// Refuge is the directory that has all of it instead, if there is one.
+	// Refuge is the directory that has the whole result instead, or empty if there is none.
 	Refuge string
 }
 
 func (e *StoreError) Error() string {
-	if e.Refuge == "" {
-		return fmt.Sprintf("store the result: %v", e.Cause)
+	message := fmt.Sprintf("store the result: %v", e.Cause)
+	if e.Refuge != "" {
+		message += fmt.Sprintf("\nAll of it is in %s instead; move that to a place that lasts", e.Refuge)
 	}
-	return fmt.Sprintf("store the result: %v\nAll of it is in %s instead; move that to a place that lasts", e.Cause, e.Refuge)
+	return message
 }
 
 func (e *StoreError) Unwrap() error { return e.Cause }
 
-// noteStoring tells of the first failure during a run, while there is time to mend its cause.
-func (m *measurement) noteStoring(err error) {
-	if observer, ok := m.observer.(StoreObserver); ok && err != nil && !m.warnedOfStoring {
+// save brings the result up to date and stores it.
+func (m *measurement) save() error {
+	r := m.result
+	m.takeSamples()
+	m.summary.Fill(r)
+	if m.Command != nil {
+		r.Command = m.Command(r)
+	}
+	r.Client.PeakRSS = runner.PeakRSS(m.Helper)
+	r.Verdict = verdict.Judge(r)
+	return m.directory.Save(r)
+}
+
+// warnIfNotStored tells the observer of the first failure to store during a run, while there is time to mend its cause.
+func (m *measurement) warnIfNotStored(err error) {
+	if err == nil || m.warnedOfStoring {
+		return
+	}
+	if observer, ok := m.observer.(StoreObserver); ok {
 		m.warnedOfStoring = true
 		observer.NotStored(err)
 	}
 }
 
 // saveFinally stores the result in its directory, or else in the first other place that has room.
-// The last is memory, for a machine with one disk.
+// The last of those places is memory, for a machine with one disk.
 func (m *measurement) saveFinally() error {
-	err := m.save()
-	if err == nil {
+	slog.Debug("storing the result", "directory", m.directory.Path)
+	saveErr := m.save()
+	if saveErr == nil {
 		return nil
 	}
 	for _, parent := range []string{os.TempDir(), "/var/tmp", "/dev/shm"} {
-		if refuge, failure := m.directory.SaveCopy(m.result, parent); failure == nil {
-			return &StoreError{err, refuge}
+		if copied, err := m.directory.SaveCopy(m.result, parent); err == nil {
+			return &StoreError{Cause: saveErr, Refuge: copied}
 		}
 	}
-	return &StoreError{Cause: fmt.Errorf("%w; no temporary directory has room for it either, so keep what was printed", err)}
+	cause := fmt.Errorf("%w; no temporary directory has room for it either, so keep what was printed", saveErr)
+	return &StoreError{Cause: cause}
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
@@ -15,74 +18,173 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// survey reads the data and the server before the run.
-func (m *measurement) survey(whole context.Context) error {
-	database := m.database
-	m.writes = m.workload.Catalog(database.Dialect, m.Isolation, workload.Size{}).Writes()
-	conn, err := database.Connect(whole, engine.Session{Writes: m.writes})
+// survey reads the data and the server before the run, and begins the result with what it finds.
+func (m *measurement) survey(ctx context.Context) error {
+	m.writes = m.workload.Catalog(m.database.Dialect, m.Isolation, workload.Size{}).Writes()
+	conn, err := m.database.Connect(ctx, engine.Session{Writes: m.writes})
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if m.data, err = workload.Open(whole, database, conn, m.workload); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(whole, engine.AnswerTimeout)
-	defer cancel()
-	if m.fitPool(); m.Isolation == db.ServerDefault {
-		if m.Isolation, err = database.Server.Isolation(ctx, conn); err != nil {
-			return fmt.Errorf("read the default isolation level: %w", err)
-		}
-	}
-	m.script, err = m.data.NewMix(workload.Plan{Terminals: m.whole.Terminals, Part: m.Part, Start: cmp.Or(m.StartAt, time.Now()),
-		Seed: m.Seed, Isolation: m.Isolation, Classify: database.Classify, Now: time.Now})
+
+	m.data, err = workload.Open(ctx, m.database, conn, m.workload)
 	if err != nil {
 		return err
 	}
-	m.prove(whole, m.script.Catalog())
-	ctx, cancel = context.WithTimeout(whole, engine.AnswerTimeout)
-	defer cancel()
-	catalog := m.script.Catalog().In(m.Statements)
 	m.tables = workload.AllTables(m.workload, workload.Spec{Size: m.data.Size()})
-	r := &result.Result{
-		Format: result.Format, Status: result.Running, Workload: m.workload.Name(), Build: new(version.Own()),
-		Engine:   result.Engine{Name: database.Name, Version: database.Version, Embedded: database.Embedded, Placement: m.placement},
-		Settings: m.Settings(database.Target), Data: m.data.Describe(), Notes: m.Notes, TransactionTypes: m.script.Types(),
-		Client: result.Client{CoresAvailable: m.cores(), CPUs: ownCPUs(), Waiting: waitingFor(m.Options, database.Embedded), Driver: database.Driver},
-	}
-	m.result = r
-	// What a workload makes of the terminals, it makes of them all.
-	r.Settings.Terminals = m.whole.Terminals
-	m.workload.Describe(&r.Settings, m.data.Size())
-	terminals := r.Settings.Terminals
-	r.Settings.Terminals = m.ownTerminals(r.Settings)
-	if r.Settings.ReadOnly = !m.writes; catalog.Prepared() == 0 {
-		r.Settings.Statements = string(db.AsText)
-	}
-	if err := checkRights(ctx, database, conn, m.tables, catalog); err != nil {
+	m.fitPool()
+	if err := m.resolveIsolation(ctx, conn); err != nil {
 		return err
 	}
-	if r.Settings.ForeignKeys, err = database.Schema.HasForeignKeys(ctx, conn, m.tables); err != nil {
-		return fmt.Errorf("look for foreign keys: %w", err)
+
+	m.mix, err = m.data.NewMix(workload.Plan{
+		Terminals: m.whole.Terminals,
+		Part:      m.Part,
+		Start:     cmp.Or(m.StartAt, time.Now()),
+		Seed:      m.Seed,
+		Isolation: m.Isolation,
+		Classify:  m.database.Classify,
+		Now:       time.Now,
+	})
+	if err != nil {
+		return err
 	}
-	r.Settings.TLS, err = database.Server.Encrypted(ctx, conn)
-	if errors.Is(err, engine.ErrUnobserved) {
-		r.Notes.Addf(result.TopicSettings, finding.Note, "whether the connections were encrypted was not observed")
-	} else if err != nil {
-		return fmt.Errorf("ask whether the connection is encrypted: %w", err)
+	m.negotiateSendMode(ctx)
+
+	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
+	defer cancel()
+	wholeTerminals := m.beginResult()
+	if err := m.surveyTables(ctx, conn); err != nil {
+		return err
 	}
-	if r.Engine.Settings, err = database.Settings(ctx, conn); err != nil {
-		r.Notes.Addf(result.TopicSettings, finding.Warning, "could not %v", err)
+	if err := m.surveyServer(ctx, conn); err != nil {
+		return err
 	}
-	r.Durability = m.durability(ctx, conn)
-	m.storage = database.Storage(ctx, conn, m.tables)
-	r.Client.PreparedStatements = catalog.Prepared()
-	m.describeShard(ctx, conn, terminals)
-	if ledger, ok := m.script.(workload.Ledger); ok {
-		r.Ledger = &result.Ledger{}
-		if r.Ledger.Before, err = ledger.ReadLedger(ctx, conn); err != nil {
-			return fmt.Errorf("read the ledger: %w", err)
+	m.describeShard(ctx, conn, wholeTerminals)
+	return m.readInitialLedger(ctx, conn)
+}
+
+// resolveIsolation asks the server for its default level, if that is what the user asked for.
+func (m *measurement) resolveIsolation(ctx context.Context, conn db.Conn) error {
+	if m.Isolation != db.ServerDefault {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
+	defer cancel()
+	level, err := m.database.Server.Isolation(ctx, conn)
+	if err != nil {
+		return fmt.Errorf("read the default isolation level: %w", err)
+	}
+	m.Isolation = level
+	return nil
+}
+
+// negotiateSendMode gives up pipelining or prepared statements if the engine is not known to support them, and they
+// fail a trial on any host. A host that cannot be reached is left to Preflight.
+func (m *measurement) negotiateSendMode(ctx context.Context) {
+	sendMode := engine.SendMode{Mode: m.Mode, Form: m.Statements}
+	target := m.database.Target
+	if sendMode.Form == db.Prepared && target.DriverSendsText() {
+		sendMode.Form = db.AsText
+		m.Notes.Addf(result.TopicFallback, finding.Note,
+			"statements are sent as text, since with this URL the driver prepares none on the server; %s",
+			target.HowToPrepare())
+	}
+
+	for host := range m.database.Addresses() {
+		var notes []string
+		sendMode, notes = m.database.Negotiate(ctx, host, m.mix.Catalog(), sendMode)
+		for _, note := range notes {
+			m.Notes.Addf(result.TopicFallback, finding.Note, "%s", note)
 		}
 	}
+
+	slog.Debug("chose how to send statements", "mode", sendMode.Mode, "statements", sendMode.Form)
+	m.Mode = sendMode.Mode
+	m.Statements = sendMode.Form
+}
+
+// beginResult fills in what needs no more questions to the server.
+// It returns the number of terminals of all shards together.
+func (m *measurement) beginResult() (wholeTerminals int) {
+	database := m.database
+	prepared := m.mix.Catalog().In(m.Statements).Prepared()
+
+	// The workload describes the whole run, and in a paced run it decides how many terminals there are.
+	settings := m.Settings(database.Target)
+	settings.Terminals = m.whole.Terminals
+	m.workload.Describe(&settings, m.data.Size())
+	wholeTerminals = settings.Terminals
+	settings.Terminals = m.ownTerminals(settings)
+	settings.ReadOnly = !m.writes
+	if prepared == 0 {
+		settings.Statements = string(db.AsText)
+	}
+
+	m.result = &result.Result{
+		Format:           result.Format,
+		Status:           result.Running,
+		Workload:         m.workload.Name(),
+		Build:            new(version.Own()),
+		Settings:         settings,
+		Data:             m.data.Describe(),
+		Notes:            m.Notes,
+		TransactionTypes: m.mix.Types(),
+		Engine: result.Engine{
+			Name:      database.Name,
+			Version:   database.Version,
+			Embedded:  database.Embedded,
+			Placement: m.Placement(),
+		},
+		Client: result.Client{
+			CoresAvailable:     availableCores(m.CPUs),
+			CPUs:               ownCPUs(),
+			Waiting:            chooseWaiting(m.Options, database.Embedded),
+			Driver:             database.Driver,
+			PreparedStatements: prepared,
+		},
+	}
+	return wholeTerminals
+}
+
+// surveyTables checks the user's rights on the tables, and looks for foreign keys.
+func (m *measurement) surveyTables(ctx context.Context, conn db.Conn) error {
+	if len(m.tables) == 0 {
+		return nil
+	}
+	grants, err := m.database.Server.Grants(ctx, conn, m.tables, m.mix.Catalog().In(m.Statements))
+	if err != nil {
+		return fmt.Errorf("read the user's rights: %w", err)
+	}
+	if len(grants) > 0 {
+		return fmt.Errorf("the user lacks rights that the transactions need; their owner can give them with:\n%s;",
+			strings.Join(slices.Concat(grants...), ";\n"))
+	}
+
+	m.result.Settings.ForeignKeys, err = m.database.Schema.HasForeignKeys(ctx, conn, m.tables)
+	if err != nil {
+		return fmt.Errorf("look for foreign keys: %w", err)
+	}
+	return nil
+}
+
+// surveyServer records the server's encryption, settings, durability and directories.
+func (m *measurement) surveyServer(ctx context.Context, conn db.Conn) error {
+	r := m.result
+	var err error
+	r.Settings.TLS, err = m.database.Server.Encrypted(ctx, conn)
+	switch {
+	case errors.Is(err, engine.ErrUnobserved):
+		r.Notes.Addf(result.TopicSettings, finding.Note, "whether the connections were encrypted was not observed")
+	case err != nil:
+		return fmt.Errorf("ask whether the connection is encrypted: %w", err)
+	}
+
+	r.Engine.Settings, err = m.database.Settings(ctx, conn)
+	if err != nil {
+		r.Notes.Addf(result.TopicSettings, finding.Warning, "could not %v", err)
+	}
+	r.Durability = m.readDurability(ctx, conn)
+	m.storage = m.database.Storage(ctx, conn, m.tables)
 	return nil
 }

@@ -9,42 +9,44 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Beyond this many terminals for each core, one wake-up of the poller serves several, and threads lose.
+// With more terminals than these allow, one wake-up of the poller serves several, and threads of their own cost more.
 const (
-	threadsPerCore = 8
-	mostThreads    = 1024
+	maxThreadsPerCore = 8
+	maxThreads        = 1024
 )
 
-// waitingFor chooses how terminals wait for answers. Those with timers stay with the poller, which serves these too.
-func waitingFor(o Options, embedded bool) result.Waiting {
-	switch {
-	case embedded || o.Sleeps() || o.Paced || runtime.GOOS != "linux":
+// chooseWaiting returns how the terminals are to wait for answers.
+func chooseWaiting(o Options, embedded bool) result.Waiting {
+	// Terminals that need timers stay with the poller, which serves the timers too.
+	if embedded || o.Sleeps() || o.Paced || runtime.GOOS != "linux" {
 		return result.Polled
-	case o.Mode == db.Serial && o.Helper == 0 && o.Terminals <= min(threadsPerCore*o.cores(), mostThreads) && os.Getenv("GOMAXPROCS") == "":
-		return result.OwnThreads
-	default:
-		return result.Gathered
 	}
+	fewTerminals := o.Terminals <= min(maxThreadsPerCore*availableCores(o.CPUs), maxThreads)
+	if o.Mode == db.Serial && o.Helper == 0 && fewTerminals && os.Getenv("GOMAXPROCS") == "" {
+		return result.OwnThreads
+	}
+	return result.Gathered
 }
 
-// arrange sets the process up for a way of waiting, and returns the function that undoes that.
-func arrange(waiting result.Waiting, terminals int) (undo func()) {
+// setUpWaiting prepares the process for a way of waiting, and returns the function that undoes that.
+func setUpWaiting(waiting result.Waiting, terminals int) (undo func()) {
 	switch waiting {
 	case result.OwnThreads:
 		// With a processor to spare for each terminal, Go takes none away from a thread that waits.
 		addProcessors(terminals)
 		return func() { addProcessors(-terminals) }
 	case result.Gathered:
-		return stopPreempting()
+		return useBatchScheduling()
 	default:
 		return func() {}
 	}
 }
 
-var processors sync.Mutex
+// processorsMutex keeps runs in one process from losing each other's changes to GOMAXPROCS.
+var processorsMutex sync.Mutex
 
 func addProcessors(n int) {
-	processors.Lock()
-	defer processors.Unlock()
+	processorsMutex.Lock()
+	defer processorsMutex.Unlock()
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + n)
 }

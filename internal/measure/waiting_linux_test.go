@@ -10,44 +10,57 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
 func TestTheWayOfWaitingFitsTheRun(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "")
-	for _, test := range []struct {
-		runner.Config
-		want result.Waiting
+	tests := []struct {
+		config runner.Config
+		want   result.Waiting
 	}{
-		{runner.Config{Mode: db.Serial, Terminals: 8}, result.OwnThreads},
-		{runner.Config{Mode: db.Serial, Terminals: 8*cores + 1}, result.Gathered},
-		{runner.Config{Mode: db.Pipelined, Terminals: 8}, result.Gathered},
-		{runner.Config{Mode: db.Serial, Terminals: 8, Rate: 1}, result.Polled},
-	} {
-		if got := waitingFor(Options{Config: test.Config}, false); got != test.want {
-			t.Errorf("%+v: %s", test, got)
+		{config: runner.Config{Mode: db.Serial, Terminals: 8}, want: result.OwnThreads},
+		{config: runner.Config{Mode: db.Serial, Terminals: 8*initialCores + 1}, want: result.Gathered},
+		{config: runner.Config{Mode: db.Pipelined, Terminals: 8}, want: result.Gathered},
+		{config: runner.Config{Mode: db.Serial, Terminals: 8, Rate: 1}, want: result.Polled},
+	}
+	for _, test := range tests {
+		if got := chooseWaiting(Options{Config: test.config}, false); got != test.want {
+			t.Errorf("%+v: got %s, want %s", test.config, got, test.want)
 		}
 	}
 }
 
+type scheduling struct {
+	policy     uint32
+	processors int
+}
+
+func ownScheduling(t *testing.T) scheduling {
+	t.Helper()
+	attributes, err := unix.SchedGetAttr(os.Getpid(), 0)
+	if err != nil {
+		testbed.Missing(t, "the kernel does not show the scheduling policy: %v", err)
+	}
+	return scheduling{policy: attributes.Policy, processors: runtime.GOMAXPROCS(0)}
+}
+
 func TestTheProcessIsPutBack(t *testing.T) {
-	state := func() [2]int {
-		own, err := unix.SchedGetAttr(os.Getpid(), 0)
-		if err != nil {
-			t.Skip(err)
-		}
-		return [2]int{int(own.Policy), runtime.GOMAXPROCS(0)}
+	before := ownScheduling(t)
+	if before.policy != unix.SCHED_NORMAL {
+		testbed.Missing(t, "the tests run under a scheduling policy that a run leaves alone")
 	}
-	before := state()
-	if before[0] != unix.SCHED_NORMAL {
-		t.Skip("the tests run under a scheduling policy that is left alone")
+	tests := map[result.Waiting]scheduling{
+		result.Polled:     before,
+		result.Gathered:   {policy: unix.SCHED_BATCH, processors: before.processors},
+		result.OwnThreads: {policy: unix.SCHED_NORMAL, processors: before.processors + 3},
 	}
-	for waiting, want := range map[result.Waiting][2]int{
-		result.Polled: before, result.Gathered: {unix.SCHED_BATCH, before[1]}, result.OwnThreads: {unix.SCHED_NORMAL, before[1] + 3},
-	} {
-		undo := arrange(waiting, 3)
-		during := state()
-		if undo(); during != want || state() != before {
-			t.Errorf("%s: %v, then %v, then %v", waiting, before, during, state())
+	for waiting, want := range tests {
+		undo := setUpWaiting(waiting, 3)
+		during := ownScheduling(t)
+		undo()
+		if after := ownScheduling(t); during != want || after != before {
+			t.Errorf("%s: %+v, then %+v, then %+v", waiting, before, during, after)
 		}
 	}
 }
