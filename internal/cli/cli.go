@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	jobs "github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/remote"
@@ -100,7 +99,7 @@ func (a *app) rootCommand() *cobra.Command {
 	refuseUnknownTopics(root)
 	giveExamples(root)
 	eachCommand(root, completeChoices)
-	eachCommand(root, func(command *cobra.Command) { flagtype.Decimal(command.Flags()) })
+	eachCommand(root, readDecimals)
 	return root
 }
 

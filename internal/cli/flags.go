@@ -61,6 +61,15 @@ func completeChoices(command *cobra.Command) {
 	})
 }
 
+// readDecimals makes a command's plain numbers decimal, as those of the table are.
+func readDecimals(command *cobra.Command) {
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		if _, inTable := flag.Value.(tableValue); !inTable {
+			flagtype.DecimalFlag(flag)
+		}
+	})
+}
+
 // explainValue puts a number or a time that pflag could not read into a user's words.
 func explainValue(_ *cobra.Command, err error) error {
 	wrong, isWrong := errors.AsType[*pflag.InvalidValueError](err)

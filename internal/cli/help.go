@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/textlayout"
 	"github.com/dbdyno/dbdyno/internal/base/wording"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/report/console"
 )
 
@@ -59,7 +61,7 @@ func (a *app) help(command *cobra.Command, _ []string) {
 		markCommon(flags.Lookup(name))
 	}
 	length := fullHelp
-	if command.Flags().Changed("help") {
+	if command.Flags().Changed("help") && command.HasParent() {
 		length = shortHelp
 	}
 	a.printHelp(command, flags, length)
@@ -148,10 +150,14 @@ func chooseFlags(flags *pflag.FlagSet, length helpLength) (listed []*pflag.Flag,
 			common = append(common, flag)
 		}
 	})
-	if length == fullHelp || len(common) == 0 {
+	switch {
+	case length == fullHelp:
 		return all, 0
+	case len(common) > 0:
+		return common, len(all) - len(common)
+	default: // every command has --verbose, so only the first help says so
+		return slices.DeleteFunc(all, func(flag *pflag.Flag) bool { return flag.Name == option.Verbose.Name }), 0
 	}
-	return common, len(all) - len(common)
 }
 
 func listFlags(flags []*pflag.Flag, width int) string {

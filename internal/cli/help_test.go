@@ -29,7 +29,8 @@ func shortHelps(t *testing.T, path ...string) map[string]string {
 		return ""
 	}
 	var out strings.Builder
-	code := Run(t.Context(), Env{Args: append(slices.Clone(path), "--help"), Stdout: &out, Stderr: &out, Getenv: getenv})
+	args := append(slices.Clone(path), "--help")
+	code := Run(t.Context(), Env{Args: args, Stdout: &out, Stderr: &out, Getenv: getenv})
 	if code != 0 {
 		t.Fatalf("%q --help ended with %d: %s", path, code, &out)
 	}
@@ -63,6 +64,8 @@ func TestAShortHelpCountsTheFlagsThatItLeavesOut(t *testing.T) {
 		promised := 0
 		if match := moreFlags.FindStringSubmatch(help); match != nil {
 			promised, _ = strconv.Atoi(match[1])
+		} else if name != "" {
+			promised = 1 // by the first help, which has --verbose for all commands
 		}
 		_, full, _ := run(t, strings.Fields("help "+name)...)
 		described := len(listedFlag.FindAllString(help, -1))

@@ -47,10 +47,11 @@ func TestPacedDryRuns(t *testing.T) {
 		server + "--warehouses 9000":           "90,000 paced terminals over 64 connections,",
 		server + "--warehouses 1 --threads 10": "60 s after 30 s of warm-up",
 		server + "--think-time-multiplier 2":   "after 42 s of warm-up",
-		"run --props five --paced":             "30 paced terminals over 10 connections, pipelined, read-committed, seed",
-		"run --props six --warehouses 5":       "50 paced terminals over 4 connections, keying x1, thinking x0,",
-		"run --props six --paced=false":        "3 warehouses, 30 terminals,",
-		"sweep --plan plan --json":             `"min_efficiency": 90`,
+		"run --props five --paced": "30 paced terminals over 10 connections, pipelined," +
+			" read-committed, seed",
+		"run --props six --warehouses 5": "50 paced terminals over 4 connections, keying x1, thinking x0,",
+		"run --props six --paced=false":  "3 warehouses, 30 terminals,",
+		"sweep --plan plan --json":       `"min_efficiency": 90`,
 	} {
 		expectOutput(t, strings.Fields(line+" --dry-run"), want)
 	}

@@ -59,8 +59,8 @@ func (inv *Invocation) temporaryServer(ctx context.Context, j *Job) (*server.Req
 		return nil, nil
 	}
 	if len(j.Load.Spec.Layout.Tablespaces) > 0 {
-		return nil, usage.Errorf("%v: a temporary server has none; `dbdyno server create --tablespace` makes one that has",
-			option.Tablespace)
+		return nil, usage.Errorf("%v: a temporary server has none;"+
+			" `dbdyno server create --tablespace` makes one that has", option.Tablespace)
 	}
 	request, err := inv.RequestServer(ctx, NewServer{
 		Options:      j.Options,

@@ -129,7 +129,8 @@ func (d *DryRun) Text() string {
 	if d.Settings != nil {
 		run := &result.Result{Workload: d.Workload, Engine: result.Engine{Name: d.Engine}, Settings: *d.Settings}
 		comment("Run %s.", describe.Run(run))
-		comment("Measure %s after %g s of warm-up%s.", windowText(d.Settings), d.Settings.WarmupSeconds, mixText(d.Settings))
+		comment("Measure %s after %g s of warm-up%s.",
+			windowText(d.Settings), d.Settings.WarmupSeconds, mixText(d.Settings))
 	}
 	for i, client := range d.Clients {
 		comment("Do shard %d/%d on %s.", i+1, len(d.Clients), client)

@@ -76,7 +76,9 @@ func (j *Job) Preflight(ctx context.Context, database *engine.Database, run meas
 	return err
 }
 
-func (inv *Invocation) loadWithProgress(ctx context.Context, database *engine.Database, j *Job) (workload.Loaded, error) {
+func (inv *Invocation) loadWithProgress(
+	ctx context.Context, database *engine.Database, j *Job,
+) (workload.Loaded, error) {
 	request := j.Load
 	if err := measure.CheckDiskSpace(database, j.Server, request.Spec.Size); err != nil {
 		return workload.Loaded{}, err

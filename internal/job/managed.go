@@ -57,7 +57,7 @@ func (inv *Invocation) withInstruments(ctx context.Context, j *Job, work func() 
 	return inv.WatchServer(ctx, running, work)
 }
 
-// WatchServer does some work on a running server. If the server dies meanwhile, it adds the cause from the server's log.
+// WatchServer does some work on a running server. If the server dies meanwhile, it adds the cause from its log.
 func (inv *Invocation) WatchServer(ctx context.Context, running *server.Server, work func() error) error {
 	watch := running.Watch()
 	err := work()

@@ -43,7 +43,8 @@ func (j *Job) repeatedTexts(o *option.Option, r *result.Result) []string {
 	if o.Repeat == option.Never || !o.IsFor(r.Workload) {
 		return nil
 	}
-	if o.Repeat == option.IfGiven && len(given) > 0 {
+	isOwnFlag := o.Verbs.Has(j.Options.Verb) // and not what another tool's input stands for
+	if o.Repeat == option.IfGiven && len(given) > 0 && isOwnFlag {
 		return given
 	}
 	if stored := repeatedFromResult(o, r); stored != "" {

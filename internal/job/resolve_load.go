@@ -42,7 +42,8 @@ func (j *Job) resolveLoad(problems *usage.Problems) {
 		Replace: option.Replace.Get(values),
 		Workers: option.Workers.Get(values),
 	}
-	workload.PlanLoad(j.Workload, &j.Load, workload.LoadDefaults{Embedded: j.isEmbedded(), Terminals: j.loadTerminals()})
+	defaults := workload.LoadDefaults{Embedded: j.isEmbedded(), Terminals: j.loadTerminals()}
+	workload.PlanLoad(j.Workload, &j.Load, defaults)
 
 	if j.Description.isDropIn() {
 		// The other tool's input decides the whole layout. Only some of its actions load, and those check the layout.

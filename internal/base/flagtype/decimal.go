@@ -22,14 +22,17 @@ func ParseDecimal(text string) (float64, error) {
 
 // Decimal makes pflag's own flags for numbers decimal. They would read 016 as 14, and 0x10 as 16.
 func Decimal(flags *pflag.FlagSet) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		switch flag.Value.Type() {
-		case "int", "int32", "int64", "uint", "uint32", "uint64":
-			flag.Value = wholeValue{flag.Value}
-		case "float64":
-			flag.Value = fractionValue{flag.Value}
-		}
-	})
+	flags.VisitAll(DecimalFlag)
+}
+
+// DecimalFlag does so for one.
+func DecimalFlag(flag *pflag.Flag) {
+	switch flag.Value.Type() {
+	case "int", "int32", "int64", "uint", "uint32", "uint64":
+		flag.Value = wholeValue{flag.Value}
+	case "float64":
+		flag.Value = fractionValue{flag.Value}
+	}
 }
 
 type wholeValue struct{ pflag.Value }

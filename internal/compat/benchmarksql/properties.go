@@ -160,7 +160,8 @@ func (l *logicalLine) checkSwallowed(number int, text string) {
 	}
 	if known {
 		l.remarks.Addf(l.Place, result.TopicOptions, severity,
-			`a backslash makes line %d part of this value, so it does not set %s; write a backslash itself as \\`, number, k)
+			`a backslash makes line %d part of this value, so it does not set %s; write a backslash itself as \\`,
+			number, k)
 	}
 }
 

@@ -110,7 +110,8 @@ func (p *Props) readRateLimit() {
 	}
 	if share == 0 {
 		v.Notef(v.place(keyLimit),
-			"%s is less than one for each terminal, which BenchmarkSQL takes for no limit, and so does dbdyno", keyLimit)
+			"%s is less than one for each terminal, which BenchmarkSQL takes for no limit, and so does dbdyno",
+			keyLimit)
 		return
 	}
 

@@ -134,6 +134,8 @@ func TestWhatIsNotTextIsRefusedWithItsCause(t *testing.T) {
 	expectRefusal(t, err, "p:1: ", "UTF-16")
 	_, err = read(t, clean+"password=XYZ\xe4")
 	expectRefusal(t, err, "p:11: password: ", "UTF-8")
+	_, err = read(t, clean+`password=XYZ\ud83d`) // half of a character
+	expectRefusal(t, err, "p:11: password: ", "UTF-8")
 	_, err = read(t, cleanWith("=12", "=12\xa0"))
 	expectRefusal(t, err, "p:6: warehouses: ", "UTF-8")
 	_, err = read(t, clean+"us\xe9r=a")
@@ -157,7 +159,6 @@ func TestJavasSyntax(t *testing.T) {
 		`password=\t\n\q\\n`:        "\t\nq\\n",
 		`password=\ud83d\ude00`:     "😀",
 		"password=\\u00\\\n 41b":    "Ab",
-		`password=\ud83dab`:         "\ufffdab",
 		`password="a"`:              `"a"`,
 		"pass\\\n word=a\\\n #b":    "a#b",
 		"password=a\\\n\nuser=b":    "a",

@@ -66,8 +66,12 @@ func parseConfigLine(at finding.Place, text string, remarks *compat.Remarks) (s 
 }
 
 func isList(name string) bool {
-	isAddress := strings.HasSuffix(name, "-host") || strings.HasSuffix(name, "-port") || strings.HasSuffix(name, "-socket")
-	return isAddress || name == checkpoints.Name || name == ignoreErrors.Name
+	for _, suffix := range []string{"-host", "-port", "-socket"} {
+		if strings.HasSuffix(name, suffix) {
+			return true
+		}
+	}
+	return name == checkpoints.Name || name == ignoreErrors.Name
 }
 
 // otherComment matches the start of a comment that does not begin with #.

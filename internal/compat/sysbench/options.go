@@ -50,11 +50,12 @@ var (
 
 // The options that shape a run and its output.
 var (
-	threads        = common(general(option.Whole(1, option.MaxTerminals), "threads", "1", "concurrent clients"))
-	runTime        = common(general(seconds, "time", "10", "seconds to run for; 0 for no limit"))
-	events         = general(anyCount, "events", "", "transactions to stop after; 0 for no limit")
-	warmupTime     = general(seconds, "warmup-time", "", "seconds before those that count")
-	rate           = general(option.Whole(0, 1_000_000_000), "rate", "", "an open loop of so many transactions a second")
+	threads    = common(general(option.Whole(1, option.MaxTerminals), "threads", "1", "concurrent clients"))
+	runTime    = common(general(seconds, "time", "10", "seconds to run for; 0 for no limit"))
+	events     = general(anyCount, "events", "", "transactions to stop after; 0 for no limit")
+	warmupTime = general(seconds, "warmup-time", "", "seconds before those that count")
+	rate       = general(option.Whole(0, 1_000_000_000), "rate", "",
+		"an open loop of so many transactions a second")
 	reportInterval = general(seconds, "report-interval", "", "seconds between interval lines; 0 for none")
 	checkpoints    = general(option.Text(), "report-checkpoints", "",
 		"`seconds`, with commas, at which to print the summary and start it afresh")
@@ -125,10 +126,12 @@ var (
 	tableSize = common(define(&oltpOptions, option.Whole(0, workload.MaxTableSize), "table-size",
 		strconv.Itoa(workload.DefaultTableSize), "rows in each table"))
 
-	scale       = define(&tpccOptions, option.Whole(1, workload.MaxWarehouses), "scale", "100", "warehouses in each set")
-	trxLevel    = define(&tpccOptions, option.Choice("rc", "rr", "ser"), "trx-level", "rr", "isolation")
-	useFK       = define(&tpccOptions, option.OnOff(), "use-fk", "on", "load with foreign keys")
-	_           = define(&tpccOptions, option.OnOff(), "force-pk", "off", "no effect: the history always has a primary key")
+	scale = define(&tpccOptions, option.Whole(1, workload.MaxWarehouses), "scale", "100",
+		"warehouses in each set")
+	trxLevel = define(&tpccOptions, option.Choice("rc", "rr", "ser"), "trx-level", "rr", "isolation")
+	useFK    = define(&tpccOptions, option.OnOff(), "use-fk", "on", "load with foreign keys")
+	_        = define(&tpccOptions, option.OnOff(), "force-pk", "off",
+		"no effect: the history always has a primary key")
 	enablePurge = define(&tpccOptions, option.OnOff(), "enable-purge", "off", "must be off")
 	splittable  = define(&tpccOptions, option.OnOff(), "splittable", "off", "must be off on MySQL")
 	reportCSV   = define(&tpccOptions, option.OnOff(), "report-csv", "off", "print interval lines as CSV")

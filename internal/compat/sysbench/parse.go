@@ -111,11 +111,15 @@ func (p *parser) readWords(words []string, settings []setting) (path string) {
 			words = slices.Insert(words, 0, s.value)
 		}
 	}
-	var given [3]string
-	copy(given[:], words)
-	path, command, extra := given[0], given[1], given[2]
+	word := func(i int) string {
+		if i >= len(words) {
+			return ""
+		}
+		return words[i]
+	}
+	path = word(0)
 	p.script = scriptOf(path)
-	p.Action = actionOf(command)
+	p.Action = actionOf(word(1))
 	if path == "" || actionOf(path) != "" {
 		p.refuse("name a script and then a command, as in: oltp_read_only.lua run")
 		return ""
@@ -125,7 +129,7 @@ func (p *parser) readWords(words []string, settings []setting) (path string) {
 	if p.Action == "" || (p.Action == Prewarm && cannotPrewarm) {
 		p.refuse("give a command after the script: prepare, run, check or cleanup, and for the oltp scripts prewarm")
 	}
-	if extra != "" {
+	if word(2) != "" {
 		p.refuse("there is a third word after the script and the command; an option has the form --name=value")
 	}
 	return path

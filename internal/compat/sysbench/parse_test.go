@@ -140,7 +140,8 @@ func TestTPCC(t *testing.T) {
 }
 
 func TestDbdynosOwnOptionsWin(t *testing.T) {
-	s := mustParse(t, "tpcc --trx_level=RC --isolation serializable --statements=prepared --mode=pipelined run").settings
+	const line = "tpcc --trx_level=RC --isolation serializable --statements=prepared --mode=pipelined run"
+	s := mustParse(t, line).settings
 	if got := fmt.Sprintln(s.Isolation, s.Statements, s.Mode); got != "serializable prepared pipelined\n" {
 		t.Error(got)
 	}
@@ -148,7 +149,8 @@ func TestDbdynosOwnOptionsWin(t *testing.T) {
 
 // A schema that got lost would send cleanup to the tables of another.
 func TestOptionsOfTablesReachEachEngineOfTheirFamily(t *testing.T) {
-	const line = "tpcc --pgsql_schema=s --mysql_storage_engine=e --mysql_table_options=M --create_table_options=C cleanup"
+	const line = "tpcc --pgsql_schema=s --mysql_storage_engine=e --mysql_table_options=M" +
+		" --create_table_options=C cleanup"
 	for database, want := range map[string]string{
 		"postgres://h/d":                "s|C",
 		"opengauss://h/d":               "s|C",
@@ -165,7 +167,11 @@ func TestOptionsOfTablesReachEachEngineOfTheirFamily(t *testing.T) {
 }
 
 func TestOptionsForMySQLAlone(t *testing.T) {
-	for codes, want := range map[string]string{"1213,1317,1047,1317": "[1047 1317]", "1205": "[]", "1062,ALL": "[all]"} {
+	for codes, want := range map[string]string{
+		"1213,1317,1047,1317": "[1047 1317]",
+		"1205":                "[]",
+		"1062,ALL":            "[all]",
+	} {
 		line := "oltp_insert run --mysql-ignore-errors=" + codes
 		onMySQL := mustParse(t, line+" --db=mariadb://h/d").Run.RetriedErrors
 		onPostgres := mustParse(t, line+" --db=postgres://h/d").Run.RetriedErrors
@@ -182,7 +188,8 @@ func TestMistakes(t *testing.T) {
 		`"–tables" begins with an en dash`, "em dash")
 	expectRefusal(t, "oltp_read_only --treads=1 --threads=0 --rand-type=zipf run",
 		"the nearest is --threads", "from 1 to", "zipfian")
-	expectRefusal(t, "--mysql-password= XYZ oltp_insert --mysql-password:XYZ --pgsql-passwordXYZ –mysql-password:XYZ run",
+	expectRefusal(t, "--mysql-password= XYZ oltp_insert --mysql-password:XYZ --pgsql-passwordXYZ"+
+		" –mysql-password:XYZ run",
 		"followed by a blank", "mysql-password must be", "pgsql-password must be")
 	expectRefusal(t, "oltp_insert --mysql-ssl=sure --table-size=1K run", "--mysql-ssl: use", "whole number")
 	expectRefusal(t, "oltp_insert --db-driver=pgsql --pgsql-port=1,2 run", "one for each")

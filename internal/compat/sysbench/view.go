@@ -181,7 +181,7 @@ func (v *View) Interval(interval *result.Interval) {
 	}
 }
 
-// addOverdue puts what fell due in the window and had not ended with it into the summary's latencies, and into no count.
+// addOverdue adds what fell due in the window and had not ended with it to the summary's latencies, but to no count.
 func (v *View) addOverdue(stragglers *result.Interval) {
 	for _, tally := range stragglers.Transactions {
 		v.summary.Latencies.Merge(&tally.Overdue)
@@ -190,7 +190,8 @@ func (v *View) addOverdue(stragglers *result.Interval) {
 }
 
 func (v *View) printLine(interval *result.Interval) {
-	s, q := &v.recent, &v.recent.queries
+	s := &v.recent
+	q := s.queries
 	latency := s.percentile(v.Percentile)
 	if v.CSV {
 		v.write(fmt.Sprintf("%.0f,%d,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f,%4.2f\n",
@@ -230,7 +231,8 @@ func (v *View) printSummary() {
 }
 
 func (v *View) printStatistics() {
-	s, q := &v.summary, &v.summary.queries
+	s := &v.summary
+	q := s.queries
 	printQueries := func(label string, count int64) { v.printf("        %-33s%d\n", label, count) }
 	printRate := func(label string, count int64) {
 		v.printf("    %-37s%-6d (%.2f per sec.)\n", label, count, s.rate(count))

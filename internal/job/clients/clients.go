@@ -64,7 +64,8 @@ func New(j *job.Job) (*Controller, error) {
 	}
 	if choice == option.ClientSSH.Option {
 		c.plan.Request.Password = []byte(bundle.Password)
-		c.plan.Transport = fleet.NewMachines(option.ClientSSH.All(j.Options), option.RemoteBinary.Get(j.Options), c.plan.Lease)
+		hosts := option.ClientSSH.All(j.Options)
+		c.plan.Transport = fleet.NewMachines(hosts, option.RemoteBinary.Get(j.Options), c.plan.Lease)
 		return c, nil
 	}
 	pods, err := podsOf(j, bundle)
@@ -115,7 +116,8 @@ func checkOptions(problems *usage.Problems, j *job.Job, choice *option.Option) {
 
 	// A verb that runs may need the binary for the database's machine.
 	if option.RemoteBinary.Get(values) != "" && !j.Description.Runs() {
-		problems.Addf("%v is for %v; a pod has the dbdyno of its %v", option.RemoteBinary, option.ClientSSH, option.Image)
+		problems.Addf("%v is for %v; a pod has the dbdyno of its %v",
+			option.RemoteBinary, option.ClientSSH, option.Image)
 	}
 	image := option.Image.Get(values)
 	if !slices.Equal(strings.Fields(image), []string{image}) {

@@ -81,7 +81,9 @@ func (c *Controller) run(ctx context.Context, inv *job.Invocation) error {
 }
 
 // measure runs the shards, and stores their merged result with what only the controller knows.
-func (c *Controller) measure(ctx context.Context, inv *job.Invocation, directory *result.Directory) (*result.Result, error) {
+func (c *Controller) measure(
+	ctx context.Context, inv *job.Invocation, directory *result.Directory,
+) (*result.Result, error) {
 	outcome, err := c.runShards(ctx, inv)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,9 @@ import (
 
 // Serve is what runs on a client machine or in a pod. The agent has its lease, and if it is to take calls in place of
 // talking over the standard streams, the time to wait for the first.
-func Serve(ctx context.Context, agent *fleet.Agent, stdin io.Reader, stdout io.Writer, getenv func(string) string) error {
+func Serve(
+	ctx context.Context, agent *fleet.Agent, stdin io.Reader, stdout io.Writer, getenv func(string) string,
+) error {
 	if agent.Lease <= 0 {
 		return usage.Errorf("this command is only for dbdyno's own use, through %v or %v",
 			option.ClientSSH, option.Kubernetes)

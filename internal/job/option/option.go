@@ -7,6 +7,7 @@ package option
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
@@ -73,6 +74,9 @@ type Difference struct {
 	// Text, if set, takes the place of Option.Stored.
 	Text func(*result.Result) string
 }
+
+// ErrStars refuses the stars of a command or a plan that was copied from a result.
+var ErrStars = errors.New("the stars stand for a value that dbdyno did not store; put the value itself in their place")
 
 var table []*Option
 

@@ -2,7 +2,6 @@ package option
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
@@ -100,24 +99,13 @@ func forPods(name, help string) Option {
 	return entry
 }
 
-var (
-	cpuQuantity    = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)(m|[kMGTPE]|[KMGTPE]i)?$`)
-	memoryQuantity = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([kMGTPE]|[KMGTPE]i)$`)
-	dnsLabel       = regexp.MustCompile(`^([a-z\d]([-a-z\d]{0,61}[a-z\d])?)?$`)
-	notEmpty       = regexp.MustCompile(`(?s).`)
+// The patterns of Kubernetes' values.
+const (
+	cpuQuantity    = `^(\d+\.?\d*|\.\d+)(m|[kMGTPE]|[KMGTPE]i)?$`
+	memoryQuantity = `^(\d+\.?\d*|\.\d+)([kMGTPE]|[KMGTPE]i)$`
+	dnsLabel       = `^([a-z\d]([-a-z\d]{0,61}[a-z\d])?)?$`
+	notEmpty       = `(?s).`
 )
-
-// matching is text that fits a pattern.
-func matching(pattern *regexp.Regexp, advice string) Type[string] {
-	text := Text()
-	text.Parse = func(value string) (string, error) {
-		if !pattern.MatchString(value) {
-			return "", errors.New(advice)
-		}
-		return value, nil
-	}
-	return text
-}
 
 func parseStartTime(text string) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)

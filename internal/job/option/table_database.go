@@ -1,9 +1,6 @@
 package option
 
 import (
-	"errors"
-	"regexp"
-
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
@@ -76,7 +73,7 @@ var (
 		Scope: Controller, Effect: Observed,
 		Displaces: []string{"db", "server"},
 	})
-	EngineVersion = Define(Parsed(parseVersion), Option{
+	EngineVersion = Define(matching(`^(\d{1,4}(\.\d{1,4}){0,3})?$`, "give numbers, as in 4.2.1"), Option{
 		Name:  "engine-version",
 		Help:  "the `VERSION` that a dry run assumes (default the newest)",
 		Group: DatabaseGroup, Verbs: OnWorkload | DropIns,
@@ -121,13 +118,4 @@ func publicURL(url string) string {
 		return db.Stars
 	}
 	return public
-}
-
-var versionNumbers = regexp.MustCompile(`^(\d{1,4}(\.\d{1,4}){0,3})?$`)
-
-func parseVersion(text string) (string, error) {
-	if !versionNumbers.MatchString(text) {
-		return "", errors.New("give numbers, as in 4.2.1")
-	}
-	return text, nil
 }

@@ -319,9 +319,8 @@ func wholeSecondsType() Type[time.Duration] {
 	return seconds
 }
 
-var errorCode = regexp.MustCompile(`^(all|[0-9A-Z][0-9A-Z-]{0,15})$`)
-
 func errorCodesType() Type[[]string] {
+	errorCode := regexp.MustCompile(`^(all|[0-9A-Z][0-9A-Z-]{0,15})$`)
 	parse := func(text string) ([]string, error) {
 		codes := strings.Split(text, ",")
 		for _, code := range codes {

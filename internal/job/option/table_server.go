@@ -168,9 +168,6 @@ func parseLimit(text string) (Limit, error) {
 	return Limit{Size: size}, err
 }
 
-// ErrStars refuses the stars of a command or a plan that was copied from a result.
-var ErrStars = errors.New("the stars stand for a value that dbdyno did not store; put the value itself in their place")
-
 // assignmentType is NAME=VALUE, or a NAME alone.
 func assignmentType() Type[string] {
 	assignment := Text()

@@ -54,7 +54,7 @@ func (v Verb) String() string { return verbNames[v] }
 // Has reports whether two sets share a verb.
 func (v Verb) Has(other Verb) bool { return v&other != 0 }
 
-// Group is a part of the help. Within one, options are in the order of their definitions.
+// Group is a part of the help. Within one, options are in the order in which Go initialises their variables.
 type Group uint8
 
 // The groups, in their order.

@@ -125,11 +125,9 @@ func Unsigned() Type[uint64] {
 	return Type[uint64]{Label: "uint", Parse: parse, Format: func(number uint64) string { return fmt.Sprint(number) }}
 }
 
-var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-
 // ParseDecimal is strconv.ParseFloat without Go's other spellings, such as 0x1p4 and Inf.
 func ParseDecimal(text string) (float64, error) {
-	if !decimal.MatchString(text) {
+	if strings.Trim(text, "0123456789.eE+-") != "" {
 		return 0, &strconv.NumError{Func: "ParseFloat", Num: text, Err: strconv.ErrSyntax}
 	}
 	return strconv.ParseFloat(text, 64)
@@ -191,4 +189,17 @@ func Alternatives(words []string) string {
 		return strings.Join(words, "")
 	}
 	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
+
+// matching is text that fits a pattern.
+func matching(expression, advice string) Type[string] {
+	pattern := regexp.MustCompile(expression)
+	text := Text()
+	text.Parse = func(value string) (string, error) {
+		if !pattern.MatchString(value) {
+			return "", errors.New(advice)
+		}
+		return value, nil
+	}
+	return text
 }
