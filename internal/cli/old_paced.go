@@ -10,7 +10,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	"github.com/dbdyno/dbdyno/internal/measure"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
@@ -76,7 +76,7 @@ func (f *pacedFlags) shape(p *problems, flags *pflag.FlagSet, j *job) {
 		p.addf("--terminals %d with --paced: each warehouse has %d; set --warehouses, and the pool with --connections", j.run.Terminals, s.PerWarehouse)
 	}
 	if j.pace(f.connections); !flags.Changed("warmup") {
-		j.run.Warmup = min(tpcc.LongestCycle(s.Pacing).Round(time.Second), measure.LongestRun)
+		j.run.Warmup = min(tpcc.LongestCycle(s.Pacing).Round(time.Second), option.LongestRun)
 		j.run.Warmup = max(j.run.Warmup, defaultsFor(j.engine).warmup)
 	}
 	if !flags.Changed("duration") && !flags.Changed("transactions") {

@@ -22,6 +22,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/export"
@@ -97,7 +98,7 @@ func (f *runFlags) resolve(p *problems, flags *pflag.FlagSet, work *workloadFlag
 	switch {
 	case flags.Changed("duration") && flags.Changed("transactions"):
 		p.addf("--duration and --transactions: give a time or a count, not both")
-	case flags.Changed("duration") && (o.Duration <= 0 || o.Duration > measure.LongestRun):
+	case flags.Changed("duration") && (o.Duration <= 0 || o.Duration > option.LongestRun):
 		p.addf("--duration %v: give a time above 0s and up to a year", o.Duration)
 	case !flags.Changed("duration") && !flags.Changed("transactions"):
 		o.Duration = usual.duration
@@ -105,7 +106,7 @@ func (f *runFlags) resolve(p *problems, flags *pflag.FlagSet, work *workloadFlag
 	if !flags.Changed("warmup") {
 		o.Warmup = usual.warmup
 	}
-	if o.Warmup < 0 || o.Warmup > measure.LongestRun {
+	if o.Warmup < 0 || o.Warmup > option.LongestRun {
 		p.addf("--warmup %v: give a time from 0s up to a year", o.Warmup)
 	}
 	if inRange := o.Rate >= 0.001 && o.Rate <= 1e9; flags.Changed("rate") && !inRange {

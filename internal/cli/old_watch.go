@@ -11,6 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/measure/metrics"
 	"github.com/dbdyno/dbdyno/internal/measure/monitor/perf"
 	"github.com/dbdyno/dbdyno/internal/remote"
@@ -30,7 +31,11 @@ func (f *watchFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.waits, "waits", false, "have a managed server time its waits and statements; it is restarted for that")
 	flags.BoolVar(&f.profile, "profile", false, "run perf on the database during the window")
 	flagtype.Choose(flags, &f.callGraph, "call-graph", "how perf finds callers (default fp)", perf.FramePointers, perf.DWARF)
-	flagtype.Parsed(flags, &f.metrics, "metrics-addr", "serve the live figures to Prometheus on `[HOST:]PORT` (default host loopback)", metrics.ParseAddress)
+	flagtype.Parsed(flags, &f.metrics, "metrics-addr", "serve the live figures to Prometheus on `[HOST:]PORT` (default host loopback)", func(s string) (string, error) {
+		v := option.NewValues(option.Run)
+		err := v.Add(option.MetricsAddress.Option, s)
+		return option.MetricsAddress.Get(v), err
+	})
 }
 
 // resolve is for a job whose database and window are known.

@@ -52,7 +52,7 @@ func (j *Job) resolveRun(problems *usage.Problems, env Environment) {
 	run.CheckWorkers = option.DefaultWorkers()
 	run.Seed = option.Seed.Or(values, freshSeed())
 	run.Notes = j.Description.Notes
-	run.Stored = values.ForResult()
+	run.Values = values
 	j.Out = option.Out.Get(values)
 	j.Period = option.ReportInterval.Get(values)
 

@@ -23,24 +23,32 @@ var pattern = regexp.MustCompile(`(?i)^([0-9]+(?:\.[0-9]+)?) ?([kmgt])(?:i?b)?$`
 
 // Parse reads a size. It insists on a unit, since a bare number is rarely meant as bytes.
 func Parse(text string) (Size, error) {
-	if match := pattern.FindStringSubmatch(strings.TrimSpace(text)); match != nil {
-		number, _ := strconv.ParseFloat(match[1], 64)
-		if size := number * float64(KB<<(10*strings.Index("KMGT", strings.ToUpper(match[2])))); size < 1<<60 {
-			return Size(size), nil
-		}
+	match := pattern.FindStringSubmatch(strings.TrimSpace(text))
+	if match == nil {
+		return 0, errors.New("give a size with a unit, as in 512MB or 64GB")
+	}
+	number, _ := strconv.ParseFloat(match[1], 64) // too many digits give infinity
+	unit := KB << (10 * strings.Index("KMGT", strings.ToUpper(match[2])))
+	size := number * float64(unit)
+	if size >= 1<<60 {
 		return 0, errors.New("that is more than any machine has")
 	}
-	return 0, errors.New("give a size with a unit, as in 512MB or 64GB")
+	return Size(size), nil
 }
 
 // String rounds to a tenth of the largest unit that fits.
 func (s Size) String() string {
-	amount, units := float64(s), []string{"bytes", "kB", "MB", "GB", "TB"}
-	for amount >= 1024 && len(units) > 1 {
-		amount, units = amount/1024, units[1:]
+	amount := float64(s)
+	unit := "bytes"
+	for _, larger := range []string{"kB", "MB", "GB", "TB"} {
+		if amount < 1024 {
+			break
+		}
+		amount /= 1024
+		unit = larger
 	}
-	return strings.TrimSuffix(strconv.FormatFloat(amount, 'f', 1, 64), ".0") + " " + units[0]
+	return strings.TrimSuffix(strconv.FormatFloat(amount, 'f', 1, 64), ".0") + " " + unit
 }
 
-// Units is how many of a unit it takes to hold the size.
+// Units returns how many of a unit it takes to hold the size.
 func (s Size) Units(unit Size) int64 { return int64((s + unit - 1) / unit) }

@@ -1,4 +1,5 @@
-// Package durable writes the small files on which a recovery depends, so that a crash leaves each old or new, and whole.
+// Package durable writes the small files on which a recovery depends, so that a crash leaves each one whole,
+// with its old content or its new.
 package durable
 
 import (
@@ -24,7 +25,8 @@ func Write(path string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -59,7 +61,8 @@ func ReadJSON[T any](path, what string, newest int) (*T, error) {
 		return nil, fmt.Errorf("%s is not %s", path, what)
 	}
 	if version.Format > newest {
-		return nil, fmt.Errorf("%s has format %d, and this dbdyno reads up to %d; use a newer one", path, version.Format, newest)
+		return nil, fmt.Errorf("%s has format %d, and this dbdyno reads up to %d; use a newer one",
+			path, version.Format, newest)
 	}
 	var document T
 	if err := json.Unmarshal(text, &document); err != nil {
@@ -74,7 +77,8 @@ func Probe(directory string, size int) error {
 	if err == nil {
 		_ = os.Remove(file.Name())
 		_, err = file.Write(make([]byte, size))
-		err = cmp.Or(err, file.Close())
+		closeErr := file.Close()
+		err = cmp.Or(err, closeErr)
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		failure.Op, failure.Path = "write in", directory

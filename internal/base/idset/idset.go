@@ -32,12 +32,13 @@ func Parse(text string) (Set, error) {
 		first, firstErr := strconv.Atoi(strings.TrimSpace(from))
 		last, lastErr := strconv.Atoi(strings.TrimSpace(to))
 		if firstErr != nil || lastErr != nil || last < first || last > MaxID {
-			return nil, fmt.Errorf("%q is neither a number up to %d nor a rising range; write a list as in 0-3,8", part, MaxID)
+			return nil, fmt.Errorf("%q is neither a number up to %d nor a rising range; write a list as in 0-3,8",
+				part, MaxID)
 		}
 		for id := first; id <= last; id++ {
 			ids = append(ids, id)
 		}
-		if len(ids) > 2*MaxID {
+		if len(ids) > 2*MaxID { // ranges that overlap must not take memory without bound
 			ids = Of(ids...)
 		}
 	}
@@ -47,7 +48,8 @@ func Parse(text string) (Set, error) {
 func (s Set) String() string {
 	var parts []string
 	for i := 0; i < len(s); i++ {
-		part, first := strconv.Itoa(s[i]), i
+		first := i
+		part := strconv.Itoa(s[first])
 		for i+1 < len(s) && s[i+1] == s[i]+1 {
 			i++
 		}
@@ -65,13 +67,13 @@ func (s Set) Has(id int) bool {
 	return found
 }
 
-// Union is the ids that are in either set.
+// Union returns the ids that are in either set.
 func (s Set) Union(other Set) Set { return Of(slices.Concat(s, other)...) }
 
-// Minus is the ids that are not in the other set.
+// Minus returns the ids that are not in the other set.
 func (s Set) Minus(other Set) Set { return slices.DeleteFunc(slices.Clone(s), other.Has) }
 
-// Intersect is the ids that are in both sets.
+// Intersect returns the ids that are in both sets.
 func (s Set) Intersect(other Set) Set { return s.Minus(s.Minus(other)) }
 
 // MarshalJSON writes an array, for the empty set too.
@@ -83,13 +85,14 @@ func (s *Set) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &ids); err != nil {
 		return err
 	}
-	if *s = Of(ids...); len(*s) > 0 && ((*s)[0] < 0 || slices.Max(*s) > MaxID) {
+	*s = Of(ids...)
+	if len(ids) > 0 && (slices.Min(ids) < 0 || slices.Max(ids) > MaxID) {
 		return fmt.Errorf("the id of a CPU or a node is from 0 to %d", MaxID)
 	}
 	return nil
 }
 
-// Mask is the set as system calls take it, in one word at least.
+// Mask returns the set as system calls take it, in one word at least.
 func (s Set) Mask() []uint64 {
 	mask := make([]uint64, slices.Max(append(Set{0}, s...))/64+1)
 	for _, id := range s {

@@ -2,6 +2,8 @@ package idset
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -17,7 +19,9 @@ func TestListsReadBackTheSame(t *testing.T) {
 		set := Of(ids...)
 		var decoded Set
 		text, _ := json.Marshal(set)
-		if parsed, err := Parse(set.String()); err != nil || !slices.Equal(parsed, set) || json.Unmarshal(text, &decoded) != nil || !slices.Equal(decoded, set) {
+		parsed, err := Parse(set.String())
+		err = errors.Join(err, json.Unmarshal(text, &decoded))
+		if err != nil || !slices.Equal(parsed, set) || !slices.Equal(decoded, set) {
 			t.Fatalf("%v came back as %v and %v: %v", []int(set), parsed, decoded, err)
 		}
 		for id := range 64 * len(set.Mask()) {
@@ -26,9 +30,17 @@ func TestListsReadBackTheSame(t *testing.T) {
 			}
 		}
 	}
-	if set, _ := Parse("8, 0-2,1-3"); set.String() != "0-3,8" || set.Minus(Set{1}).String() != "0,2-3,8" || set.Intersect(Set{3, 4}).String() != "3" {
-		t.Errorf("got %s", set)
+}
+
+func TestOperations(t *testing.T) {
+	set, err := Parse("8, 0-2,1-3")
+	got := fmt.Sprintln(set, set.Minus(Set{1}), set.Intersect(Set{3, 4}))
+	if err != nil || got != "0-3,8 0,2-3,8 3\n" {
+		t.Error(got, err)
 	}
+}
+
+func TestWrongListsAreRefused(t *testing.T) {
 	for _, text := range []string{"3-1", "-1", "0,", "a", "0–3", "0-99999999999", "1-2-3"} {
 		if set, err := Parse(text); err == nil {
 			t.Errorf("%q was read as %s", text, set)

@@ -2,10 +2,10 @@
 package outfile
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 )
 
@@ -30,6 +30,6 @@ func Check(path string, isOwn func(content []byte) bool) error {
 			return nil
 		}
 	}
-	const advice = "move it, write elsewhere, or pass --overwrite"
-	return usage.Mark(fmt.Errorf("%s exists, and is not dbdyno's own earlier output; %s", path, advice))
+	return usage.Errorf("%s exists, and is not dbdyno's own earlier output; move it, write elsewhere, or pass %v",
+		path, spelling.Flag{Name: "overwrite"})
 }

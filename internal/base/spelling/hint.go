@@ -28,7 +28,8 @@ func hint(name string, known []string, prefix string) string {
 	if near == "" {
 		near = completion(name, known)
 	}
-	switch last := len(known) - 1; {
+	last := len(known) - 1
+	switch {
 	case near != "":
 		return "; the nearest is " + prefix + near
 	case len(known) > 1 && len(known) <= fewChoices:
@@ -38,7 +39,7 @@ func hint(name string, known []string, prefix string) string {
 	}
 }
 
-// Closest is the known name of which name is a likely misspelling, or empty if there is none.
+// Closest returns the known name of which name is a likely misspelling, or empty if there is none.
 // It allows one slip, and one more for every eight letters, up to three. Letter case, and _ for -, are no slips.
 func Closest(name string, known []string) string {
 	if len(name) > longestName {
@@ -49,7 +50,8 @@ func Closest(name string, known []string) string {
 	if len(name) < 3 {
 		allowed = 0
 	}
-	closest, fewest := "", allowed+1
+	closest := ""
+	fewest := allowed + 1
 	for _, candidate := range known {
 		if max(len(candidate)-len(name), len(name)-len(candidate)) >= fewest {
 			continue
@@ -63,7 +65,7 @@ func Closest(name string, known []string) string {
 
 func fold(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
 
-// slips is the edit distance, but two letters that have changed places count once.
+// slips returns the edit distance, but two letters that have changed places count once.
 func slips(a, b string) int {
 	distance := levenshtein.ComputeDistance(a, b)
 	if distance == 2 && slices.Equal(sortedLetters(a), sortedLetters(b)) {
@@ -78,7 +80,7 @@ func sortedLetters(name string) []rune {
 	return letters
 }
 
-// completion is the only known name that begins or ends with part, or empty.
+// completion returns the only known name that begins or ends with part, or empty.
 func completion(part string, known []string) string {
 	if len(part) < shortestPart || len(part) > longestName {
 		return ""

@@ -20,7 +20,7 @@ type Build struct {
 	Platform string `json:"platform"`
 }
 
-// Own is the build that is running.
+// Own returns the build that is running.
 var Own = sync.OnceValue(func() Build {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
@@ -31,14 +31,19 @@ var Own = sync.OnceValue(func() Build {
 
 var pseudoVersion = regexp.MustCompile(`\d{14}-([0-9a-f]{12})$`)
 
-// Of is the build that has these stamps.
+// Of returns the build that has these stamps.
 func Of(info *debug.BuildInfo) Build {
 	settings := map[string]string{}
 	for _, setting := range info.Settings {
 		settings[setting.Key] = setting.Value
 	}
-	b := Build{Version: info.Main.Version, Commit: settings["vcs.revision"], Modified: settings["vcs.modified"] == "true",
-		Go: info.GoVersion, Platform: settings["GOOS"] + "/" + settings["GOARCH"]}
+	b := Build{
+		Version:  info.Main.Version,
+		Commit:   settings["vcs.revision"],
+		Modified: settings["vcs.modified"] == "true",
+		Go:       info.GoVersion,
+		Platform: settings["GOOS"] + "/" + settings["GOARCH"],
+	}
 	if !strings.HasPrefix(b.Version, "v") {
 		b.Version = "devel"
 	}

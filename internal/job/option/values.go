@@ -156,7 +156,15 @@ func (o *Option) split(text string) ([]string, error) {
 	return csv.NewReader(strings.NewReader(text)).Read()
 }
 
+// meansNone is true of the 0 with which an experiment's flag takes an option out of a plan.
+func (o *Option) meansNone(verb Verb, text string) bool {
+	return text == "0" && o.InPlans.Has(ZeroIsNone) && verb.Has(Experiments)
+}
+
 func (o *Option) normalize(verb Verb, text string) (string, error) {
+	if o.meansNone(verb, text) {
+		return text, nil
+	}
 	text, err := o.syntax.normalize(text)
 	choices := o.On(verb).Choices
 	if err == nil && choices != nil && !slices.Contains(choices, text) {
@@ -203,7 +211,8 @@ func (o Of[T]) Get(values Values) T {
 
 // Or is Get with a default that depends on other options.
 func (o Of[T]) Or(values Values, otherwise T) T {
-	if texts := values.Texts(o.Option); len(texts) > 0 {
+	texts := values.Texts(o.Option)
+	if len(texts) > 0 && !o.meansNone(values.Verb, texts[len(texts)-1]) {
 		return o.mustParse(texts[len(texts)-1])
 	}
 	if usual := o.On(values.Verb).Default; usual != "" {
