@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,289 +12,227 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
-	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/report"
+	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 
 func (a *app) serverCommand() *cobra.Command {
-	return a.sshFlags(group(&cobra.Command{
+	command := &cobra.Command{
 		Use:   "server",
 		Short: "Create and run a database server in a directory",
 		Example: "  dbdyno server create /srv/pg --engine postgres --start\n" +
 			"  dbdyno bench --server /srv/pg",
-	}, a.createCommand(), a.startCommand(), a.stopCommand(), a.statusCommand(), a.snapshotCommand(), a.restoreCommand(),
-		a.recoverCommand(), a.destroyCommand()))
+	}
+	return a.sshFlags(group(command,
+		a.serverCreateCommand(),
+		a.serverStartCommand(),
+		a.serverStopCommand(),
+		a.serverStatusCommand(),
+		a.serverSnapshotCommand(),
+		a.serverRestoreCommand(),
+		a.serverRecoverCommand(),
+		a.serverDestroyCommand(),
+	))
 }
 
-// serverVerb adds what every verb on a server's directory has. A snapshot's name may follow the directory if the use says so.
-func (a *app) serverVerb(command *cobra.Command, do func(ctx context.Context, directory, name string, dryRun bool) error) *cobra.Command {
-	var dryRun bool
-	command.Args = func(_ *cobra.Command, args []string) error {
-		switch most := len(strings.Fields(command.Use)) - 1; {
-		case len(args) == 0:
-			return errors.New("name the server's directory")
-		case len(args) > most:
-			return cmp.Or(spelling.PastedDash(args[most]), fmt.Errorf("unexpected argument %q", args[most]))
-		default:
-			return spelling.PastedDash(args[len(args)-1])
-		}
-	}
-	command.RunE = func(command *cobra.Command, args []string) error {
-		return do(command.Context(), args[0], append(args, "")[1], dryRun)
-	}
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would be done, and change nothing")
+// serverArgs is what every verb on a server's directory is given.
+type serverArgs struct {
+	directory string
+	// snapshot is empty unless the verb takes a snapshot's name and the user has given one.
+	snapshot string
+	dryRun   bool
+}
+
+// serverVerb completes a verb on a server's directory. A snapshot's name may follow the directory if Use says so.
+func (a *app) serverVerb(command *cobra.Command, run func(context.Context, serverArgs) error) *cobra.Command {
+	var given serverArgs
+	command.Flags().BoolVar(&given.dryRun, "dry-run", false, "show what would be done, and change nothing")
 	a.jsonFlag(command.Flags())
+	command.Args = checkServerArgs
+	command.RunE = func(command *cobra.Command, args []string) error {
+		given.directory = args[0]
+		if len(args) > 1 {
+			given.snapshot = args[1]
+		}
+		return run(command.Context(), given)
+	}
 	return command
 }
 
-// onServer is a verb that does something to a server that exists, and then shows it. do returns a line on what it did, or would do.
-func (a *app) onServer(command *cobra.Command, do func(ctx context.Context, s *server.Server, name string, dryRun bool) (string, error)) *cobra.Command {
-	return a.serverVerb(command, func(ctx context.Context, directory, name string, dryRun bool) error {
-		s, err := server.Open(directory)
+func checkServerArgs(command *cobra.Command, args []string) error {
+	most := len(strings.Fields(command.Use)) - 1
+	if len(args) == 0 {
+		return errors.New("name the server's directory")
+	}
+	if len(args) <= most {
+		return spelling.PastedDash(args[len(args)-1])
+	}
+	if err := spelling.PastedDash(args[most]); err != nil {
+		return err
+	}
+	return fmt.Errorf("unexpected argument %q", args[most])
+}
+
+// serverAction does something to a server that exists, and returns a line on what it did or would do.
+type serverAction func(ctx context.Context, c server.Command, snapshot string) (string, error)
+
+// existingServerVerb completes a verb that opens a server, acts on it, and then shows it.
+func (a *app) existingServerVerb(command *cobra.Command, action serverAction) *cobra.Command {
+	return a.serverVerb(command, func(ctx context.Context, args serverArgs) error {
+		s, err := server.Open(args.directory)
 		if err != nil {
 			return err
 		}
 		s.Say = a.console.Printf
-		slow := time.AfterFunc(15*time.Second, func() { a.console.Printf("Still at work; the server's log is %s", s.Messages()) })
-		done, err := do(ctx, s, name, dryRun)
-		if slow.Stop(); err != nil {
-			return err
-		}
-		return a.showServer(s, done)
-	})
-}
 
-// showServer prints a line on what was done, or without one the server's status. It returns errFault if the placement does not hold.
-func (a *app) showServer(s *server.Server, done string) error {
-	status, text := s.Status(), done+"\n"
-	if done == "" {
-		text = report.Server(status)
-	}
-	if err := output(a, status, text); err != nil || status.Checks.Err() == nil {
-		return err
-	}
-	return errFault
-}
-
-type createPlan struct {
-	*server.Spec
-	Settings string `json:"settings"`
-}
-
-func (a *app) createCommand() *cobra.Command {
-	var setup setupFlags
-	var sizing sizingFlags
-	var engine db.Scheme
-	var where server.Request
-	var tablespaces []string
-	command := &cobra.Command{
-		Use:   "create DIR",
-		Short: "Make a server with a database, a user and a password",
-		Example: "  dbdyno server create /srv/pg --engine postgres --warehouses 1000 --terminals 300\n" +
-			"  dbdyno server create /srv/my --engine mysql --config my.cnf --cpus 0-59 --log-dir /nvme1 --tablespace stock=/nvme2",
-	}
-	flags := command.Flags()
-	choiceFlag(command, &engine, "engine", "the product", append(server.Engines(), "mogdb")...)
-	flags.BoolVar(&where.Start, "start", false, "leave it running")
-	flagtype.Int(flags, &where.Port, "port", 0, 1, 65535, "the port (default a free one)")
-	flags.StringVar(&where.Listen, "listen", server.Loopback, "the IP `ADDRESS` to listen on; 0.0.0.0 for all")
-	flags.StringVar(&where.LogDirectory, "log-dir", "", "keep the write-ahead or redo log in `DIR`")
-	flags.StringArrayVar(&tablespaces, "tablespace", nil, "make a tablespace, as `NAME=DIR`; repeatable")
-	sizing.register(flags)
-	setup.register(flags)
-	aliases(command, map[string]string{"threads": "terminals"})
-	return a.serverVerb(command, func(ctx context.Context, directory, _ string, dryRun bool) error {
-		var p problems
-		if engine = db.SchemeOf(string(engine)); engine == "" {
-			p.addf("name the product with --engine postgres, mysql, mariadb, opengauss, mogdb or oceanbase")
-		}
-		where.Tablespaces = map[string]string{}
-		for _, entry := range tablespaces {
-			name, path, ok := strings.Cut(entry, "=")
-			if _, twice := where.Tablespaces[name]; !ok || twice {
-				p.addf("--tablespace %q: write NAME=DIR, once for each name", entry)
-			}
-			where.Tablespaces[name] = path
-		}
-		if err := errors.Join(p...); err != nil {
-			return usage.Mark(err)
-		}
-		request, err := a.request(ctx, &setup, engine, sizing.inputs(), cmp.Or(where.LogDirectory, directory))
+		reminder := time.AfterFunc(15*time.Second, func() {
+			a.console.Printf("Still at work; the server's log is %s", s.Messages())
+		})
+		line, err := action(ctx, server.Command{Server: s, DryRun: args.dryRun}, args.snapshot)
+		reminder.Stop()
 		if err != nil {
 			return err
 		}
-		where.Program, where.Settings, where.Load, where.Placement, where.Account = request.Program, request.Settings, request.Load, request.Placement, request.Account
-		return a.create(ctx, directory, where, dryRun)
+		return a.showServer(s, line)
 	})
 }
 
-func (a *app) create(ctx context.Context, directory string, request server.Request, dryRun bool) error {
-	s, err := server.Plan(ctx, directory, request)
-	if err != nil {
+// showServer prints a line on what was done, or without one the server's status. It returns usage.ErrFault if the
+// placement does not hold.
+func (a *app) showServer(s *server.Server, line string) error {
+	status := s.Status()
+	text := line + "\n"
+	if line == "" {
+		text = status.Text()
+	}
+	if err := output(a, status, text); err != nil {
 		return err
 	}
-	if dryRun {
-		text := s.Planned().Redacted().Text(s.Engine, fmt.Sprintf("Would create %s in %s, to run as %s, with these settings.", s.Program, s.Directory, s.Account.Name))
-		s.Placement = s.Placement.Redacted()
-		return output(a, &createPlan{&s.Spec, text}, report.Plain(text))
+	if status.Checks.Err() != nil {
+		return usage.ErrFault
 	}
-	a.console.Printf("Creating a server of %s in %s", request.Program, directory)
-	if s, err = server.Create(ctx, directory, request); err != nil {
-		return err
-	}
-	return a.showServer(s, "")
+	return nil
 }
 
-func (a *app) startCommand() *cobra.Command {
-	var placement placementFlags
-	var sources server.Sources
-	var change server.Change
-	command := &cobra.Command{
-		Use: "start DIR", Short: "Start it, wait until it takes connections, and verify its placement",
-		Long:    "Start it, wait until it takes connections, and verify its placement. What a flag changes is kept for later starts.",
-		Example: "  dbdyno server start /srv/pg\n  dbdyno server start /srv/pg --cpus 0-31 --set shared_buffers=64GB",
+// serverOptions gives a verb its flags from the table of options. The values are filled in before the verb runs.
+func (a *app) serverOptions(command *cobra.Command, verb option.Verb) *option.Values {
+	flags := a.tableFlags(command, verb)
+	values := new(option.Values)
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		*values, err = flags.values()
+		return err
 	}
-	setFlag(command.Flags(), &sources.Set)
+	return values
+}
+
+func (a *app) serverStartCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "start DIR",
+		Short: "Start it, wait until it takes connections, and verify its placement",
+		Long: "Start it, wait until it takes connections, and verify its placement. " +
+			"What a flag changes is kept for later starts.",
+		Example: "  dbdyno server start /srv/pg\n" +
+			"  dbdyno server start /srv/pg --cpus 0-31 --set shared_buffers=64GB",
+	}
+	var change server.Change
 	flagtype.Int(command.Flags(), &change.Port, "port", 0, 1, 65535, "another port")
-	placement.register(command.Flags())
-	return a.onServer(command, func(ctx context.Context, s *server.Server, _ string, dryRun bool) (_ string, err error) {
-		if firstChanged(placement.own) != "" {
-			change.Placement = &server.Placement{}
-			if *change.Placement, err = placement.over(s.Placement); err != nil {
+	values := a.serverOptions(command, option.ServerStart)
+
+	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, _ string) (_ string, err error) {
+		if values.FirstOf(option.PlacementGroup) != nil {
+			placement, err := jobs.Placement(*values, c.Server.Placement, kernel.Live)
+			if err != nil {
 				return "", err
 			}
+			change.Placement = &placement
 		}
-		if change.Settings, err = a.compose(ctx, s.Program, sources); err != nil {
+		sources := server.Sources{Set: option.Set.All(*values)}
+		change.Settings, err = a.invocation().ComposeSettings(ctx, c.Server.Program, sources)
+		if err != nil {
 			return "", err
 		}
-		if dryRun {
-			return fmt.Sprintf("Would start %s on port %d, unless it runs.", s.Program, cmp.Or(change.Port, s.Port)), s.CanStart(ctx, change)
-		}
-		return "", s.Start(ctx, change)
+		return c.Start(ctx, change)
 	})
 }
 
-func (a *app) stopCommand() *cobra.Command {
+func (a *app) serverStopCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "stop DIR",
+		Short:   "Shut it down cleanly, ending its connections",
+		Example: "  dbdyno server stop /srv/pg",
+	}
 	var kill bool
-	command := &cobra.Command{Use: "stop DIR", Short: "Shut it down cleanly, ending its connections", Example: "  dbdyno server stop /srv/pg"}
 	command.Flags().BoolVar(&kill, "kill", false, "end it at once; it will recover when it next starts")
-	return a.onServer(command, func(ctx context.Context, s *server.Server, _ string, dryRun bool) (string, error) {
-		switch {
-		case dryRun:
-			return fmt.Sprintf("Would stop the server if it runs; it is %s.", s.State()), nil
-		case s.PID() == 0:
-			return "The server was already stopped.", s.Stop(ctx)
-		case kill:
-			return "Killed the server.", s.Kill(ctx)
-		default:
-			return "Stopped the server.", s.Stop(ctx)
-		}
+	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, _ string) (string, error) {
+		return c.Stop(ctx, kill)
 	})
 }
 
-func (a *app) statusCommand() *cobra.Command {
-	command := a.onServer(&cobra.Command{Use: "status DIR", Short: "Show its state, address, placement and snapshots", Example: "  dbdyno server status /srv/pg"},
-		func(context.Context, *server.Server, string, bool) (string, error) { return "", nil })
-	_ = command.Flags().MarkHidden("dry-run")
+func (a *app) serverStatusCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "status DIR",
+		Short:   "Show its state, address, placement and snapshots",
+		Example: "  dbdyno server status /srv/pg",
+	}
+	a.existingServerVerb(command, func(context.Context, server.Command, string) (string, error) { return "", nil })
+	command.Flags().Lookup("dry-run").Hidden = true
 	return command
 }
 
-func (a *app) snapshotCommand() *cobra.Command {
-	var replace, remove bool
+func (a *app) serverSnapshotCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "snapshot DIR [NAME]", Short: "Copy the files of a stopped server, under a name or the next number",
+		Use:     "snapshot DIR [NAME]",
+		Short:   "Copy the files of a stopped server, under a name or the next number",
 		Example: "  dbdyno server snapshot /srv/pg loaded",
 	}
-	command.Flags().BoolVar(&replace, "replace", false, "replace the snapshot of that name, once the new one is whole")
-	command.Flags().BoolVar(&remove, "delete", false, "delete the snapshot of that name")
-	return a.onServer(command, func(ctx context.Context, s *server.Server, name string, dryRun bool) (string, error) {
-		switch {
-		case remove && (name == "" || replace):
-			return "", usage.Mark(errors.New("--delete takes the name of a snapshot, and no --replace"))
-		case remove && dryRun:
-			_, err := s.FindSnapshot(name)
-			return "Would delete the snapshot " + name + ".", err
-		case remove:
-			return "Deleted the snapshot " + name + ".", s.DeleteSnapshot(name)
-		case dryRun:
-			name, err := s.CanSnapshot(name, replace)
-			return "Would take the snapshot " + name + ".", err
-		}
-		start := time.Now()
-		snapshot, err := s.Snapshot(ctx, name, replace)
-		return describeCopy("Took", snapshot, start), err
+	var options server.SnapshotOptions
+	flags := command.Flags()
+	flags.BoolVar(&options.Replace, "replace", false, "replace the snapshot of that name, once the new one is whole")
+	flags.BoolVar(&options.Delete, "delete", false, "delete the snapshot of that name")
+	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, name string) (string, error) {
+		return c.Snapshot(ctx, name, options)
 	})
 }
 
-func describeCopy(verb string, snapshot server.Snapshot, start time.Time) string {
-	way := map[bool]string{true: "by reflink", false: "copied"}[snapshot.Cloned]
-	return fmt.Sprintf("%s the snapshot %s: %s in %s, %s in %.1f s.", verb, snapshot.Name, snapshot.Total().Size,
-		report.Count(snapshot.Total().Files, "file"), way, time.Since(start).Seconds())
-}
-
-func (a *app) restoreCommand() *cobra.Command {
-	return a.onServer(&cobra.Command{
-		Use: "restore DIR [NAME]", Short: "Put a snapshot, by default the latest, in place of a stopped server's data",
-		Example: "  dbdyno server restore /srv/pg loaded",
-	}, func(ctx context.Context, s *server.Server, name string, dryRun bool) (string, error) {
-		if dryRun {
-			snapshot, err := s.CanRestore(name)
-			return fmt.Sprintf("Would replace the server's data with the %s of the snapshot %s.", snapshot.Total().Size, snapshot.Name), err
-		}
-		start := time.Now()
-		snapshot, err := s.Restore(ctx, name)
-		return describeCopy("Restored", snapshot, start), err
-	})
-}
-
-func (a *app) recoverCommand() *cobra.Command {
-	var choice server.Choice
+func (a *app) serverRestoreCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "recover DIR", Short: "Choose its data, if that has changed since a sweep was killed",
+		Use:     "restore DIR [NAME]",
+		Short:   "Put a snapshot, by default the latest, in place of a stopped server's data",
+		Example: "  dbdyno server restore /srv/pg loaded",
+	}
+	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, name string) (string, error) {
+		return c.Restore(ctx, name)
+	})
+}
+
+func (a *app) serverRecoverCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "recover DIR",
+		Short: "Choose its data, if that has changed since a sweep was killed",
 		Long: "Choose between the data as it is now, and as it was before a sweep or a tuning that was killed. " +
 			"The other becomes a snapshot.",
 		Example: "  dbdyno server recover /srv/pg --use original",
 	}
+	var choice server.Choice
 	choiceFlag(command, &choice, "use", "the data to go on with", server.Current, server.Original)
-	return a.onServer(command, func(ctx context.Context, s *server.Server, _ string, dryRun bool) (string, error) {
-		if choice == "" {
-			return "", usage.Mark(errors.New("pass --use current for the data as it is, or --use original for that before the trials"))
-		}
-		if dryRun {
-			kept, err := s.CanRecover(choice)
-			return fmt.Sprintf("Would go on with the %s data, and keep the other as the snapshot %s.", choice, kept), err
-		}
-		kept, err := s.Recover(ctx, choice)
-		return fmt.Sprintf("The server has the %s data. The other is the snapshot %s.", choice, kept), err
+	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, _ string) (string, error) {
+		return c.Recover(ctx, choice)
 	})
 }
 
-type destroyDocument struct {
-	Removed []string `json:"removed"`
-	Left    []string `json:"left"`
-}
-
-func (a *app) destroyCommand() *cobra.Command {
-	return a.serverVerb(&cobra.Command{
-		Use: "destroy DIR", Short: "End it, and remove its data, its snapshots and all else that dbdyno made for it",
+func (a *app) serverDestroyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "destroy DIR",
+		Short:   "End it, and remove its data, its snapshots and all else that dbdyno made for it",
 		Example: "  dbdyno server destroy /srv/pg",
-	}, func(ctx context.Context, directory, _ string, dryRun bool) error {
-		removed, err := server.Removals(directory)
+	}
+	return a.serverVerb(command, func(ctx context.Context, args serverArgs) error {
+		destruction, err := server.DestroyAndReport(ctx, args.directory, args.dryRun)
 		if err != nil {
 			return err
 		}
-		if dryRun {
-			return output(a, &destroyDocument{removed, []string{}}, report.Plain("Would remove:\n  "+strings.Join(removed, "\n  ")+"\n"))
-		}
-		left, err := server.Destroy(ctx, directory)
-		if err != nil {
-			return err
-		}
-		text := "Destroyed the server in " + directory + ".\n"
-		if len(left) > 0 {
-			text += "Left, since dbdyno did not make it:\n  " + strings.Join(left, "\n  ") + "\n"
-		}
-		return output(a, &destroyDocument{removed, append([]string{}, left...)}, report.Plain(text))
+		return output(a, destruction, destruction.Text)
 	})
 }

@@ -6,13 +6,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
-	"time"
 	"unicode"
 
 	"github.com/dbdyno/dbdyno/internal/base/durable"
@@ -23,11 +21,11 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// Request is a server to create. Only Program is needed.
+// Request describes a server to create. Only Program is needed.
 type Request struct {
 	Program  installed.Program
 	Settings Settings
-	// Load is what the server is for. OceanBase's sizes follow its Memory and Data.
+	// Load is what the server is for. A product that sizes itself goes by its Memory and Data.
 	Load     suggest.Inputs
 	Listen   string    // an IP address; by default Loopback
 	Port     int       // by default a free one
@@ -37,55 +35,135 @@ type Request struct {
 	LogDirectory string
 	Tablespaces  map[string]string
 	Placement    Placement
-	// Start leaves the server running. Tied is that of Server.
-	Start, Tied bool
+	// Start leaves the server running.
+	Start bool
+	// Tied sets Server.Tied.
+	Tied bool
 
 	temporary bool
 }
 
 // Plan checks a request, and returns the server as it would be. It changes nothing, and its errors are usage errors.
 func Plan(ctx context.Context, directory string, request Request) (*Server, error) {
-	absolute, err := resolve(directory)
+	s, err := newServer(directory, request)
 	if err != nil {
 		return nil, usage.Mark(err)
 	}
-	s := &Server{Directory: absolute, Tied: request.Tied, planned: request.Settings, flavor: flavorOf(request.Program.Engine), Spec: Spec{
-		Format: Format, ID: strings.ToLower(rand.Text()[:10]), Origin: absolute, Program: request.Program,
-		Listen: cmp.Or(request.Listen, Loopback), Port: request.Port, Placement: request.Placement,
-	}}
-	if s.flavor == nil {
-		return nil, usage.Mark(fmt.Errorf("dbdyno cannot create a server of %s", s.Engine.Title()))
+
+	// All steps run, so that the user learns of every mistake at once.
+	errs := []error{
+		s.planLayout(request.LogDirectory, request.Tablespaces),
+		s.Placement.check(s.Account),
+		s.Account.checkCanEnter(filepath.Dir(s.Path)),
+		s.checkDirectoryIsFree(directory),
+		s.checkDirectoryName(),
+		s.checkListenAddress(),
+		s.choosePort(ctx),
+		s.checkPortRange(),
+		s.planSettings(request.Load),
 	}
-	if s.Account, err = FindAccount(request.Account); err != nil {
-		return nil, usage.Mark(err)
-	}
-	errs := []error{s.lay(request.LogDirectory, request.Tablespaces), s.Placement.check(s.Account), s.Account.reach(filepath.Dir(s.Path))}
-	if _, err := os.Lstat(s.File(specFile)); err == nil {
-		errs = append(errs, fmt.Errorf("%s already holds a server; name another directory, or destroy that server first", directory))
-	} else if _, err := os.Lstat(absolute); err == nil && !isEmpty(absolute) {
-		errs = append(errs, fmt.Errorf("%s is not an empty directory; name a new or an empty one", directory))
-	}
-	if strings.ContainsFunc(absolute, unicode.IsControl) || strings.ContainsAny(absolute, s.flavor.traits().forbidden) {
-		errs = append(errs, fmt.Errorf("%s cannot use the path %q; choose a plainer one", s.Engine.Title(), absolute))
-	}
-	if _, err := netip.ParseAddr(s.Listen); err != nil {
-		errs = append(errs, fmt.Errorf("--listen %q: give an IP address of this machine, or 0.0.0.0 for all", s.Listen))
-	}
-	if s.Port == 0 {
-		s.Port, err = FreePort(ctx)
-		errs = append(errs, err)
-	}
-	if err = s.flavor.plan(s, request.Load); err == nil {
-		err = s.flavor.check(s, s.planned)
-	}
-	if err := errors.Join(append(errs, s.checkPortRange(), err)...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return nil, usage.Mark(err)
 	}
 	return s, nil
 }
 
-// Planned is the settings that a server from Plan would be created with.
-func (s *Server) Planned() Settings { return s.planned }
+func newServer(directory string, request Request) (*Server, error) {
+	absolute, err := resolve(directory)
+	if err != nil {
+		return nil, err
+	}
+	driver := driverOf(request.Program.Engine)
+	if driver == nil {
+		return nil, fmt.Errorf("dbdyno cannot create a server of %s", request.Program.Engine.Title())
+	}
+	account, err := FindAccount(request.Account)
+	if err != nil {
+		return nil, err
+	}
+
+	spec := Spec{
+		Format:    Format,
+		ID:        randomName(10),
+		Origin:    absolute,
+		Program:   request.Program,
+		Listen:    cmp.Or(request.Listen, Loopback),
+		Port:      request.Port,
+		Account:   account,
+		Placement: request.Placement,
+	}
+	return &Server{Spec: spec, Directory: absolute, Tied: request.Tied, driver: driver, planned: request.Settings}, nil
+}
+
+// randomName returns random small letters and digits.
+func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+// checkDirectoryIsFree names the directory as the user did.
+func (s *Server) checkDirectoryIsFree(asGiven string) error {
+	if entryExists(s.File(specFile)) {
+		return fmt.Errorf("%s already holds a server; name another directory, or destroy that server first", asGiven)
+	}
+	if entryExists(s.Directory) && !isEmpty(s.Directory) {
+		return fmt.Errorf("%s is not an empty directory; name a new or an empty one", asGiven)
+	}
+	return nil
+}
+
+func (s *Server) checkDirectoryName() error {
+	forbidden := s.traits().Files.ForbiddenCharacters
+	if strings.ContainsFunc(s.Directory, unicode.IsControl) || strings.ContainsAny(s.Directory, forbidden) {
+		return fmt.Errorf("%s cannot use the path %q; choose a plainer one", s.Engine.Title(), s.Directory)
+	}
+	return nil
+}
+
+func (s *Server) checkListenAddress() error {
+	if _, err := netip.ParseAddr(s.Listen); err != nil {
+		return fmt.Errorf("--listen %q: give an IP address of this machine, or 0.0.0.0 for all", s.Listen)
+	}
+	return nil
+}
+
+func (s *Server) choosePort(ctx context.Context) (err error) {
+	if s.Port == 0 {
+		s.Port, err = FreePort(ctx)
+	}
+	return err
+}
+
+func (s *Server) planSettings(load suggest.Inputs) error {
+	if planner, ok := s.driver.(Planner); ok {
+		settings, err := planner.Plan(s, load, s.planned)
+		if err != nil {
+			return err
+		}
+		s.planned = settings
+	}
+	return s.checkSettings(s.planned)
+}
+
+func (s *Server) checkSettings(settings Settings) error {
+	if checker, ok := s.driver.(SettingsChecker); ok {
+		return checker.CheckSettings(s, settings)
+	}
+	return nil
+}
+
+// Preview is what a dry run shows of a server that would be created. It holds no secret.
+type Preview struct {
+	Spec
+	// Settings is the text of the settings file.
+	Settings string `json:"settings"`
+}
+
+// Preview describes a server from Plan.
+func (s *Server) Preview() *Preview {
+	comment := fmt.Sprintf("Would create %s in %s, to run as %s, with these settings.",
+		s.Program, s.Directory, s.Account.Name)
+	preview := &Preview{Spec: s.Spec, Settings: s.planned.Redacted().Text(s.Engine, comment)}
+	preview.Placement = s.Placement.Redacted()
+	return preview
+}
 
 // Create makes a server, and starts it once to see that it does. If it fails, it leaves nothing behind.
 func Create(ctx context.Context, directory string, request Request) (*Server, error) {
@@ -93,87 +171,67 @@ func Create(ctx context.Context, directory string, request Request) (*Server, er
 	if err != nil {
 		return nil, err
 	}
-	if err := s.claim(s.Directory); err != nil {
-		removeEmpty(s.Made)
+	slog.Debug("creating a server", "directory", s.Directory, "program", s.Path)
+	if err := s.prepareDirectory(s.Directory); err != nil {
+		removeEmpty(s.MadeDirectories)
 		return nil, usage.Mark(err)
 	}
+
 	release, err := durable.Lock(s.Directory)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	if _, err := os.Lstat(s.File(specFile)); err == nil {
+	if entryExists(s.File(specFile)) {
 		return nil, fmt.Errorf("another command has just created a server in %s", directory)
 	}
 	if request.temporary {
-		if s.unmark, err = scratch.Mark(s.Directory); err != nil {
+		s.unmark, err = scratch.Mark(s.Directory)
+		if err != nil {
 			return nil, errors.Join(err, os.RemoveAll(s.Directory))
 		}
 	}
+
 	if err := s.create(ctx, request); err != nil {
-		if request.temporary {
-			return nil, errors.Join(err, s.Discard(ctx))
-		}
-		_, undoErr := s.destroy(context.WithoutCancel(ctx))
-		return nil, errors.Join(err, undoErr)
+		return nil, errors.Join(err, s.undoCreate(ctx, request.temporary))
 	}
 	return s, nil
 }
 
+func (s *Server) undoCreate(ctx context.Context, temporary bool) error {
+	if temporary {
+		return s.Discard(ctx)
+	}
+	_, err := s.destroy(context.WithoutCancel(ctx))
+	return err
+}
+
 func (s *Server) create(ctx context.Context, request Request) error {
-	s.Inode = s.inode()
-	for _, home := range s.Layout.homes() {
-		if err := s.claim(filepath.Dir(string(home))); err != nil {
-			return usage.Mark(err)
-		}
-	}
-	// From here on, destroy finds whatever a killed command leaves.
-	if err := s.save(); err != nil {
-		return err
-	}
-	for _, home := range s.homes() {
-		if err := errors.Join(makePassage(string(home)), makePassage(home.snapshots()), s.Account.makeDirectory(home.Data())); err != nil {
-			return err
-		}
-	}
 	password := cmp.Or(request.Password, newPassword())
-	if err := errors.Join(s.Account.makeDirectory(s.File(runDirectory)), s.writeSettings(s.planned.Text(s.Engine, "The server gets these settings when it starts.")),
-		durable.Write(s.File(PasswordFile), []byte(password+"\n"), 0o600)); err != nil {
+	if err := s.createFiles(password); err != nil {
 		return err
 	}
-	first, err := s.flavor.initialize(ctx, s, password)
+	firstArguments, err := s.driver.Initialize(ctx, s, password)
 	if err != nil {
 		return fmt.Errorf("initialize the data directory: %w", err)
 	}
-	traits, at := s.flavor.traits(), s.address()
-	stays := request.Start && !traits.restarts
-	if !stays && !traits.fixedPort { // the port may be that of a server that this one is to take turns with
-		if at.listen = Loopback; s.checkPorts(ctx, at) != nil {
-			if at.port, err = FreePort(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	s.bare = true
-	if err := s.start(ctx, at, first); err != nil {
+
+	keepsRunning := request.Start && !s.traits().Network.FirstStartOnLoopback
+	at, err := s.firstAddress(ctx, keepsRunning)
+	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(s.secretFile()); err != nil {
+	if err := s.startFirst(ctx, at, firstArguments, password); err != nil {
 		return err
 	}
-	if err := s.flavor.furnish(ctx, s, at); err != nil {
-		if strings.Contains(err.Error(), string(password)) { // a server may quote the statement that it refuses
-			err = errors.New(strings.ReplaceAll(err.Error(), string(password), password.String()))
-		}
-		return fmt.Errorf("create the database and its tablespaces: %w", err)
-	}
-	if s.bare = false; !stays {
-		if err := s.stop(ctx, true); err != nil {
+
+	if !keepsRunning {
+		if err := s.stop(ctx, cleanly); err != nil {
 			return err
 		}
 	}
-	if request.Start && !stays {
-		if err := s.start(ctx, s.address(), nil); err != nil {
+	if request.Start && !keepsRunning {
+		if err := s.start(ctx, s.Address(), nil); err != nil {
 			return err
 		}
 	}
@@ -181,36 +239,79 @@ func (s *Server) create(ctx context.Context, request Request) error {
 	return s.save()
 }
 
-// makePassage makes a directory of dbdyno's through which the server's account can reach its own, unless it is there.
-func makePassage(path string) error {
-	if _, err := os.Stat(path); err == nil {
-		return nil
+// createFiles makes the server's directories, and the files that dbdyno itself writes.
+func (s *Server) createFiles(password db.Secret) error {
+	s.Inode = s.inode()
+	for _, home := range s.Layout.homes() {
+		if err := s.prepareDirectory(filepath.Dir(string(home))); err != nil {
+			return usage.Mark(err)
+		}
 	}
-	return errors.Join(os.Mkdir(path, 0o755), os.Chmod(path, 0o755))
-}
-
-// secretFile carries the password to a new server, which no command line may.
-func (s *Server) secretFile() string { return filepath.Join(s.File(runDirectory), "first-start") }
-
-func (s *Server) writeSecret(text string) error {
-	return s.Account.act(func() error { return os.WriteFile(s.secretFile(), []byte(text), 0o600) })
-}
-
-// runTool runs one of the server's programs to its end, as its account and in its directory.
-func (s *Server) runTool(ctx context.Context, path string, args ...string) error {
-	return s.runToolOn(ctx, "", path, args...)
-}
-
-// runToolOn is runTool with an input. The program ends with this process.
-func (s *Server) runToolOn(ctx context.Context, input, path string, args ...string) error {
-	command := exec.CommandContext(ctx, path, args...)
-	command.Stdin = strings.NewReader(input)
-	command.Dir, command.Env, command.WaitDelay = s.Directory, s.environment(), 10*time.Second
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: s.Account.credential()}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	output, err := runTied(command)
-	if err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w%s", filepath.Base(path), err, s.cause(string(output))))
+	// From here on, Destroy finds whatever a killed command leaves.
+	if err := s.save(); err != nil {
+		return err
 	}
+
+	for _, home := range s.homes() {
+		if err := s.makeHome(home); err != nil {
+			return err
+		}
+	}
+	if err := s.Account.makeDirectory(s.File(RunDirectory)); err != nil {
+		return err
+	}
+	settings := s.planned.Text(s.Engine, "The server gets these settings when it starts.")
+	if err := s.writeSettings(settings); err != nil {
+		return err
+	}
+	return durable.Write(s.File(PasswordFile), []byte(password+"\n"), 0o600)
+}
+
+func (s *Server) makeHome(home Home) error {
+	if err := makeOpenDirectory(string(home)); err != nil {
+		return err
+	}
+	if err := makeOpenDirectory(home.snapshots()); err != nil {
+		return err
+	}
+	return s.Account.makeDirectory(home.Data())
+}
+
+// firstAddress returns the address of the first start. A server that is stopped again can use any port on loopback,
+// since its own port may be taken by a server that it is to take turns with.
+func (s *Server) firstAddress(ctx context.Context, keepsRunning bool) (Address, error) {
+	at := s.Address()
+	if keepsRunning || s.traits().Network.FixedPort {
+		return at, nil
+	}
+	at.Host = Loopback
+	if s.checkPorts(ctx, at) == nil {
+		return at, nil
+	}
+	port, err := FreePort(ctx)
+	return Address{Host: Loopback, Port: port}, err
+}
+
+// startFirst starts a new server, and gives it its user, its database and its tablespaces.
+func (s *Server) startFirst(ctx context.Context, at Address, arguments []string, password db.Secret) error {
+	s.creating = true
+	if err := s.start(ctx, at, arguments); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(s.SecretFile()); err != nil {
+		return err
+	}
+	if err := s.driver.CreateUserAndDatabase(ctx, s, at); err != nil {
+		return fmt.Errorf("create the database and its tablespaces: %w", withoutPassword(err, password))
+	}
+	s.creating = false
 	return nil
+}
+
+// withoutPassword hides a password in an error, since a server may quote the statement that it refuses.
+func withoutPassword(err error, password db.Secret) error {
+	if !strings.Contains(err.Error(), string(password)) {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), string(password), password.String()))
 }

@@ -2,9 +2,7 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +12,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 
-// Destroy ends the server in a directory, and removes what dbdyno made for it, even if that was never finished.
+// Destroy ends the server in a directory and removes what dbdyno made for it, even if the server was never finished.
 // It returns what else was there, and was left.
 func Destroy(ctx context.Context, directory string) (left []string, err error) {
 	s, err := open(directory)
@@ -29,88 +27,121 @@ func Destroy(ctx context.Context, directory string) (left []string, err error) {
 	return s.destroy(ctx)
 }
 
-// Removals lists what Destroy would remove.
-func Removals(directory string) ([]string, error) {
+// listRemovals lists what Destroy would remove.
+func listRemovals(directory string) ([]string, error) {
 	s, err := open(directory)
 	if err != nil {
 		return nil, usage.Mark(err)
 	}
-	return slices.DeleteFunc(append(s.allFiles(), s.File(specFile)), func(path string) bool { return !kernel.Live.Exists(path) }), nil
+	paths := append(s.removablePaths(), s.File(specFile))
+	return slices.DeleteFunc(paths, func(path string) bool { return !kernel.Live.Exists(path) }), nil
 }
 
-func (s *Server) allFiles() (own []string) {
+// removablePaths lists all that dbdyno may have made for the server, but for server.json and the homes themselves.
+func (s *Server) removablePaths() []string {
+	var paths []string
 	for _, file := range s.ownFiles() {
-		if file != Home(s.Directory).snapshots() {
-			own = append(own, file, file+durable.Unfinished)
+		if file != s.mainHome().snapshots() { // which may also hold files of the user's
+			paths = append(paths, file, file+durable.Unfinished)
 		}
 	}
 	for _, home := range s.Layout.homes() {
-		own = append(own, home.Data(), home.restoring(), home.replaced())
+		paths = append(paths, home.Data(), home.restoring(), home.replaced())
 	}
 	for _, home := range s.homes() {
-		snapshots := kernel.Root(home.snapshots())
-		for _, name := range snapshots.List(".", "") {
-			isManifest := strings.Contains(name, ".json") && strings.Contains(snapshots.Text(name), `"cloned":`)
-			if isManifest || snapshotID.MatchString(name) || strings.HasPrefix(name, probePrefix) || strings.HasSuffix(name, ".json"+durable.Unfinished) {
-				own = append(own, snapshots.Path(name))
-			}
-		}
+		paths = append(paths, home.snapshotFiles()...)
 	}
+
 	if s.Placement.RunFrom != "" {
-		own = append(own, s.copyDirectory(s.Placement.RunFrom))
+		paths = append(paths, s.programCopyDirectory(s.Placement.RunFrom))
 	}
-	if u, _ := s.readUndo(); u != nil {
-		for _, directory := range u.RunFrom {
-			own = append(own, s.copyDirectory(directory))
+	if record, _ := s.readUndo(); record != nil {
+		for _, runFrom := range record.RunFrom {
+			paths = append(paths, s.programCopyDirectory(runFrom))
 		}
 	}
-	return own
+	return paths
+}
+
+// snapshotFiles lists what dbdyno has made in the directory of snapshots.
+func (h Home) snapshotFiles() []string {
+	var paths []string
+	directory := kernel.Root(h.snapshots())
+	for _, name := range directory.List(".", "") {
+		isManifest := strings.Contains(name, ".json") && strings.Contains(directory.Text(name), `"cloned":`)
+		isLeftover := strings.HasPrefix(name, reflinkProbePrefix) || strings.HasSuffix(name, ".json"+durable.Unfinished)
+		if isManifest || isLeftover || snapshotID.MatchString(name) {
+			paths = append(paths, directory.Path(name))
+		}
+	}
+	return paths
 }
 
 func (s *Server) destroy(ctx context.Context) (left []string, err error) {
-	own, made := s.allFiles(), s.madeHere()
-	for _, mount := range kernel.Live.Mounts() {
-		if slices.ContainsFunc(own, func(path string) bool { return kernel.Within(mount.Path, path) }) {
-			return nil, usage.Mark(fmt.Errorf("a file system is mounted on %s, among the server's files; unmount it first", mount.Path))
-		}
-	}
-	if err := s.stop(ctx, false); err != nil {
+	paths := s.removablePaths()
+	madeDirectories := s.currentMadeDirectories()
+	if err := checkNothingMounted(paths); err != nil {
 		return nil, err
 	}
+	if err := s.stop(ctx, atOnce); err != nil {
+		return nil, err
+	}
+
+	slog.Debug("destroying a server", "directory", s.Directory)
 	if s.Ready {
 		s.Ready = false
-		_ = s.save() // a full disk must not keep it from being emptied
+		_ = s.save() // a full disk must not keep the server from being removed
 	}
-	for _, path := range own {
-		err = errors.Join(err, os.RemoveAll(path))
-	}
-	if err != nil {
+	if err := removeAll(paths...); err != nil {
 		return nil, err // server.json stays, for another attempt
 	}
-	for _, path := range []string{s.File(specFile), s.File(specFile + durable.Unfinished)} {
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, name := range []string{specFile, specFile + durable.Unfinished} {
+		if err := removeIfExists(s.File(name)); err != nil {
 			return nil, err
 		}
 	}
-	for i, home := range s.homes() { // a directory that is not empty is named below
-		if _ = os.Remove(home.snapshots()); i > 0 {
-			_ = os.Remove(string(home))
-		}
-	}
-	removeEmpty(made)
-	for _, home := range s.homes() {
-		for _, name := range kernel.Root(home).List(".", "") {
-			left = append(left, kernel.Root(home).Path(name))
-		}
-	}
-	return left, nil
+
+	s.removeEmptyHomes()
+	removeEmpty(madeDirectories)
+	return s.filesInHomes(), nil
 }
 
-// removeEmpty removes those of the directories that dbdyno made that are empty.
-func removeEmpty(made []string) {
-	for _, path := range slices.Backward(made) {
+func checkNothingMounted(paths []string) error {
+	for _, mount := range kernel.Live.Mounts() {
+		holdsMount := func(path string) bool { return kernel.Within(mount.Path, path) }
+		if slices.ContainsFunc(paths, holdsMount) {
+			return usage.Errorf("a file system is mounted on %s, among the server's files; unmount it first",
+				mount.Path)
+		}
+	}
+	return nil
+}
+
+// removeEmptyHomes leaves the server's own directory, which the user may have made.
+func (s *Server) removeEmptyHomes() {
+	_ = os.Remove(s.mainHome().snapshots())
+	for _, home := range s.Layout.homes() {
+		_ = os.Remove(home.snapshots())
+		_ = os.Remove(string(home))
+	}
+}
+
+// removeEmpty removes each of some directories that is empty. The list has parents first.
+func removeEmpty(directories []string) {
+	for _, path := range slices.Backward(directories) {
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			_ = os.Remove(path)
 		}
 	}
+}
+
+func (s *Server) filesInHomes() []string {
+	var paths []string
+	for _, home := range s.homes() {
+		directory := kernel.Root(home)
+		for _, name := range directory.List(".", "") {
+			paths = append(paths, directory.Path(name))
+		}
+	}
+	return paths
 }

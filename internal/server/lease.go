@@ -2,100 +2,122 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// terms is loan.json, which its borrower holds a lock on. Without that lock the borrower was killed.
-type terms struct {
+// leaseRecord is loan.json. The lease's holder has a lock on the file, so without that lock the holder was killed.
+type leaseRecord struct {
 	Format int `json:"format"`
-	// Snapshot is the name of that of the data as it was found. The names of further ones begin with it.
+	// Snapshot names the snapshot of the data as it was found. The names of the lease's other snapshots begin with it.
 	Snapshot   string `json:"snapshot"`
 	WasRunning bool   `json:"was_running"`
-	// Watched is true if the borrower touches this file each second, so that its time says when the borrower last lived.
-	Watched bool `json:"watched,omitempty"`
-	// Tripwire names a file in the data directory that any start but a trial's removes.
+	// HasHeartbeat is true if the holder touches the file each second, so that its time is the last sign of life.
+	HasHeartbeat bool `json:"watched,omitempty"`
+	// Tripwire names a file in the data directory that any start but a trial's replaces.
 	Tripwire string `json:"tripwire,omitempty"`
 }
 
-// Lease is a server in the hands of an experiment. It runs where no other client can reach it, on data that is thrown away.
-// Whatever becomes of the experiment, the data that the server had is not lost.
+// Lease is a server in the hands of an experiment. It runs where no other client can reach it, on data that is thrown
+// away. Whatever becomes of the experiment, the data that the server had is not lost.
 type Lease struct {
 	*Server
-	terms
+	record      leaseRecord
 	reservation *Reservation
-	// release ends the lock on loan.json, and the touching of it.
-	release func()
-	kept    int
+	// unlock, if it is set, ends the heartbeat and the lock on loan.json.
+	unlock func()
+	// snapshotsKept counts the calls of Keep.
+	snapshotsKept int
 }
 
 // CheckFree fails while an experiment has the server.
 func (s *Server) CheckFree() error {
-	if _, err := os.Lstat(s.File(loanFile)); err != nil || s.held {
-		return nil //nolint:nilerr // there is no loan
+	if s.reserved || !entryExists(s.File(leaseFile)) {
+		return nil
 	}
-	release, err := durable.Lock(s.File(loanFile))
+	release, err := durable.Lock(s.File(leaseFile))
 	if err != nil {
-		return fmt.Errorf("a sweep or a tuning is using the server in %s; wait for that to end, or interrupt it", s.Directory)
+		return fmt.Errorf("a sweep or a tuning is using the server in %s; wait for that to end, or interrupt it",
+			s.Directory)
 	}
 	release()
 	return nil
 }
 
-// Acquire reserves the server and lends it. The caller must Return it.
+// Acquire reserves the server and leases it. The caller must Release the lease.
 func (s *Server) Acquire(ctx context.Context) (*Lease, error) {
-	r, err := s.Reserve(ctx)
+	reservation, err := s.Reserve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := CanLend(ctx, r); err != nil {
-		return nil, errors.Join(err, r.Release(ctx))
+	if err := CanLend(ctx, reservation); err != nil {
+		return nil, errors.Join(err, reservation.Release(ctx))
 	}
-	return r.Lend(ctx)
+	return reservation.Lend(ctx)
 }
 
-// Lend stops the server and takes a snapshot of it. The caller must Return the loan, which ends the reservation, as a
-// failure does.
+// Lend stops the server, takes a snapshot of it, and returns it as a lease. The caller must Release the lease, which
+// ends the reservation. A failure ends the reservation too.
 func (r *Reservation) Lend(ctx context.Context) (*Lease, error) {
-	private, err := r.server.secluded(ctx)
+	leased, err := r.stopForLease(ctx)
 	if err != nil {
 		return nil, errors.Join(err, r.Release(ctx))
 	}
-	password, err := private.passwordForLoan()
-	if err != nil {
-		return nil, errors.Join(err, r.Release(ctx))
+
+	record := leaseRecord{
+		Format:       Format,
+		Snapshot:     "experiment-" + randomName(8),
+		WasRunning:   r.undo.WasRunning,
+		HasHeartbeat: true,
+		Tripwire:     leased.tripwireName(),
 	}
-	if err := r.stopForLoan(ctx, private, password); err != nil {
-		return nil, errors.Join(err, r.Release(ctx))
+	lease := &Lease{Server: leased, record: record, reservation: r}
+	if err := lease.begin(ctx); err != nil {
+		return nil, errors.Join(err, lease.Release(ctx))
 	}
-	private.borrowed, private.runtime, private.private.password = true, r.undo.Runtime, password
-	l := &Lease{Server: private, reservation: r, release: func() {}}
-	l.terms = terms{Format: Format, Snapshot: "experiment-" + strings.ToLower(rand.Text()[:8]), WasRunning: r.undo.WasRunning,
-		Watched: true, Tripwire: tripwireOf(private)}
-	if err := l.begin(ctx); err != nil {
-		return nil, errors.Join(err, l.Release(ctx))
-	}
-	return l, nil
+	return lease, nil
 }
 
-// stopForLoan leaves the server cleanly stopped.
-func (r *Reservation) stopForLoan(ctx context.Context, private *Server, password db.Secret) error {
-	if r.server.Engine == db.OceanBase {
-		if err := r.lockOutOfObserver(ctx, password); err != nil {
-			return err
-		}
-		return r.server.stop(ctx, true)
+// stopForLease leaves the server cleanly stopped, and returns it as the lease is to start it.
+func (r *Reservation) stopForLease(ctx context.Context) (*Server, error) {
+	private, err := r.server.asPrivate(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if err := r.SetAside(ctx, false); err != nil || private.State() != Crashed {
+	password, err := private.passwordForLease()
+	if err != nil {
+		return nil, err
+	}
+
+	if changer, ok := r.server.driver.(PasswordChanger); ok {
+		err = r.changePasswordsAndStop(ctx, changer, password)
+	} else {
+		err = r.stopAndRecover(ctx, private)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	private.leased = true
+	private.runtime = r.undo.Runtime
+	private.private.password = password
+	return private, nil
+}
+
+// stopAndRecover stops the server. If it had crashed, a private start lets it recover.
+func (r *Reservation) stopAndRecover(ctx context.Context, private *Server) error {
+	if err := r.SetAside(ctx, false); err != nil {
 		return err
+	}
+	if private.State() != Crashed {
+		return nil
 	}
 	if err := private.Start(ctx, Change{}); err != nil {
 		return err
@@ -103,91 +125,112 @@ func (r *Reservation) stopForLoan(ctx context.Context, private *Server, password
 	return private.Stop(ctx)
 }
 
-// lockOutOfObserver changes the passwords before the snapshot, so that no trial ever takes the usual one.
-func (r *Reservation) lockOutOfObserver(ctx context.Context, password db.Secret) error {
+// changePasswordsAndStop changes the passwords before the snapshot, so that no trial ever takes the usual one.
+func (r *Reservation) changePasswordsAndStop(ctx context.Context, changer PasswordChanger, password db.Secret) error {
 	s := r.server
-	if err := r.whenSafe(ctx, false, r.record); err != nil {
+	if err := r.ifSafeToStop(ctx, false, r.recordState); err != nil {
 		return err
 	}
-	if err := s.startWith(ctx, Change{}); err != nil {
+	if err := s.startLocked(ctx, Change{}); err != nil {
 		return err
 	}
-	if err := s.checkNoOtherAccounts(ctx); err != nil {
+	if err := changer.CheckNoOtherAccounts(ctx, s); err != nil {
 		return err
 	}
+
 	r.undo.Password = true
 	if err := s.saveUndo(r.undo); err != nil {
 		return err
 	}
-	return s.setObserverPasswords(ctx, password)
+	if err := changer.SetPasswords(ctx, s, password); err != nil {
+		return err
+	}
+	return s.stop(ctx, cleanly)
 }
 
 func (l *Lease) begin(ctx context.Context) error {
-	if err := durable.WriteJSON(l.File(loanFile), &l.terms, 0o600); err != nil {
+	slog.Debug("leasing a server", "directory", l.Directory, "snapshot", l.record.Snapshot)
+	if err := durable.WriteJSON(l.File(leaseFile), &l.record, 0o600); err != nil {
 		return err
 	}
+	if err := l.lockAndStartHeartbeat(ctx); err != nil {
+		return err
+	}
+	if err := l.layTripwire(l.record); err != nil {
+		return err
+	}
+	l.touchLease()
+	_, err := l.Snapshot(ctx, l.Found(), false)
+	return err
+}
+
+func (l *Lease) lockAndStartHeartbeat(ctx context.Context) error {
 	var unlock func()
 	var err error
-	waiting, cancel := context.WithTimeout(ctx, time.Second) // for a command that only looks
-	defer cancel()
-	_ = await(waiting, func() bool {
-		unlock, err = durable.Lock(l.File(loanFile))
+	// A command that only looks at the server holds the lock for a moment.
+	awaitFor(ctx, time.Second, func() bool {
+		unlock, err = durable.Lock(l.File(leaseFile))
 		return err == nil
 	})
 	if err != nil {
 		return err
 	}
-	living, die := context.WithCancel(context.WithoutCancel(ctx))
-	go l.keepTouchingLoan(living)
-	l.release = func() {
-		die()
+
+	heartbeat, stopHeartbeat := context.WithCancel(context.WithoutCancel(ctx))
+	go l.keepTouchingLease(heartbeat)
+	l.unlock = func() {
+		stopHeartbeat()
 		unlock()
 	}
-	if err := l.layTripwire(l.terms); err != nil {
-		return err
-	}
-	l.touchLoan()
-	_, err = l.Server.Snapshot(ctx, l.Found(), false)
-	return err
+	return nil
 }
 
-// Found names the snapshot of the data as it was.
-func (l *Lease) Found() string { return l.terms.Snapshot }
+// Found returns the name of the snapshot that has the data as it was before the lease.
+func (l *Lease) Found() string { return l.record.Snapshot }
 
-// Keep takes a snapshot that lasts as long as the loan, and returns its name.
+// Keep takes a snapshot that lasts as long as the lease, and returns its name.
 func (l *Lease) Keep(ctx context.Context) (string, error) {
-	l.kept++
-	snapshot, err := l.Server.Snapshot(ctx, fmt.Sprint(l.Found(), "-", l.kept), false)
+	l.snapshotsKept++
+	snapshot, err := l.Snapshot(ctx, fmt.Sprint(l.Found(), "-", l.snapshotsKept), false)
 	return snapshot.Name, err
 }
 
-// Restore puts a snapshot in place of the last trial's data, unless someone else has started the server on that.
+// Restore puts a snapshot in place of the last trial's data, unless someone else has started the server on that data.
 func (l *Lease) Restore(ctx context.Context, name string) (Snapshot, error) {
-	if l.startedByOthers(l.terms) != "" {
+	if l.startedByHand(l.record) {
 		return Snapshot{}, errors.New("the server has been started by hand during the experiment")
 	}
 	return l.Server.Restore(ctx, name)
 }
 
-// Try first records where the trial is to have a copy of the program, which a kill would leave there.
+// Try is Server.Try that first records where the trial is to have a copy of the program, which a kill would leave.
 func (l *Lease) Try(ctx context.Context, v Variation) (*Trial, error) {
-	undo, p := l.reservation.undo, v.Placement
-	if p != nil && p.RunFrom != "" && p.RunFrom != l.Placement.RunFrom && !slices.Contains(undo.RunFrom, p.RunFrom) {
-		undo.RunFrom = append(undo.RunFrom, p.RunFrom)
-		if err := l.saveUndo(undo); err != nil {
+	if v.Placement != nil {
+		if err := l.recordProgramCopy(v.Placement.RunFrom); err != nil {
 			return nil, err
 		}
 	}
 	return l.Server.Try(ctx, v)
 }
 
-// StartToLoad starts the server with its own settings. It also learns which of the run-time settings differ from those.
+func (l *Lease) recordProgramCopy(runFrom string) error {
+	undo := l.reservation.undo
+	if runFrom == "" || runFrom == l.Placement.RunFrom || slices.Contains(undo.RunFrom, runFrom) {
+		return nil
+	}
+	undo.RunFrom = append(undo.RunFrom, runFrom)
+	return l.saveUndo(undo)
+}
+
+// StartToLoad starts the server with its own settings. From then on, the lease keeps only the run-time settings that
+// differ from the server's own.
 func (l *Lease) StartToLoad(ctx context.Context) (*Trial, error) {
 	trial, err := l.Try(ctx, Variation{})
-	if err == nil {
-		l.runtime = trial.applied
+	if err != nil {
+		return nil, err
 	}
-	return trial, err
+	l.runtime = trial.appliedRuntime
+	return trial, nil
 }
 
 // Release puts the data back, which takes no free space, and starts the server if it was running.
@@ -195,30 +238,49 @@ func (l *Lease) StartToLoad(ctx context.Context) (*Trial, error) {
 func (l *Lease) Release(ctx context.Context) error {
 	defer l.Abandon()
 	ctx = context.WithoutCancel(ctx)
-	err := l.locked(func() error {
-		if !l.hasSnapshot(l.Found()) {
-			return l.endLoan(l.terms)
-		}
-		if err := l.stop(ctx, false); err != nil {
-			return err
-		}
-		if why := l.startedByOthers(l.terms); why != "" {
-			return errors.New(l.describeChoice(why))
-		}
-		if err := l.moveBack(l.terms, nil); err != nil {
-			return err
-		}
-		return l.endLoan(l.terms)
-	})
-	if err != nil {
+	if err := l.withLock(func() error { return l.returnData(ctx) }); err != nil {
 		return fmt.Errorf("the server in %s does not have its own data back yet: %w", l.Directory, err)
 	}
 	return l.reservation.Release(ctx)
 }
 
-// Abandon ends the loan's locks, and leaves the server as it is. It is for one that is about to be destroyed.
+func (l *Lease) returnData(ctx context.Context) error {
+	if !l.hasSnapshot(l.Found()) { // the lease failed before any trial
+		return l.endLease(l.record)
+	}
+	if err := l.stop(ctx, atOnce); err != nil {
+		return err
+	}
+	if l.startedByHand(l.record) {
+		return errors.New(l.describeChoice(reasonStartedByHand))
+	}
+	if err := l.returnOriginal(l.record, nil); err != nil {
+		return err
+	}
+	return l.endLease(l.record)
+}
+
+// Abandon ends the lease's locks and leaves the server as it is, which suits a server that is about to be destroyed.
 func (l *Lease) Abandon() {
-	l.release()
-	l.release = func() {}
+	if l.unlock != nil {
+		l.unlock()
+		l.unlock = nil
+	}
 	l.reservation.Abandon()
+}
+
+// endLease removes all that a lease has made, once the data is as it is to stay.
+func (s *Server) endLease(record leaseRecord) error {
+	err := errors.Join(
+		s.removeSnapshots(record.Snapshot),
+		s.removeTripwire(record),
+		removeAll(s.SecretFile(), s.File(TrialFile), s.File(PrivateRulesFile)),
+	)
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(s.File(leaseFile)); err != nil {
+		return err
+	}
+	return durable.Sync(s.Directory)
 }

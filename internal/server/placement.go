@@ -1,14 +1,12 @@
 package server
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -16,10 +14,11 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
-	"github.com/dbdyno/dbdyno/internal/config/suggest"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
 // Policy is how a server's memory is spread over NUMA nodes, in the word that /proc uses.
@@ -30,6 +29,14 @@ const (
 	Bind       Policy = "bind"
 	Interleave Policy = "interleave"
 )
+
+// Flag returns the option that asks for the policy.
+func (p Policy) Flag() *option.Option {
+	if p == Interleave {
+		return option.NUMAInterleave.Option
+	}
+	return option.NUMABind.Option
+}
 
 // Unlimited is no limit on locked memory.
 const Unlimited bytesize.Size = -1
@@ -43,14 +50,23 @@ type Placement struct {
 	OpenFiles    int           `json:"open_files,omitempty"`
 	LockedMemory bytesize.Size `json:"locked_memory_bytes,omitempty"`
 	HugePages    bool          `json:"huge_pages,omitempty"`
-	// Environment is variables as NAME=VALUE.
+	// Environment has variables as NAME=VALUE.
 	Environment []string `json:"environment,omitempty"`
 	Preload     []string `json:"preload,omitempty"`
 	// RunFrom is a directory on a tmpfs with huge pages, for a copy of the program.
 	RunFrom string `json:"run_from,omitempty"`
 }
 
-var variable = regexp.MustCompile(`^[A-Za-z_]\w*=[^\x00]*$`)
+// Redacted returns the placement with stars for the values of variables that may be secret.
+func (p *Placement) Redacted() Placement {
+	redacted := *p
+	redacted.Environment = slices.Clone(p.Environment)
+	for i, assignment := range p.Environment {
+		name, value, _ := strings.Cut(assignment, "=")
+		redacted.Environment[i] = name + "=" + db.RedactEnvironment(name, value)
+	}
+	return redacted
+}
 
 // check compares the placement with the machine as it is now, and makes its paths absolute.
 func (p *Placement) check(account Account) error {
@@ -58,43 +74,73 @@ func (p *Placement) check(account Account) error {
 	if err != nil {
 		return fmt.Errorf("dbdyno runs servers only on Linux: %w", err)
 	}
-	var errs []error
-	addf := func(format string, args ...any) { errs = append(errs, fmt.Errorf(format, args...)) }
-	if missing := p.CPUs.Minus(machine.Online()); len(missing) > 0 {
-		addf("--cpus %s: the online CPUs are %s, which leaves out %s", p.CPUs, machine.Online(), missing)
-	}
-	if missing := p.Nodes.Minus(machine.MemoryNodes()); len(missing) > 0 {
-		addf("--numa-%s %s: the nodes with memory are %s, which leaves out %s", p.Policy, p.Nodes, machine.MemoryNodes(), missing)
-	}
-	if pool := machine.Memory.HugePages.Of(machine.Memory.HugePageSize); p.HugePages && pool.Free == 0 {
-		addf("--huge-pages: none is free, of %d that are reserved; reserve them with `dbdyno host apply --huge-pages SIZE`", pool.Pages)
-	}
+
+	errs := p.checkResources(machine)
 	for _, assignment := range p.Environment {
-		if name, _, _ := strings.Cut(assignment, "="); !variable.MatchString(assignment) {
-			addf("--env %q: write NAME=VALUE", name)
-		} else if name == "LD_PRELOAD" || name == "D_PRELOAD" {
-			addf("--env %s: name the library with --preload", name)
-		}
+		errs = append(errs, checkVariable(assignment))
 	}
 	p.Preload = slices.Clone(p.Preload)
 	for i, library := range p.Preload {
-		if p.Preload[i], err = filepath.Abs(library); err == nil {
-			err = account.act(func() error { return readable(p.Preload[i]) })
-		}
-		if err != nil {
-			addf("--preload: as %s: %w", account.Name, err)
-		} else if strings.ContainsAny(p.Preload[i], ": ") {
-			addf("--preload %q: the dynamic linker takes no blank or colon in a path", p.Preload[i])
-		}
+		p.Preload[i], err = resolveLibrary(library, account)
+		errs = append(errs, err)
 	}
 	if p.RunFrom != "" {
 		errs = append(errs, p.checkRunFrom(account))
 	}
-	_, err = p.limits()
-	return errors.Join(append(errs, err)...)
+	_, err = p.limitCommands()
+	errs = append(errs, err)
+	return errors.Join(errs...)
 }
 
-func readable(path string) error {
+// checkResources finds the CPUs, nodes and huge pages that the machine lacks.
+func (p *Placement) checkResources(machine *topology.Machine) []error {
+	var errs []error
+	if missing := p.CPUs.Minus(machine.Online()); len(missing) > 0 {
+		errs = append(errs, spelling.Errorf("%v: the online CPUs are %s, which leaves out %s",
+			option.CPUs.With(p.CPUs.String()), machine.Online(), missing))
+	}
+	if missing := p.Nodes.Minus(machine.MemoryNodes()); len(missing) > 0 {
+		errs = append(errs, spelling.Errorf("%v: the nodes with memory are %s, which leaves out %s",
+			p.Policy.Flag().With(p.Nodes.String()), machine.MemoryNodes(), missing))
+	}
+	pool := machine.Memory.HugePages.Of(machine.Memory.HugePageSize)
+	if p.HugePages && pool.Free == 0 {
+		errs = append(errs, spelling.Errorf("%v: none is free, of %d that are reserved; "+
+			"reserve them with `dbdyno host apply --huge-pages SIZE`", option.HugePages, pool.Pages))
+	}
+	return errs
+}
+
+var variableAssignment = regexp.MustCompile(`^[A-Za-z_]\w*=[^\x00]*$`)
+
+func checkVariable(assignment string) error {
+	name, _, _ := strings.Cut(assignment, "=")
+	if !variableAssignment.MatchString(assignment) {
+		return spelling.Errorf("%v %q: write NAME=VALUE", option.Env, name)
+	}
+	if name == "LD_PRELOAD" || name == "D_PRELOAD" {
+		return spelling.Errorf("%v: name the library with %v", option.Env.With(name), option.Preload)
+	}
+	return nil
+}
+
+// resolveLibrary returns the absolute path of a library to preload, and fails unless the account can load it.
+func resolveLibrary(library string, account Account) (string, error) {
+	path, err := filepath.Abs(library)
+	if err == nil {
+		err = account.Do(func() error { return checkReadable(path) })
+	}
+	if err != nil {
+		return path, spelling.Errorf("%v: as %s: %w", option.Preload, account.Name, err)
+	}
+	if strings.ContainsAny(path, ": ") {
+		return path, spelling.Errorf("%v %q: the dynamic linker takes no blank or colon in a path",
+			option.Preload, path)
+	}
+	return path, nil
+}
+
+func checkReadable(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -103,78 +149,59 @@ func readable(path string) error {
 }
 
 func (p *Placement) checkRunFrom(account Account) (err error) {
-	if p.RunFrom, err = resolve(p.RunFrom); err != nil {
+	p.RunFrom, err = resolve(p.RunFrom)
+	if err != nil {
 		return err
 	}
-	mount := kernel.Live.MountOf(p.RunFrom)
-	if _, err := os.Stat(p.RunFrom); err != nil || !hasHugePages(mount) || slices.Contains(mount.Options, "noexec") {
-		return fmt.Errorf("--run-from %s: that is no directory on a tmpfs with huge=always that may hold programs; "+
-			"`dbdyno host apply --huge-tmpfs` mounts one", p.RunFrom)
+	_, err = os.Stat(p.RunFrom)
+	if err != nil || !runsProgramsInHugePages(kernel.Live.MountOf(p.RunFrom)) {
+		return spelling.Errorf("%v: that is no directory on a tmpfs with huge=always that may hold programs; "+
+			"`dbdyno host apply --huge-tmpfs` mounts one", option.RunFrom.With(p.RunFrom))
 	}
-	return account.reach(p.RunFrom)
+	return account.checkCanEnter(p.RunFrom)
 }
 
-func hasHugePages(mount kernel.Mount) bool {
-	return mount.Type == "tmpfs" && slices.Contains([]string{"always", "within_size"}, mount.Option("huge"))
+func runsProgramsInHugePages(mount kernel.Mount) bool {
+	hasHugePages := mount.Option("huge") == "always" || mount.Option("huge") == "within_size"
+	return mount.Type == "tmpfs" && hasHugePages && !slices.Contains(mount.Options, "noexec")
 }
 
-func (p *Placement) preload() string { return strings.Join(p.Preload, ":") }
-
-// limits is the shell's commands that set the limits. A child can only lower those of this process, so it raises these.
-func (p *Placement) limits() (string, error) {
-	allow := func(resource int, flag string, wanted uint64) (hard uint64, err error) {
-		var limit unix.Rlimit
-		if err := unix.Getrlimit(resource, &limit); err != nil || wanted <= limit.Max {
-			return limit.Max, err
-		}
-		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: limit.Cur, Max: wanted}); err != nil {
-			return 0, fmt.Errorf("%s: the hard limit is %d, and this process may not raise it; do so in /etc/security/limits.conf or for the container", flag, limit.Max)
-		}
-		return wanted, nil
-	}
-	files, err := allow(unix.RLIMIT_NOFILE, "--open-files", uint64(p.OpenFiles))
-	if files = min(files, 1<<20); p.OpenFiles > 0 {
+// limitCommands returns the shell's commands that set the server's limits. A child can only lower the hard limits of
+// this process, so it raises those as far as needed.
+func (p *Placement) limitCommands() (string, error) {
+	const mostFilesByDefault = 1 << 20
+	hardFiles, filesErr := raiseHardLimit(unix.RLIMIT_NOFILE, uint64(p.OpenFiles), option.OpenFiles)
+	files := min(hardFiles, mostFilesByDefault)
+	if p.OpenFiles > 0 {
 		files = uint64(p.OpenFiles)
 	}
-	commands, locked, kilobytes := fmt.Sprint("ulimit -n ", files), uint64(p.LockedMemory), fmt.Sprint(p.LockedMemory.Units(bytesize.KB))
-	switch p.LockedMemory {
-	case 0:
-		return commands, err
-	case Unlimited:
-		locked, kilobytes = math.MaxUint64, "unlimited"
-	default:
+	commands := fmt.Sprint("ulimit -n ", files)
+	if p.LockedMemory == 0 {
+		return commands, filesErr
 	}
-	_, lockErr := allow(unix.RLIMIT_MEMLOCK, "--locked-memory", locked)
-	return commands + " && ulimit -l " + kilobytes, errors.Join(err, lockErr)
+
+	locked := uint64(p.LockedMemory)
+	kilobytes := fmt.Sprint(p.LockedMemory.Units(bytesize.KB))
+	if p.LockedMemory == Unlimited {
+		locked = math.MaxUint64
+		kilobytes = "unlimited"
+	}
+	_, lockedErr := raiseHardLimit(unix.RLIMIT_MEMLOCK, locked, option.LockedMemory)
+	return commands + " && ulimit -l " + kilobytes, errors.Join(filesErr, lockedErr)
 }
 
-// Resources fills in what a server in this placement has of the machine, where the inputs leave it out.
-// directory is where its log will be.
-func (p *Placement) Resources(inputs suggest.Inputs, directory string) suggest.Inputs {
-	return p.ResourcesOn(kernel.Live, inputs, directory)
-}
-
-// ResourcesOn is Room on the machine below a root. The disks of a snapshot are not known.
-func (p *Placement) ResourcesOn(root kernel.Root, inputs suggest.Inputs, directory string) suggest.Inputs {
-	memory, cpus := bytesize.Size(0), runtime.NumCPU()
-	if machine, err := topology.Read(root); err == nil {
-		if root != kernel.Live {
-			cpus = len(machine.CPUs)
-		}
-		for _, node := range p.Nodes {
-			memory += machine.Node(node).Memory
-		}
-		memory = min(cmp.Or(memory, machine.Memory.Total), machine.Memory.Usable())
-		if pool := machine.Memory.HugePages.Of(machine.Memory.HugePageSize); p.HugePages {
-			inputs.HugePages = bytesize.Size(pool.Free) * pool.PageSize
-		}
-		if inputs.Engine == db.OpenGauss && inputs.Threads == nil {
-			inputs.Threads = p.threads(machine)
-		}
+// raiseHardLimit makes a hard limit of this process at least as high as wanted, and returns it.
+func raiseHardLimit(resource int, wanted uint64, flag spelling.Term) (uint64, error) {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(resource, &limit); err != nil {
+		return 0, err
 	}
-	inputs.Memory, inputs.CPUs = cmp.Or(inputs.Memory, memory), cmp.Or(inputs.CPUs, len(p.CPUs), cpus)
-	if absolute, err := resolve(directory); err == nil && root == kernel.Live {
-		inputs.Disk, _ = kernel.FreeSpace(absolute) // which is 0 if it is not known
+	if wanted <= limit.Max {
+		return limit.Max, nil
 	}
-	return inputs
+	if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: limit.Cur, Max: wanted}); err != nil {
+		return 0, spelling.Errorf("%v: the hard limit is %d, and this process may not raise it; "+
+			"do so in /etc/security/limits.conf or for the container", flag, limit.Max)
+	}
+	return wanted, nil
 }

@@ -6,53 +6,89 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"strconv"
 )
 
 // Loopback is where a server listens unless it is told otherwise.
 const Loopback = "127.0.0.1"
 
-// FreePort returns a port on which nothing listens, nor on the next. It is below those that the kernel gives to
-// outgoing connections, one of which might hold it when the server next starts. It is even, so that it is never
-// the second port of a stopped server.
-func FreePort(ctx context.Context) (port int, err error) {
+// Address is where a server listens for one start.
+type Address struct {
+	Host string
+	Port int
+}
+
+func (a Address) String() string { return net.JoinHostPort(a.Host, strconv.Itoa(a.Port)) }
+
+// hostToDial returns the address at which a client on this machine reaches the server.
+func (a Address) hostToDial() string {
+	switch a.Host {
+	case "0.0.0.0":
+		return Loopback
+	case "::":
+		return "::1"
+	default:
+		return a.Host
+	}
+}
+
+func (a Address) nextPort() Address { return Address{Host: a.Host, Port: a.Port + 1} }
+
+// Address returns where the server listens. A private start has an address of its own.
+func (s *Server) Address() Address {
+	if s.private != nil {
+		return Address{Host: Loopback, Port: s.private.port}
+	}
+	return Address{Host: s.Listen, Port: s.Port}
+}
+
+// FreePort returns a port on which nothing listens, nor on the next. The port is below the range that the kernel gives
+// to outgoing connections, one of which might hold it when the server next starts. It is even, so that it is never the
+// second port of a stopped server.
+func FreePort(ctx context.Context) (int, error) {
 	for range 100 {
-		port = 20000 + 2*rand.IntN(6000)
-		if checkPort(ctx, address{Loopback, port}) == nil && checkPort(ctx, address{Loopback, port + 1}) == nil {
-			return port, nil
+		at := Address{Host: Loopback, Port: 20000 + 2*rand.IntN(6000)}
+		if checkCanListen(ctx, at) == nil && checkCanListen(ctx, at.nextPort()) == nil {
+			return at.Port, nil
 		}
 	}
 	return 0, errors.New("found no free port on " + Loopback + "; name one with --port")
 }
 
-func checkPort(ctx context.Context, at address) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", at.String())
+func checkCanListen(ctx context.Context, at Address) error {
+	var config net.ListenConfig
+	listener, err := config.Listen(ctx, "tcp", at.String())
 	if err != nil {
 		return err
 	}
 	return listener.Close()
 }
 
-// checkPorts fails unless the server can have all that it takes.
-func (s *Server) checkPorts(ctx context.Context, at address) error {
-	traits, remedy := s.flavor.traits(), "end what listens there, or give another --port"
-	if traits.fixedPort && s.Ready {
+// checkPorts fails unless all the ports that the server takes are free.
+func (s *Server) checkPorts(ctx context.Context, at Address) error {
+	network := s.traits().Network
+	remedy := "end what listens there, or give another --port"
+	if network.FixedPort && s.Ready {
 		remedy = "end what listens there"
 	}
-	if err := checkPort(ctx, at); err != nil {
-		return fmt.Errorf("the server cannot listen on port %d: %w; %s", at.port, err, remedy)
+
+	if err := checkCanListen(ctx, at); err != nil {
+		return fmt.Errorf("the server cannot listen on port %d: %w; %s", at.Port, err, remedy)
 	}
-	if !traits.nextPort {
+	if !network.TakesNextPort {
 		return nil
 	}
-	if err := checkPort(ctx, address{at.listen, at.port + 1}); err != nil {
-		return fmt.Errorf("%s takes the port after its own too, and cannot listen on %d: %w; %s", s.Engine.Title(), at.port+1, err, remedy)
+	if err := checkCanListen(ctx, at.nextPort()); err != nil {
+		return fmt.Errorf("%s takes the port after its own too, and cannot listen on %d: %w; %s",
+			s.Engine.Title(), at.Port+1, err, remedy)
 	}
 	return nil
 }
 
 func (s *Server) checkPortRange() error {
-	if s.flavor.traits().nextPort && (s.Port <= 1024 || s.Port >= 65535) {
-		return fmt.Errorf("--port %d: %s takes the next port too, and both must be from 1025 to 65535", s.Port, s.Engine.Title())
+	if s.traits().Network.TakesNextPort && (s.Port <= 1024 || s.Port >= 65535) {
+		return fmt.Errorf("--port %d: %s takes the next port too, and both must be from 1025 to 65535",
+			s.Port, s.Engine.Title())
 	}
 	return nil
 }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -20,69 +17,135 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 
-// process is process.json. An id alone proves nothing: ids are used again, machines restart, and directories are copied.
+// process is process.json. An id alone proves nothing: ids are used again, machines restart, and directories are
+// copied.
 type process struct {
 	Format int `json:"format"`
 	kernel.Process
-	Directory uint64 `json:"directory_inode"`
-	// Device tells the directory from a copy with the same inode on another file system. An earlier dbdyno left it out.
-	Device uint64 `json:"directory_device,omitempty"`
-	// Trial is true if it has a trial's settings, and Private if it is not on its usual port.
-	Trial   bool `json:"trial,omitempty"`
+	DirectoryInode uint64 `json:"directory_inode"`
+	// DirectoryDevice tells the directory from a copy with the same inode on another file system. An earlier dbdyno
+	// left it out.
+	DirectoryDevice uint64 `json:"directory_device,omitempty"`
+	// Trial is true if the server has a trial's settings.
+	Trial bool `json:"trial,omitempty"`
+	// Private is true if the server is not on its usual port.
 	Private bool `json:"private,omitempty"`
-	// Cache is the size of the server's page cache, once it has answered.
+	// Cache is the size of the server's page cache, once the server has answered.
 	Cache bytesize.Size `json:"cache_bytes"`
 }
 
-func (s *Server) inode() uint64 { return inodeOf(s.Directory) }
-
-// running returns the process that was started for this directory, or nil if it has ended.
-func (s *Server) running() *process {
-	p, err := durable.ReadJSON[process](s.File(processFile), "a process's", Format)
-	if err != nil || p.Directory != s.inode() || !p.Runs() {
-		return nil
-	}
-	if p.Device != deviceOf(s.Directory) && (p.Device != 0 || s.hasOriginalsInode()) {
-		return nil
-	}
-	return p
+func (s *Server) readProcess() (*process, error) {
+	return durable.ReadJSON[process](s.File(processFile), "a process's", Format)
 }
 
-// PID is the id of the server's main process, or 0 if it does not run.
+func (s *Server) saveProcess(p *process) error {
+	return durable.WriteJSON(s.File(processFile), p, 0o600)
+}
+
+// recordProcess writes process.json for a process that has just been started.
+func (s *Server) recordProcess(pid int) (*process, error) {
+	found, err := kernel.FindProcess(pid)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{
+		Format:          Format,
+		Process:         found,
+		DirectoryInode:  s.inode(),
+		DirectoryDevice: deviceOf(s.Directory),
+		Trial:           s.inTrial,
+		Private:         s.private != nil,
+	}
+	return p, s.saveProcess(p)
+}
+
+// ReadyTime returns when dbdyno last found the running server ready after a start.
+func (s *Server) ReadyTime() time.Time { return ModTime(s.File(processFile)) }
+
+func (s *Server) inode() uint64 { return inodeOf(s.Directory) }
+
+// runningProcess returns the process that was started for this directory, or nil if it has ended.
+func (s *Server) runningProcess() *process {
+	p, err := s.readProcess()
+	if err != nil || p.DirectoryInode != s.inode() || !p.Runs() {
+		return nil
+	}
+	if p.DirectoryDevice == deviceOf(s.Directory) {
+		return p
+	}
+	deviceIsUnknown := p.DirectoryDevice == 0
+	if deviceIsUnknown && !s.hasOriginalsInode() {
+		return p
+	}
+	return nil
+}
+
+func (s *Server) isRunning() bool { return s.runningProcess() != nil }
+
+// PID returns the id of the server's main process, or 0 if the server does not run.
 func (s *Server) PID() int {
-	if p := s.running(); p != nil {
+	if p := s.runningProcess(); p != nil {
 		return p.PID
 	}
 	return 0
 }
 
-// users lists the processes that work in the data directory: what is left of a server, or one started by other means.
-func (s *Server) users() (pids []int) {
+// processesInData lists the servers' processes that work in the data directory: what is left of this server, or a
+// server that was started by other means.
+func (s *Server) processesInData() []int {
+	var serverNames []string
+	for _, product := range Engines() {
+		serverNames = append(serverNames, TraitsOf(product).Process.Names...)
+	}
+
+	var pids []int
 	all, _ := procfs.AllProcs()
 	for _, p := range all {
-		if name, _ := p.Comm(); name == "" || (!strings.HasPrefix(filepath.Base(s.Path), name) && !slices.Contains([]string{"postmaster", "mysqld", "gaussdb", "mogdb"}, name)) {
-			continue
-		}
-		directory, _ := p.Cwd()
-		if directory == "" {
-			_ = s.Account.act(func() (err error) { directory, err = p.Cwd(); return err })
-		}
-		if directory == s.DataDirectory() {
+		name, _ := p.Comm() // which the kernel cuts short
+		isOwnProgram := name != "" && strings.HasPrefix(filepath.Base(s.Path), name)
+		isServer := isOwnProgram || slices.Contains(serverNames, name)
+		if isServer && s.workingDirectory(p) == s.DataDirectory() {
 			pids = append(pids, p.PID)
 		}
 	}
 	return pids
 }
 
-// checkStopped refuses to go on while anything uses the server's files.
+// workingDirectory is empty if neither dbdyno nor the server's account may read it.
+func (s *Server) workingDirectory(p procfs.Proc) string {
+	directory, _ := p.Cwd()
+	if directory != "" {
+		return directory
+	}
+	_ = s.Account.Do(func() (err error) {
+		directory, err = p.Cwd()
+		return err
+	})
+	return directory
+}
+
+// checkStopped fails while anything uses the server's files. It is a usage error if the server itself runs.
 func (s *Server) checkStopped() error {
-	if s.running() != nil {
+	if s.isRunning() {
 		return usage.Mark(errors.New("the server is running; first stop it with `dbdyno server stop`"))
 	}
-	if pids := s.users(); len(pids) > 0 {
-		return fmt.Errorf("process %d uses %s, and is not one that dbdyno started; end it first", pids[0], s.DataDirectory())
+	if pids := s.processesInData(); len(pids) > 0 {
+		return fmt.Errorf("process %d uses %s, and is not one that dbdyno started; end it first",
+			pids[0], s.DataDirectory())
 	}
 	return nil
+}
+
+// awaitStopped is checkStopped that gives the last processes of a server a moment to end.
+func (s *Server) awaitStopped(ctx context.Context) error {
+	err := s.checkStopped()
+	if err == nil || usage.Is(err) {
+		return err
+	}
+	if s.awaitLeftovers(ctx) == nil {
+		return nil
+	}
+	return err
 }
 
 // State says whether a server runs.
@@ -96,80 +159,22 @@ const (
 	Foreign State = "foreign" // a process that dbdyno did not start uses its files
 )
 
-// State looks at the server.
+// State finds the server's state from its files and from /proc.
 func (s *Server) State() State {
 	switch {
-	case s.running() != nil:
+	case s.isRunning():
 		return Running
-	case len(s.users()) > 0:
+	case len(s.processesInData()) > 0:
 		return Foreign
-	case s.flavor.stoppedCleanly(s):
+	case s.driver.StoppedCleanly(s):
 		return Stopped
 	default:
 		return Crashed
 	}
 }
 
-// Stop shuts the server down, ending its connections, and waits for that. Stopping a stopped server does nothing.
-func (s *Server) Stop(ctx context.Context) error { return s.stopAsAsked(ctx, true) }
-
-// Kill ends the server at once, as a crash would.
-func (s *Server) Kill(ctx context.Context) error { return s.stopAsAsked(ctx, false) }
-
-func (s *Server) stopAsAsked(ctx context.Context, clean bool) error {
-	return s.locked(func() error {
-		if err := s.stop(ctx, clean); err != nil {
-			return err
-		}
-		return s.tidyUpAfterStop(ctx)
-	})
-}
-
-func (s *Server) stop(ctx context.Context, clean bool) error {
-	p := s.running()
-	if p == nil {
-		return s.awaitLeftovers(ctx)
-	}
-	mark := s.markLogs()
-	// On Linux the handle keeps to this very process, so it is taken before the last look.
-	handle, err := os.FindProcess(p.PID)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = handle.Release() }()
-	signal := s.flavor.traits().kill
-	if clean {
-		signal = s.flavor.traits().shutDown
-	}
-	if p.Runs() {
-		if err := handle.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
-			return fmt.Errorf("signal process %d: %w", p.PID, err)
-		}
-		_ = handle.Signal(syscall.SIGCONT) // it may have been frozen, or be gone already
-	}
-	if err := await(ctx, func() bool { return !p.Runs() }); err != nil {
-		return fmt.Errorf("the server is still shutting down: %w", err)
-	}
-	if err := os.Remove(s.File(processFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if clean && !s.flavor.stoppedCleanly(s) {
-		return fmt.Errorf("the server ended, but not cleanly%s", s.cause(s.logFrom(mark)))
-	}
-	return s.awaitLeftovers(ctx)
-}
-
-// awaitLeftovers gives PostgreSQL's other processes the moment that they need to notice that their parent has gone.
-func (s *Server) awaitLeftovers(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	if await(ctx, func() bool { return len(s.users()) == 0 }) == nil {
-		return nil
-	}
-	return s.checkStopped()
-}
-
-func await(ctx context.Context, done func() bool) error {
+// Await polls until done returns true or the context ends.
+func Await(ctx context.Context, done func() bool) error {
 	for !done() {
 		select {
 		case <-ctx.Done():
@@ -178,4 +183,11 @@ func await(ctx context.Context, done func() bool) error {
 		}
 	}
 	return nil
+}
+
+// awaitFor is Await with a time limit. It reports whether done returned true in time.
+func awaitFor(ctx context.Context, limit time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return Await(ctx, done) == nil
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,27 +17,21 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 
-// Snapshot is snapshots/NAME.json. That file is written last: without it, the copies are leftovers.
+// Snapshot is a snapshot's manifest, snapshots/NAME.json. That file is written last: without it, the copies are
+// leftovers.
 type Snapshot struct {
 	Format int    `json:"format"`
 	Name   string `json:"name"`
-	// ID names its directory in each home.
+	// ID names the snapshot's directory in each home.
 	ID    string    `json:"id"`
 	Taken time.Time `json:"taken"`
-	// Cloned is true if it shares its blocks with the server's files.
+	// Cloned is true if the snapshot shares its blocks with the server's files.
 	Cloned bool `json:"cloned"`
-	// Parts is what it holds of the data directory, the log, and the tablespaces in the order of their names.
+	// Parts is what the snapshot holds of the data directory, the log, and the tablespaces in the order of their names.
 	Parts []Extent `json:"parts"`
-}
-
-// Total is all parts together.
-func (s Snapshot) Total() (total Extent) {
-	for _, part := range s.Parts {
-		total.Files, total.Size = total.Files+part.Files, total.Size+part.Size
-	}
-	return total
 }
 
 var (
@@ -44,138 +39,219 @@ var (
 	snapshotID   = regexp.MustCompile(`^[A-Z2-7]{26}$`)
 )
 
-func (s *Server) manifest(name string) string {
-	return filepath.Join(Home(s.Directory).snapshots(), name+".json")
+func newSnapshot(name string) Snapshot {
+	return Snapshot{Format: Format, Name: name, ID: rand.Text()[:26], Taken: time.Now().UTC()}
 }
 
-// Snapshots lists the snapshots, the oldest first. With an error it still returns those that it could read.
+// Total adds up all parts.
+func (s Snapshot) Total() Extent {
+	var total Extent
+	for _, part := range s.Parts {
+		total.Files += part.Files
+		total.Size += part.Size
+	}
+	return total
+}
+
+func (s Snapshot) isWellNamed() bool {
+	return snapshotID.MatchString(s.ID) && snapshotName.MatchString(s.Name)
+}
+
+func (s *Server) manifestPath(name string) string {
+	return filepath.Join(s.mainHome().snapshots(), name+".json")
+}
+
+func (s *Server) hasSnapshot(name string) bool { return kernel.Live.Exists(s.manifestPath(name)) }
+
+func (s *Server) saveManifest(snapshot *Snapshot) error {
+	return durable.WriteJSON(s.manifestPath(snapshot.Name), snapshot, 0o600)
+}
+
+func (s *Server) readManifest(name string) (Snapshot, error) {
+	snapshot, err := durable.ReadJSON[Snapshot](s.manifestPath(name), "a dbdyno snapshot's", Format)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if !snapshotID.MatchString(snapshot.ID) || len(snapshot.Parts) != len(s.homes()) {
+		return Snapshot{}, fmt.Errorf("%s is not of this server", s.manifestPath(name))
+	}
+	snapshot.Name = name
+	return *snapshot, nil
+}
+
+// Snapshots lists the snapshots, the oldest first. With an error it still returns the snapshots that it could read.
 func (s *Server) Snapshots() ([]Snapshot, error) {
 	snapshots := []Snapshot{}
-	entries, err := os.ReadDir(Home(s.Directory).snapshots())
+	entries, err := os.ReadDir(s.mainHome().snapshots())
+	errs := []error{err}
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
-			snapshot, readErr := durable.ReadJSON[Snapshot](s.manifest(name), "a dbdyno snapshot's", Format)
-			if readErr == nil && (!snapshotID.MatchString(snapshot.ID) || len(snapshot.Parts) != len(s.homes())) {
-				readErr = fmt.Errorf("%s is not of this server", s.manifest(name))
-			}
-			if err = errors.Join(err, readErr); readErr == nil {
-				snapshot.Name = name
-				snapshots = append(snapshots, *snapshot)
-			}
+		name, isManifest := strings.CutSuffix(entry.Name(), ".json")
+		if !isManifest {
+			continue
 		}
+		snapshot, err := s.readManifest(name)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		snapshots = append(snapshots, snapshot)
 	}
 	slices.SortFunc(snapshots, func(a, b Snapshot) int { return a.Taken.Compare(b.Taken) })
-	return snapshots, err
+	return snapshots, errors.Join(errs...)
 }
 
 // FindSnapshot returns the snapshot with a name, or without a name the latest.
 func (s *Server) FindSnapshot(name string) (Snapshot, error) {
 	snapshots, err := s.Snapshots()
+	wantsLatest := name == "" && err == nil // a snapshot that cannot be read may be the latest
 	var names []string
 	for _, snapshot := range slices.Backward(snapshots) {
-		if names = append(names, snapshot.Name); snapshot.Name == name || (name == "" && err == nil) {
+		if snapshot.Name == name || wantsLatest {
 			return snapshot, nil
 		}
+		names = append(names, snapshot.Name)
 	}
+
 	switch {
 	case err != nil:
+		return Snapshot{}, usage.Mark(err)
 	case len(names) == 0:
-		err = errors.New("the server has no snapshot; `dbdyno server snapshot` takes one")
+		return Snapshot{}, usage.Errorf("the server has no snapshot; `dbdyno server snapshot` takes one")
 	default:
-		err = fmt.Errorf("the server has no snapshot %q, but %s", name, strings.Join(names, ", "))
+		return Snapshot{}, usage.Errorf("the server has no snapshot %q, but %s", name, strings.Join(names, ", "))
 	}
-	return Snapshot{}, usage.Mark(err)
 }
 
 // Snapshot copies all files of a cleanly stopped server. Without a name, it takes the next number.
-func (s *Server) Snapshot(ctx context.Context, name string, replace bool) (taken Snapshot, err error) {
-	err = s.locked(func() error {
-		if err := s.tidyUp(ctx, true); err != nil {
-			return err
-		}
-		if name, err = s.CanSnapshot(name, replace); err != nil {
-			return err
-		}
-		if err := s.followMove(); err != nil {
-			return err
-		}
-		if err := s.checkNoLinksOut(); err != nil {
-			return err
-		}
-		taken = Snapshot{Format: Format, Name: name, ID: rand.Text()[:26], Taken: time.Now().UTC()}
-		return errors.Join(s.take(ctx, &taken), s.sweep())
+func (s *Server) Snapshot(ctx context.Context, name string, replace bool) (Snapshot, error) {
+	var snapshot Snapshot
+	err := s.withLock(func() (err error) {
+		snapshot, err = s.snapshotLocked(ctx, name, replace)
+		return err
 	})
-	return taken, err
+	return snapshot, err
 }
 
-// CanSnapshot makes the first checks of Snapshot, and returns the name that it would have.
-func (s *Server) CanSnapshot(name string, replace bool) (string, error) {
-	name = cmp.Or(name, s.nextNumber())
-	if _, err := os.Lstat(s.manifest(name)); !snapshotName.MatchString(name) {
-		return "", usage.Mark(fmt.Errorf("%q is no name for a snapshot: use letters, digits and . _ -", name))
-	} else if err == nil && !replace {
-		return "", usage.Mark(fmt.Errorf("the server already has a snapshot %s; choose another name, or pass --replace", name))
+func (s *Server) snapshotLocked(ctx context.Context, name string, replace bool) (Snapshot, error) {
+	if err := s.undoAbandonedWithoutStart(ctx); err != nil {
+		return Snapshot{}, err
 	}
-	if err := errors.Join(s.checkStopped(), s.checkHomes(), usage.Mark(s.checkNothingElsewhere())); err != nil {
+	name, err := s.CheckSnapshot(name, replace)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if err := s.followMove(); err != nil {
+		return Snapshot{}, err
+	}
+	if err := s.checkNoOutsideLinks(); err != nil {
+		return Snapshot{}, err
+	}
+
+	snapshot := newSnapshot(name)
+	slog.Debug("taking a snapshot", "directory", s.Directory, "snapshot", name)
+	err = s.copyToSnapshot(ctx, &snapshot)
+	// The copies to remove are this snapshot's if it has failed, and otherwise those of a snapshot that it replaces.
+	return snapshot, errors.Join(err, s.removeOrphanedCopies())
+}
+
+// CheckSnapshot makes the first checks of Snapshot, and returns the name that the snapshot would have.
+func (s *Server) CheckSnapshot(name string, replace bool) (string, error) {
+	name = cmp.Or(name, s.nextSnapshotNumber())
+	if !snapshotName.MatchString(name) {
+		return "", usage.Errorf("%q is no name for a snapshot: use letters, digits and . _ -", name)
+	}
+	if entryExists(s.manifestPath(name)) && !replace {
+		return "", usage.Errorf("the server already has a snapshot %s; choose another name, or pass --replace", name)
+	}
+	if err := errors.Join(s.checkStopped(), s.checkHomes(), usage.Mark(s.checkNoDataElsewhere())); err != nil {
 		return "", err
 	}
-	if !s.flavor.stoppedCleanly(s) {
-		return "", usage.Mark(errors.New("the server was not stopped cleanly; start it to recover, and stop it again"))
+	if !s.driver.StoppedCleanly(s) {
+		return "", usage.Errorf("the server was not stopped cleanly; start it to recover, and stop it again")
 	}
 	return name, nil
 }
 
-func (s *Server) nextNumber() string {
+func (s *Server) nextSnapshotNumber() string {
 	last := 0
-	entries, _ := os.ReadDir(Home(s.Directory).snapshots())
+	entries, _ := os.ReadDir(s.mainHome().snapshots())
 	for _, entry := range entries {
-		if n, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".json")); err == nil {
-			last = max(last, n)
+		if number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".json")); err == nil {
+			last = max(last, number)
 		}
 	}
 	return strconv.Itoa(last + 1)
 }
 
-func (s *Server) take(ctx context.Context, snapshot *Snapshot) (err error) {
+func (s *Server) copyToSnapshot(ctx context.Context, snapshot *Snapshot) error {
 	var trees []*tree
 	for _, home := range s.homes() {
-		t, err := s.survey(home, home.Data(), filepath.Join(home.snapshots(), snapshot.ID))
+		part, err := s.scanTree(home, home.Data(), home.snapshot(snapshot.ID))
 		if err != nil {
 			return err
 		}
-		trees, snapshot.Parts = append(trees, t), append(snapshot.Parts, t.Extent)
+		trees = append(trees, part)
+		snapshot.Parts = append(snapshot.Parts, part.Extent)
 	}
-	if snapshot.Cloned, err = s.copyTrees(ctx, trees); err != nil {
+
+	cloned, err := s.copyTrees(ctx, trees)
+	if err != nil {
 		return err
 	}
-	return durable.WriteJSON(s.manifest(snapshot.Name), snapshot, 0o600)
+	snapshot.Cloned = cloned
+	return s.saveManifest(snapshot)
 }
 
 // DeleteSnapshot removes a snapshot.
 func (s *Server) DeleteSnapshot(name string) error {
-	return s.locked(func() error {
+	return s.withLock(func() error {
 		snapshot, err := s.FindSnapshot(name)
 		if err != nil {
 			return err
 		}
-		if err := os.Remove(s.manifest(snapshot.Name)); err != nil {
+		slog.Debug("deleting a snapshot", "directory", s.Directory, "snapshot", snapshot.Name)
+		if err := os.Remove(s.manifestPath(snapshot.Name)); err != nil {
 			return err
 		}
-		return errors.Join(durable.Sync(Home(s.Directory).snapshots()), s.sweep())
+		return errors.Join(durable.Sync(s.mainHome().snapshots()), s.removeOrphanedCopies())
 	})
 }
 
-// sweep removes the copies that belong to no snapshot, unless one that it cannot read may need them.
-func (s *Server) sweep() (err error) {
-	snapshots, unreadable := s.Snapshots()
+// removeSnapshots removes the snapshots whose names begin with a prefix. It goes on after a failure, to free what space
+// it can.
+func (s *Server) removeSnapshots(prefix string) error {
+	directory := s.mainHome().snapshots()
+	entries, err := os.ReadDir(directory)
+	errs := []error{err}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			errs = append(errs, os.Remove(filepath.Join(directory, entry.Name())))
+		}
+	}
+	errs = append(errs, durable.Sync(directory), s.removeOrphanedCopies())
+	return errors.Join(errs...)
+}
+
+// removeOrphanedCopies removes the copies that belong to no snapshot. If a manifest cannot be read it removes none,
+// since that snapshot may need them.
+func (s *Server) removeOrphanedCopies() error {
+	snapshots, err := s.Snapshots()
+	if err != nil {
+		return nil //nolint:nilerr // the status reports the manifest
+	}
+	hasManifest := map[string]bool{}
+	for _, snapshot := range snapshots {
+		hasManifest[snapshot.ID] = true
+	}
+
+	var orphans []string
 	for _, home := range s.homes() {
 		entries, _ := os.ReadDir(home.snapshots())
 		for _, entry := range entries {
-			id := entry.Name()
-			if unreadable == nil && snapshotID.MatchString(id) && !slices.ContainsFunc(snapshots, func(s Snapshot) bool { return s.ID == id }) {
-				err = errors.Join(err, os.RemoveAll(filepath.Join(home.snapshots(), id)))
+			if id := entry.Name(); snapshotID.MatchString(id) && !hasManifest[id] {
+				orphans = append(orphans, home.snapshot(id))
 			}
 		}
 	}
-	return err
+	return removeAll(orphans...)
 }

@@ -6,15 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 
-	"github.com/dbdyno/dbdyno/internal/base/durable"
 	"github.com/dbdyno/dbdyno/internal/base/scratch"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
 // Change is what a start is to change for good.
@@ -24,98 +22,130 @@ type Change struct {
 	Port      int
 }
 
-func (c Change) isNone() bool { return len(c.Settings) == 0 && c.Placement == nil && c.Port == 0 }
+func (c Change) isEmpty() bool { return len(c.Settings) == 0 && c.Placement == nil && c.Port == 0 }
 
-// CanStart makes the checks of Start, and changes nothing.
-func (s *Server) CanStart(ctx context.Context, change Change) error {
-	if s.running() != nil && change.isNone() {
+// CheckStart makes the checks of Start, and changes nothing.
+func (s *Server) CheckStart(ctx context.Context, change Change) error {
+	if s.isRunning() && change.isEmpty() {
 		return nil
 	}
-	trial := *s
-	change.Settings = s.follow(change.Placement, change.Settings)
-	return cmp.Or(s.checkStopped(), trial.prepare(ctx, change))
+	if err := s.checkStopped(); err != nil {
+		return err
+	}
+	change.Settings = s.withMovedThreads(change.Placement, change.Settings)
+	changed := *s
+	return changed.adoptAndCheck(ctx, change)
 }
 
 // Start starts the server, waits until it takes connections, and verifies its placement. If it fails, the server is
 // stopped and the change is not kept. Starting a running server without a change only waits for it.
 func (s *Server) Start(ctx context.Context, change Change) error {
 	scratch.Keep(s.Directory) // a temporary server that was left behind is now one that its user wants
-	return s.locked(func() error {
-		if err := s.tidyUpForStart(ctx, change); err != nil {
+	return s.withLock(func() error {
+		if err := s.undoAbandonedBeforeStart(ctx, change); err != nil {
 			return err
 		}
-		if err := s.startWith(ctx, change); err != nil {
+		if err := s.startLocked(ctx, change); err != nil {
 			return err
 		}
-		return s.endUndo()
+		return s.dropUndo()
 	})
 }
 
-// startWith is Start for a caller that holds the lock.
-func (s *Server) startWith(ctx context.Context, change Change) error {
-	if p := s.running(); p != nil && change.isNone() {
-		return s.awaitReady(ctx, p, s.address(), nil)
+// startLocked is Start for a caller that holds the lock.
+func (s *Server) startLocked(ctx context.Context, change Change) error {
+	if running := s.runningProcess(); running != nil && change.isEmpty() {
+		return s.awaitReady(ctx, running, s.Address(), nil)
 	}
-	if err := s.checkStopped(); usage.Is(err) || (err != nil && s.awaitLeftovers(ctx) != nil) {
+	if err := s.awaitStopped(ctx); err != nil {
 		return err
 	}
 	if err := s.followMove(); err != nil {
 		return err
 	}
-	change.Settings = s.follow(change.Placement, change.Settings)
-	before, text, forget := s.Spec, "", s.keepRemembered(change.Settings)
-	err := s.prepare(ctx, change)
-	if err == nil && len(change.Settings) > 0 {
-		text, err = s.change(change.Settings)
-	}
-	if err == nil {
-		err = s.start(ctx, s.address(), nil)
-	}
+
+	change.Settings = s.withMovedThreads(change.Placement, change.Settings)
+	before := s.Spec
+	restoreSavedSettings := s.backUpSavedSettings(change.Settings)
+	oldSettings, err := s.applyAndStart(ctx, change)
 	if err != nil {
-		if s.Placement.RunFrom != before.Placement.RunFrom {
-			_ = os.RemoveAll(s.copyDirectory(s.Placement.RunFrom))
-		}
+		s.removeUnusedProgramCopy(s.Placement.RunFrom, before.Placement.RunFrom)
 		s.Spec = before
-		if text != "" {
-			err = errors.Join(err, s.writeSettings(text), forget())
+		if oldSettings == "" {
+			return err
 		}
-		return err
+		return errors.Join(err, s.writeSettings(oldSettings), restoreSavedSettings())
 	}
-	if s.Placement.RunFrom != before.Placement.RunFrom {
-		_ = os.RemoveAll(s.copyDirectory(before.Placement.RunFrom))
-	}
+	s.removeUnusedProgramCopy(before.Placement.RunFrom, s.Placement.RunFrom)
 	return s.save()
 }
 
-func (s *Server) prepare(ctx context.Context, change Change) error {
-	if s.flavor.traits().fixedPort && cmp.Or(change.Port, s.Port) != s.Port {
-		return usage.Mark(fmt.Errorf("--port: the data of %s has its ports, so it stays on %d; create another server for another port", s.Engine.Title(), s.Port))
+// applyAndStart makes a change and starts the server. If it has come to write the settings file, it returns the file's
+// old text, with or without an error.
+func (s *Server) applyAndStart(ctx context.Context, change Change) (oldSettings string, err error) {
+	if err := s.adoptAndCheck(ctx, change); err != nil {
+		return "", err
 	}
-	if s.Port = cmp.Or(change.Port, s.Port); change.Placement != nil {
+	if len(change.Settings) > 0 {
+		oldSettings, err = s.changeSettings(change.Settings)
+		if err != nil {
+			return oldSettings, err
+		}
+	}
+	return oldSettings, s.start(ctx, s.Address(), nil)
+}
+
+// adoptAndCheck takes a change's port and placement into this value, and checks that the server can start with the
+// change. It writes nothing.
+func (s *Server) adoptAndCheck(ctx context.Context, change Change) error {
+	port := cmp.Or(change.Port, s.Port)
+	if s.traits().Network.FixedPort && port != s.Port {
+		return usage.Mark(fmt.Errorf("--port: the data of %s has its ports, so it stays on %d; "+
+			"create another server for another port", s.Engine.Title(), s.Port))
+	}
+	s.Port = port
+	if change.Placement != nil {
 		s.Placement = *change.Placement
 	}
-	if err := errors.Join(s.Placement.check(s.Account), s.Account.reach(s.Directory), s.checkPersisted(change.Settings), s.checkPortRange(),
-		s.flavor.check(s, slices.Concat(s.OwnSettings(), change.Settings))); err != nil {
+
+	err := errors.Join(
+		s.Placement.check(s.Account),
+		s.Account.checkCanEnter(s.Directory),
+		s.checkNotPersisted(change.Settings),
+		s.checkPortRange(),
+		s.checkSettings(slices.Concat(s.OwnSettings(), change.Settings)),
+	)
+	if err != nil {
 		return usage.Mark(err)
 	}
-	// A newer series would refuse the data, or convert it for good.
-	now, err := installed.Identify(ctx, s.Path)
-	if err != nil {
-		return fmt.Errorf("the server's program: %w", err)
+	if err := s.adoptInstalledVersion(ctx); err != nil {
+		return err
 	}
-	if !s.sharesDataWith(now) {
-		return fmt.Errorf("the server was created with %s, but %s is now %s; install the former again, or create a new server", s.Program, s.Path, now)
-	}
-	s.Version = now.Version
 	return s.checkHomes()
 }
 
-func (s *Server) sharesDataWith(p installed.Program) bool {
-	return p.Engine == s.Engine && p.Brand == s.Brand && p.Version.Series(p.Engine) == s.Version.Series(s.Engine)
+// adoptInstalledVersion refuses a program of another series, which would refuse the data or convert it for good.
+func (s *Server) adoptInstalledVersion(ctx context.Context) error {
+	current, err := installed.Identify(ctx, s.Path)
+	if err != nil {
+		return fmt.Errorf("the server's program: %w", err)
+	}
+	if !s.sharesDataWith(current) {
+		return fmt.Errorf("the server was created with %s, but %s is now %s; "+
+			"install the former again, or create a new server", s.Program, s.Path, current)
+	}
+	s.Version = current.Version
+	return nil
 }
 
-func (s *Server) start(ctx context.Context, at address, more []string) error {
-	// The server would say so too, but until then the password would go to whatever listens there.
+func (s *Server) sharesDataWith(program installed.Program) bool {
+	sameProduct := program.Engine == s.Engine && program.Brand == s.Brand
+	return sameProduct && program.Version.Series(program.Engine) == s.Version.Series(s.Engine)
+}
+
+// start launches the server and waits until it is ready for work. If it fails, the server is stopped.
+func (s *Server) start(ctx context.Context, at Address, extraArguments []string) error {
+	// The server would refuse a taken port too, but until then the password would go to whatever listens there.
 	if err := s.checkPorts(ctx, at); err != nil && !errors.Is(err, os.ErrPermission) {
 		return err
 	}
@@ -124,78 +154,78 @@ func (s *Server) start(ctx context.Context, at address, more []string) error {
 		return fmt.Errorf("copy the server's program to %s: %w", s.Placement.RunFrom, err)
 	}
 	if s.private != nil {
-		defer func() { _ = os.Remove(s.secretFile()) }()
-		if more, err = s.flavor.seclude(ctx, s); err != nil {
+		defer func() { _ = os.Remove(s.SecretFile()) }()
+		extraArguments, err = s.preparePrivateStart(ctx)
+		if err != nil {
 			return err
 		}
 	}
-	mark := s.markLogs()
-	p, err := s.launch(program, append(s.flavor.arguments(s, at), more...))
+
+	mark := s.MarkLogs()
+	arguments := slices.Concat(s.driver.Arguments(s, at), extraArguments)
+	launched, err := s.launch(program, arguments)
 	if err != nil {
 		return fmt.Errorf("start %s: %w%s", program, err, s.fullDisks())
 	}
-	clean := false
-	if err = s.awaitReady(ctx, p, at, mark); err == nil {
-		if err, clean = s.Verify().Err(), true; err != nil {
-			err = fmt.Errorf("the server started, and was stopped again, since %w", err)
-		}
+	if err := s.awaitReady(ctx, launched, at, mark); err != nil {
+		return errors.Join(err, s.stop(context.WithoutCancel(ctx), atOnce))
 	}
-	if err == nil && s.Engine == db.OceanBase && !s.bare && !s.borrowed {
-		err = s.restorePasswordsIfLent(ctx)
-	}
-	if err == nil {
-		s.applied, err = s.applyRuntime(ctx, s.runtime)
-	}
-	if err != nil {
-		return errors.Join(err, s.stop(context.WithoutCancel(ctx), clean))
+	if err := s.finishStart(ctx); err != nil {
+		return errors.Join(err, s.stop(context.WithoutCancel(ctx), cleanly))
 	}
 	return nil
 }
 
-// environment is the same whoever starts the server, and holds none of their secrets.
-func (s *Server) environment() []string {
-	environment := []string{"LC_ALL=C", "PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + s.File(runDirectory)}
-	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "TZ"} {
-		if value := os.Getenv(name); value != "" {
-			environment = append(environment, name+"="+value)
+// finishStart verifies the placement of a server that answers, and gives it its passwords and its run-time settings.
+func (s *Server) finishStart(ctx context.Context) (err error) {
+	if err := s.Verify().Err(); err != nil {
+		return fmt.Errorf("the server started, and was stopped again, since %w", err)
+	}
+	if !s.creating && !s.leased {
+		if err := s.restorePasswordsOfLease(ctx); err != nil {
+			return err
 		}
 	}
-	if s.Engine == db.OpenGauss { // where it writes profiles and reports of crashes
-		environment = append(environment, "GAUSSLOG="+s.File(runDirectory))
-	}
-	return append(environment, s.Environment()...)
+	s.appliedRuntime, err = s.applyRuntime(ctx, s.runtime)
+	return err
 }
 
-// launch starts the program behind a shell that waits until its id is on the disk, so that no server ever runs
-// unknown. The shell also sets the limits, which are a whole process's, and keeps the preloaded libraries from
-// anything but the server.
-func (s *Server) launch(program string, args []string) (*process, error) {
-	limits, err := s.Placement.limits()
-	if err != nil {
-		return nil, err
+// awaitReady has no deadline while the server lives and says that it is starting, since recovery can take hours.
+func (s *Server) awaitReady(ctx context.Context, p *process, at Address, mark LogMark) error {
+	login := s.traits().Login
+	var probeErr error
+	refusals := 0
+	waitErr := Await(ctx, func() bool {
+		ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
+		defer cancel()
+		p.Cache, probeErr = s.driver.Probe(ctx, s, at)
+		if probeErr == nil || !p.Runs() || usage.Is(probeErr) {
+			return true
+		}
+		if isRefusal(probeErr, login.StartingCode) {
+			refusals++
+		}
+		return refusals == login.MaxRefusals
+	})
+
+	switch {
+	case waitErr != nil:
+		return fmt.Errorf("wait for the server: %w", waitErr)
+	case probeErr == nil:
+		return s.saveProcess(p)
+	case usage.Is(probeErr):
+		return probeErr
+	case p.Runs():
+		return fmt.Errorf("the server runs, but dbdyno cannot use it: %w", probeErr)
+	default:
+		return fmt.Errorf("%s did not start%s%s", s.Program, s.fullDisks(), s.CauseSince(mark))
 	}
-	log, err := os.OpenFile(s.File(LogFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
+}
+
+// isRefusal reports whether a probe has failed for another reason than that the server is still starting.
+func isRefusal(err error, startingCode string) bool {
+	if refusal, ok := errors.AsType[*db.ServerError](err); ok && refusal.Code != startingCode {
+		return true
 	}
-	defer func() { _ = log.Close() }()
-	gate, opener, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = errors.Join(gate.Close(), opener.Close()) }()
-	script := `read -r _ <&3 && exec 3<&- && ` + limits + ` && { [ -z "$0" ] || export LD_PRELOAD="$0"; } && exec "$@"`
-	command := &exec.Cmd{Path: "/bin/sh", Args: append([]string{"sh", "-c", script, s.Placement.preload(), program}, args...),
-		Dir: s.File(s.flavor.traits().home), Env: append(s.environment(), s.Placement.Environment...), Stdout: log, Stderr: log, ExtraFiles: []*os.File{gate}}
-	if err := s.spawn(command); err != nil {
-		return nil, err
-	}
-	p := &process{Format: Format, Directory: s.inode(), Device: deviceOf(s.Directory), Trial: s.onTrial, Private: s.private != nil}
-	if p.Process, err = kernel.FindProcess(command.Process.Pid); err == nil {
-		err = durable.WriteJSON(s.File(processFile), p, 0o600)
-	}
-	if err == nil {
-		_, err = opener.WriteString("\n")
-	}
-	return p, err
+	return errors.Is(err, ErrOtherServer) || errors.Is(err, os.ErrNotExist)
 }

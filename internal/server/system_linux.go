@@ -22,52 +22,80 @@ func onOwnThread(do func()) {
 			do()
 			return
 		}
+
 		// The main thread cannot end. While it is held here, the next goroutine gets another.
 		defer runtime.UnlockOSThread()
 		begun := make(chan struct{})
-		onOwnThread(func() { close(begun); do() })
+		onOwnThread(func() {
+			close(begun)
+			do()
+		})
 		<-begun
 	}()
 }
 
-// act does something to files with the account's rights. Root would follow whatever link the server has left there.
-func (a Account) act(do func() error) error {
+// Do calls a function that uses files with the account's rights. With its own rights, root would follow whatever link
+// the server has left among its files.
+func (a Account) Do(do func() error) error {
 	if !a.isOther() {
 		return do()
 	}
 	outcome := make(chan error)
 	onOwnThread(func() {
-		// These calls, unlike those of package syscall, change only the calling thread.
-		err := errors.Join(unix.Setgroups(nil), unix.Setfsgid(a.GID), unix.Setfsuid(a.UID))
-		if err == nil {
-			err = do()
+		if err := a.applyToThread(); err != nil {
+			outcome <- err
+			return
 		}
-		outcome <- err
+		outcome <- do()
 	})
 	return <-outcome
 }
 
-// spawn starts a command in the server's placement. A child inherits CPUs and memory policy from the thread that
-// starts it, and a tied one gets its signal when that thread ends, so the thread stays to collect it.
-func (s *Server) spawn(command *exec.Cmd) error {
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: s.Account.credential()}
-	if s.Tied {
-		command.SysProcAttr.Pdeathsig = s.flavor.traits().kill
+// applyToThread uses the calls of package unix, which unlike those of package syscall change only the calling thread.
+func (a Account) applyToThread() error {
+	if err := unix.Setgroups(nil); err != nil {
+		return err
 	}
-	if s.private != nil && !s.borrowed { // its data is kept
-		command.SysProcAttr.Pdeathsig = s.flavor.traits().shutDown
+	if err := unix.Setfsgid(a.GID); err != nil {
+		return err
+	}
+	return unix.Setfsuid(a.UID)
+}
+
+// spawn starts a command in the server's placement. A child inherits CPUs and memory policy from the thread that
+// starts it, and a tied child gets its signal when that thread ends, so the thread stays to collect it.
+func (s *Server) spawn(command *exec.Cmd) error {
+	command.SysProcAttr = &syscall.SysProcAttr{
+		Setsid:     true,
+		Credential: s.Account.credential(),
+		Pdeathsig:  s.parentDeathSignal(),
 	}
 	started := make(chan error)
 	onOwnThread(func() {
-		err := s.Placement.takeOn()
-		if err == nil {
-			err = command.Start()
+		if err := s.Placement.applyToThread(); err != nil {
+			started <- err
+			return
 		}
-		if started <- err; err == nil {
-			_ = command.Wait() // how it ended is read from its files
+		if err := command.Start(); err != nil {
+			started <- err
+			return
 		}
+		started <- nil
+		_ = command.Wait() // how the server ended is read from its files
 	})
 	return <-started
+}
+
+// parentDeathSignal returns the signal that the server gets when dbdyno ends, or 0 if the server is to go on.
+func (s *Server) parentDeathSignal() syscall.Signal {
+	switch {
+	case s.private != nil && !s.leased: // its data is kept
+		return s.stopSignal(cleanly)
+	case s.Tied:
+		return s.stopSignal(atOnce)
+	default:
+		return 0
+	}
 }
 
 // runTied runs a program that ends with this process, and returns all that it printed.
@@ -78,7 +106,8 @@ func runTied(command *exec.Cmd) ([]byte, error) {
 	return command.CombinedOutput()
 }
 
-func (p *Placement) takeOn() error {
+// applyToThread gives the calling thread the placement's CPUs and memory policy.
+func (p *Placement) applyToThread() error {
 	if len(p.CPUs) > 0 {
 		if err := kernel.SetAffinity(0, p.CPUs); err != nil {
 			return fmt.Errorf("run on CPUs %s: %w; a container or a cpuset may leave them out", p.CPUs, err)
@@ -87,15 +116,32 @@ func (p *Placement) takeOn() error {
 	if p.Policy == "" {
 		return nil
 	}
-	mode, mask := map[Policy]uintptr{Bind: 2, Interleave: 3}[p.Policy], p.Nodes.Mask()
-	if _, _, errno := unix.Syscall(unix.SYS_SET_MEMPOLICY, mode, uintptr(unsafe.Pointer(&mask[0])), uintptr(64*len(mask)+1)); errno != 0 {
-		return fmt.Errorf("%s memory to nodes %s: %w; the kernel needs NUMA, and a container CAP_SYS_NICE", p.Policy, p.Nodes, errno)
+
+	mask := p.Nodes.Mask()
+	maxNode := uintptr(64*len(mask) + 1)
+	_, _, errno := unix.Syscall(unix.SYS_SET_MEMPOLICY, p.Policy.mode(), uintptr(unsafe.Pointer(&mask[0])), maxNode)
+	if errno != 0 {
+		return fmt.Errorf("%s memory to nodes %s: %w; the kernel needs NUMA, and a container CAP_SYS_NICE",
+			p.Policy, p.Nodes, errno)
 	}
 	return nil
 }
 
-// clone makes a file share another's blocks, where the file system can.
-func clone(to, from *os.File) bool { return unix.IoctlFileClone(int(to.Fd()), int(from.Fd())) == nil }
+// mode returns the policy as set_mempolicy takes it.
+func (p Policy) mode() uintptr {
+	const mpolDefault, mpolBind, mpolInterleave = 0, 2, 3
+	switch p {
+	case Bind:
+		return mpolBind
+	case Interleave:
+		return mpolInterleave
+	default:
+		return mpolDefault
+	}
+}
+
+// reflink makes a file share another's blocks, and reports whether the file system could do that.
+func reflink(to, from *os.File) bool { return unix.IoctlFileClone(int(to.Fd()), int(from.Fd())) == nil }
 
 // allocate reserves a file's blocks, where the file system can.
 func allocate(file *os.File, size int64) error {

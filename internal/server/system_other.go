@@ -8,12 +8,13 @@ import (
 	"os/exec"
 )
 
-func (Account) act(do func() error) error { return do() }
+// Do calls a function that uses files. No server runs on this system, so there are no other rights to take on.
+func (Account) Do(do func() error) error { return do() }
 
 func (*Server) spawn(*exec.Cmd) error { return errors.ErrUnsupported }
 
 func runTied(*exec.Cmd) ([]byte, error) { return nil, errors.ErrUnsupported }
 
-func clone(_, _ *os.File) bool { return false }
+func reflink(_, _ *os.File) bool { return false }
 
 func allocate(*os.File, int64) error { return nil }

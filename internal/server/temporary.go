@@ -2,10 +2,8 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/scratch"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
@@ -15,20 +13,30 @@ import (
 // SpareTemporaryDirectory holds the temporary servers that cannot be in TMPDIR.
 const SpareTemporaryDirectory = "/var/tmp"
 
-// CreateTemporary makes and starts a server that is tied to this process, in a new directory in TMPDIR if its account
-// can reach that, and else in /var/tmp. Without TMPDIR, it passes over a /tmp that is in memory, where commits cost nothing.
+// CreateTemporary makes and starts a server in a new temporary directory. The server ends with this process.
 func CreateTemporary(ctx context.Context, request Request) (*Server, error) {
 	account, err := FindAccount(request.Account)
 	if err != nil {
 		return nil, usage.Mark(err)
 	}
+	request.Start = true
+	request.Tied = true
+	request.temporary = true
+	name := scratch.Prefix + string(request.Program.Engine) + "-" + randomName(8)
+	return Create(ctx, filepath.Join(temporaryParent(account), name), request)
+}
+
+// temporaryParent returns TMPDIR if the account can enter it, and otherwise SpareTemporaryDirectory. Without TMPDIR,
+// it passes over a /tmp that is in memory, where commits would cost nothing.
+func temporaryParent(account Account) string {
 	parent, err := resolve(os.TempDir())
-	if err != nil || account.reach(parent) != nil || (os.Getenv("TMPDIR") == "" && kernel.Live.MountOf(parent).Type == "tmpfs") {
-		parent = SpareTemporaryDirectory
+	if err != nil || account.checkCanEnter(parent) != nil {
+		return SpareTemporaryDirectory
 	}
-	request.Start, request.Tied, request.temporary = true, true, true
-	name := scratch.Prefix + string(request.Program.Engine) + "-" + strings.ToLower(rand.Text()[:8])
-	return Create(ctx, filepath.Join(parent, name), request)
+	if os.Getenv("TMPDIR") == "" && kernel.Live.MountOf(parent).Type == "tmpfs" {
+		return SpareTemporaryDirectory
+	}
+	return parent
 }
 
 // Discard destroys a temporary server, with whatever else has been put in its directory.

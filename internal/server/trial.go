@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
-// Variation is what one start changes, and no later one.
+// Variation is what one start changes, and no later start.
 type Variation struct {
 	Settings  Settings
 	Placement *Placement
@@ -27,149 +26,159 @@ type Variation struct {
 // Trial is a server that runs with a variation. Nothing that a later start reads has changed.
 type Trial struct {
 	*Server
-	stored    *Server
-	watch     Watch
-	extension bool         // was created for it
-	forget    func() error // undoes what the server has stored of its settings
+	unvaried             *Server
+	watch                Watch
+	createdExtension     bool
+	restoreSavedSettings func() error
 }
 
+// varied returns the server as one that starts for a trial.
 func (s *Server) varied(v Variation) *Server {
 	varied := *s
+	varied.inTrial = true
 	// A server whose data is kept, and that others may be using, must not crash because dbdyno does.
-	varied.Tied, varied.onTrial = s.Tied || s.undo == nil, true
+	varied.Tied = s.Tied || s.undo == nil
 	if v.Program != nil {
 		varied.Path = v.Program.Path
 	}
 	return &varied
 }
 
-// CanTry makes those checks of Try that do not need the server to be stopped.
+// CanTry makes the checks of Try that do not need the server to be stopped.
 func (s *Server) CanTry(ctx context.Context, v Variation) error {
-	if p := v.Program; p != nil && (!s.sharesDataWith(*p)) {
-		return usage.Mark(fmt.Errorf("%s cannot use the data of %s; create a server for each, and vary the server", p, s.Program))
+	if v.Program != nil && !s.sharesDataWith(*v.Program) {
+		return usage.Mark(fmt.Errorf("%s cannot use the data of %s; create a server for each, and vary the server",
+			v.Program, s.Program))
 	}
-	return s.varied(v).prepare(ctx, Change{Settings: s.settingsOf(v), Placement: v.Placement})
+	return s.varied(v).adoptAndCheck(ctx, s.changeFor(v))
 }
 
-// settingsOf is all that a variation sets.
-func (s *Server) settingsOf(v Variation) Settings {
-	settings := s.follow(v.Placement, v.Settings)
+// changeFor returns a variation's placement and all that it sets, with the threads and the instruments.
+func (s *Server) changeFor(v Variation) Change {
+	settings := s.withMovedThreads(v.Placement, v.Settings)
 	if v.Waits {
-		return slices.Concat(settings, s.flavor.instruments(slices.Concat(s.OwnSettings(), settings)))
+		instruments := s.driver.Instruments(slices.Concat(s.OwnSettings(), settings))
+		settings = slices.Concat(settings, instruments)
 	}
-	return settings
+	return Change{Settings: settings, Placement: v.Placement}
 }
 
 // Try starts a stopped server with a variation. The caller must End the trial.
 func (s *Server) Try(ctx context.Context, v Variation) (*Trial, error) {
-	var t *Trial
-	v.Settings = s.settingsOf(v)
-	err := s.locked(func() error {
-		if err := s.checkStopped(); usage.Is(err) || (err != nil && s.awaitLeftovers(ctx) != nil) {
-			return err
-		}
-		if err := s.followMove(); err != nil {
-			return err
-		}
-		if err := os.RemoveAll(s.File(processFile)); err != nil { // which a crash has left, and would pass for this trial's
-			return err
-		}
-		t = &Trial{Server: s.varied(v), stored: s, forget: s.keepRemembered(v.Settings)}
-		t.runtime = s.runtimeWithout(v.Settings)
-		err := t.prepare(ctx, Change{Settings: v.Settings, Placement: v.Placement})
-		if err == nil {
-			err = t.writeTrialSettings(v.Settings)
-		}
-		if err == nil {
-			err = t.start(ctx, t.address(), nil)
-		}
-		if err != nil {
-			return errors.Join(err, t.tidy())
-		}
-		return nil
+	change := s.changeFor(v)
+	var trial *Trial
+	err := s.withLock(func() (err error) {
+		trial, err = s.startTrial(ctx, v, change)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	t.watch = t.Watch()
-	if v.Waits && s.flavor.traits().extension != "" {
-		if err := t.createExtension(ctx); err != nil {
-			return nil, errors.Join(err, t.End(ctx, true))
+
+	trial.watch = trial.Watch()
+	if v.Waits && s.traits().WaitsExtension.Name != "" {
+		if err := trial.inDatabase(ctx, trial.createExtension); err != nil {
+			return nil, errors.Join(err, trial.End(ctx, true))
 		}
 	}
-	return t, nil
+	return trial, nil
 }
 
-// writeTrialSettings writes a file in which some settings override the server's own.
-func (s *Server) writeTrialSettings(settings Settings) (err error) {
-	text := "include 'data/postgresql.conf'\n" // initdb's, which includes the server's own
-	if s.Engine.Protocol() == db.Postgres {
-		text += settings.Text(s.Engine, "Those of one trial.")
-	} else if _, text, err = s.settingsWith(settings); err != nil {
+func (s *Server) startTrial(ctx context.Context, v Variation, change Change) (*Trial, error) {
+	if err := s.awaitStopped(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.followMove(); err != nil {
+		return nil, err
+	}
+	// A process.json that a crash has left would pass for this trial's.
+	if err := os.RemoveAll(s.File(processFile)); err != nil {
+		return nil, err
+	}
+
+	trial := &Trial{Server: s.varied(v), unvaried: s, restoreSavedSettings: s.backUpSavedSettings(change.Settings)}
+	trial.runtime = s.runtimeWithout(change.Settings)
+	if err := trial.checkAndStart(ctx, change); err != nil {
+		return nil, errors.Join(err, trial.cleanUp())
+	}
+	return trial, nil
+}
+
+func (t *Trial) checkAndStart(ctx context.Context, change Change) error {
+	if err := t.adoptAndCheck(ctx, change); err != nil {
 		return err
 	}
-	return s.writeForServer(s.File(trialFile), text)
+	if err := t.writeTrialSettings(change.Settings); err != nil {
+		return err
+	}
+	return t.start(ctx, t.Address(), nil)
 }
 
-// inDatabase does something on a connection to the benchmark's database.
-func (s *Server) inDatabase(ctx context.Context, do func(context.Context, db.Conn) error) error {
-	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
-	defer cancel()
-	target, err := s.Target()
+// writeTrialSettings writes TrialFile, in which some settings override the server's own.
+func (s *Server) writeTrialSettings(settings Settings) error {
+	if include := s.traits().Settings.TrialInclude; include != "" {
+		return s.WriteReadOnly(s.File(TrialFile), include+settings.Text(s.Engine, "The settings of one trial."))
+	}
+	_, text, err := s.editedSettings(settings)
 	if err != nil {
 		return err
 	}
-	conn, err := dial(ctx, target)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return do(ctx, conn)
+	return s.WriteReadOnly(s.File(TrialFile), text)
 }
 
-func (t *Trial) createExtension(ctx context.Context) error {
-	return t.inDatabase(ctx, func(ctx context.Context, conn db.Conn) error {
-		there, err := engine.Exists(ctx, conn, "SELECT 1 FROM pg_extension WHERE extname = '"+t.flavor.traits().extension+"'")
-		if err != nil || there {
+func (t *Trial) createExtension(ctx context.Context, conn db.Conn) error {
+	extension := t.traits().WaitsExtension
+	exists, err := engine.Exists(ctx, conn, extension.Exists)
+	if err != nil || exists {
+		return err
+	}
+	if t.undo != nil {
+		t.undo.Extension = true
+		if err := t.saveUndo(t.undo); err != nil {
 			return err
 		}
-		if t.undo != nil {
-			t.undo.Extension = true
-			if err := t.saveUndo(t.undo); err != nil {
-				return err
-			}
-		}
-		err = db.Exec(ctx, conn, "CREATE EXTENSION "+t.flavor.traits().extension)
-		t.extension = err == nil
+	}
+	if err := db.Exec(ctx, conn, extension.Create); err != nil {
 		return err
-	})
+	}
+	t.createdExtension = true
+	return nil
 }
 
 // Death returns a DeathError if the server has ended or crashed during the trial, and otherwise nil.
 func (t *Trial) Death(ctx context.Context, failed bool) error { return t.watch.Death(ctx, failed) }
 
 // End stops the server, even if ctx has ended. Data that is about to be restored need not be left clean.
-func (t *Trial) End(ctx context.Context, clean bool) (err error) {
-	if ctx = context.WithoutCancel(ctx); t.extension && clean && t.PID() != 0 {
-		err = t.inDatabase(ctx, func(ctx context.Context, conn db.Conn) error {
-			return db.Exec(ctx, conn, "DROP EXTENSION "+t.flavor.traits().extension)
-		})
+// Every step is taken, whichever fails.
+func (t *Trial) End(ctx context.Context, clean bool) error {
+	ctx = context.WithoutCancel(ctx)
+	var errs []error
+	mode := atOnce
+	if clean {
+		mode = cleanly
+		if t.createdExtension && t.isRunning() {
+			errs = append(errs, t.execInDatabase(ctx, t.traits().WaitsExtension.Drop))
+		}
+		if t.leased {
+			errs = append(errs, t.recordShutdown())
+		}
 	}
-	if clean && t.borrowed {
-		err = errors.Join(err, t.noteShutdown())
-	}
-	return errors.Join(err, t.locked(func() error { return errors.Join(t.stop(ctx, clean), t.tidy()) }))
+
+	err := t.withLock(func() error {
+		stopErr := t.stop(ctx, mode)
+		return errors.Join(stopErr, t.cleanUp())
+	})
+	return errors.Join(append(errs, err)...)
 }
 
-func (t *Trial) tidy() error {
-	if t.borrowed { // no later write to the data is this trial's
-		t.touchLoan()
+// cleanUp removes the trial's files once its server has stopped.
+func (t *Trial) cleanUp() error {
+	if t.leased { // no later write to the data is this trial's
+		t.touchLease()
 	}
-	if t.Placement.RunFrom != t.stored.Placement.RunFrom {
-		_ = os.RemoveAll(t.copyDirectory(t.Placement.RunFrom))
-	}
-	if err := os.Remove(t.File(trialFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	t.removeUnusedProgramCopy(t.Placement.RunFrom, t.unvaried.Placement.RunFrom)
+	if err := removeIfExists(t.File(TrialFile)); err != nil {
 		return err
 	}
-	return t.forget()
+	return t.restoreSavedSettings()
 }

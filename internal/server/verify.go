@@ -24,18 +24,21 @@ type Check struct {
 	What  string `json:"what"`
 	Asked string `json:"asked,omitempty"`
 	Found string `json:"found"`
-	// Holds is null if /proc does not show it to this user. Then Found says why.
+	// Holds is null if /proc does not show the answer to this user. Then Found says why.
 	Holds *bool `json:"holds"`
 }
 
-// Checks is a whole placement.
+// Fails reports whether the server is known to differ from what was asked.
+func (c Check) Fails() bool { return c.Holds != nil && !*c.Holds }
+
+// Checks covers a whole placement.
 type Checks []Check
 
-// Err names the checks that do not hold.
+// Err names the checks that fail.
 func (c Checks) Err() error {
 	var faults []string
 	for _, check := range c {
-		if check.Holds != nil && !*check.Holds {
+		if check.Fails() {
 			faults = append(faults, fmt.Sprintf("%s was to be %s, but is %s", check.What, check.Asked, check.Found))
 		}
 	}
@@ -45,7 +48,7 @@ func (c Checks) Err() error {
 	return errors.New(strings.Join(faults, "; and "))
 }
 
-// Found is what was found, by what was checked.
+// Found returns what was found, by what was checked.
 func (c Checks) Found() map[string]string {
 	found := map[string]string{}
 	for _, check := range c {
@@ -54,138 +57,178 @@ func (c Checks) Found() map[string]string {
 	return found
 }
 
-// inspection reads a running server's files in /proc.
-type inspection struct {
-	*Server
-	*process
-	checks Checks
-}
-
-// Verify returns nothing for a server that does not run.
+// Verify compares the placement with what /proc shows. It returns no checks for a server that does not run.
 func (s *Server) Verify() Checks {
-	i := &inspection{Server: s, process: s.running(), checks: Checks{}}
-	if i.process == nil {
-		return i.checks
+	running := s.runningProcess()
+	if running == nil {
+		return Checks{}
 	}
-	p := s.Placement
-	i.add("user", s.Account.Name, "status", func(text string) (string, bool) {
-		var uid int
-		_, rest, _ := strings.Cut(text, "\nUid:")
-		_, err := fmt.Sscan(rest, &uid)
-		return accountName(uid), err == nil && uid == s.Account.UID
-	})
-	var cpus idset.Set
-	for _, allowed := range kernel.Affinities(kernel.Family(i.process.PID)...) {
-		cpus = cpus.Union(allowed)
+	v := verifier{account: s.Account, pid: running.PID}
+	placement := s.Placement
+
+	checks := Checks{v.user(), v.cpus(placement.CPUs)}
+	if placement.Policy != "" {
+		checks = append(checks, v.numaPolicy(placement.Policy, placement.Nodes))
 	}
-	i.checks = append(i.checks, Check{"cpus", p.CPUs.String(), cpus.String(), new(len(p.CPUs) == 0 || slices.Equal(cpus, p.CPUs))})
-	if asked := string(p.Policy) + ":" + p.Nodes.String(); p.Policy != "" {
-		i.add("numa_policy", asked, "numa_maps", func(text string) (string, bool) {
-			found := append(strings.Fields(text[:min(len(text), 1000)]), "", "")[1] // the program's text has the process's own policy
-			return found, found == asked
-		})
+	checks = append(checks, v.limits(placement)...)
+	if placement.HugePages {
+		checks = append(checks, v.hugePages(running.Cache))
 	}
-	i.limits()
-	if p.HugePages {
-		asked := "at least the " + i.Cache.String() + " of the page cache"
-		if i.Cache == 0 { // an observer takes its memory as it goes
-			asked = "in use"
-		}
-		i.add("huge_pages", asked, "smaps", func(text string) (string, bool) {
-			size := mapped(text, "Size", func(mapping string) bool { return strings.Contains(mapping+" ", " ht ") })
-			return size.String(), size >= i.Cache*95/100 && size > 0
-		})
+	for _, assignment := range placement.Environment {
+		checks = append(checks, v.variable(assignment))
 	}
-	i.libraries()
-	return i.checks
+	for _, library := range placement.Preload {
+		checks = append(checks, v.library(library))
+	}
+	if placement.RunFrom != "" {
+		checks = append(checks, v.programCopy(s.programCopyPath()))
+	}
+	return checks
 }
 
-// add judges a file. Root may lack the right to read it, where the server's own account has it.
-func (i *inspection) add(what, asked, file string, judge func(text string) (found string, holds bool)) {
-	path := fmt.Sprintf("/proc/%d/%s", i.process.PID, file)
-	text, err := os.ReadFile(path)
+// verifier reads a running server's files in /proc.
+type verifier struct {
+	account Account
+	pid     int
+}
+
+// judge makes a check from a file. Root may lack the right to read the file, where the server's own account has it.
+func (v verifier) judge(what, asked, file string, read func(text string) (found string, holds bool)) Check {
+	path := fmt.Sprintf("/proc/%d/%s", v.pid, file)
+	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrPermission) {
-		_ = i.Account.act(func() error { text, err = os.ReadFile(path); return nil })
-	}
-	check := Check{What: what, Asked: asked, Found: fmt.Sprint("not known: ", err)}
-	if err == nil {
-		check.Holds = new(false)
-		check.Found, *check.Holds = judge(string(text))
-	}
-	i.checks = append(i.checks, check)
-}
-
-func (i *inspection) limits() {
-	p, err := procfs.NewProc(i.process.PID)
-	var limits procfs.ProcLimits
-	if err == nil {
-		limits, err = p.Limits()
+		content, err = v.account.readFile(path)
 	}
 	if err != nil {
-		i.checks = append(i.checks, Check{What: "limits", Found: fmt.Sprint("not known: ", err)})
-		return
+		return Check{What: what, Asked: asked, Found: fmt.Sprint("not known: ", err)}
 	}
-	files := Check{What: "open_files", Found: strconv.FormatUint(limits.OpenFiles, 10)}
-	if i.Placement.OpenFiles > 0 {
-		files.Asked = strconv.Itoa(i.Placement.OpenFiles)
+	found, holds := read(string(content))
+	return Check{What: what, Asked: asked, Found: found, Holds: &holds}
+}
+
+func (v verifier) user() Check {
+	return v.judge("user", v.account.Name, "status", func(text string) (string, bool) {
+		var uid int
+		_, ids, _ := strings.Cut(text, "\nUid:")
+		_, err := fmt.Sscan(ids, &uid)
+		return accountName(uid), err == nil && uid == v.account.UID
+	})
+}
+
+func (v verifier) cpus(asked idset.Set) Check {
+	var found idset.Set
+	for _, allowed := range kernel.Affinities(kernel.Family(v.pid)...) {
+		found = found.Union(allowed)
 	}
-	locked := Check{What: "locked_memory", Found: lockedMemory(bytesize.Size(limits.LockedMemory))}
-	if i.Placement.LockedMemory != 0 {
-		locked.Asked = lockedMemory(i.Placement.LockedMemory)
+	holds := len(asked) == 0 || slices.Equal(found, asked)
+	return Check{What: "cpus", Asked: asked.String(), Found: found.String(), Holds: &holds}
+}
+
+func (v verifier) numaPolicy(policy Policy, nodes idset.Set) Check {
+	asked := string(policy) + ":" + nodes.String()
+	return v.judge("numa_policy", asked, "numa_maps", func(text string) (string, bool) {
+		// The first mapping is the program's text, which has the process's own policy.
+		firstMapping, _, _ := strings.Cut(text, "\n")
+		fields := strings.Fields(firstMapping)
+		if len(fields) < 2 {
+			return "", false
+		}
+		return fields[1], fields[1] == asked
+	})
+}
+
+func (v verifier) limits(placement Placement) Checks {
+	limits, err := readLimits(v.pid)
+	if err != nil {
+		return Checks{{What: "limits", Found: fmt.Sprint("not known: ", err)}}
 	}
-	for _, check := range []Check{files, locked} {
-		check.Holds = new(check.Asked == "" || check.Asked == check.Found)
-		i.checks = append(i.checks, check)
+
+	var askedFiles, askedLocked string
+	if placement.OpenFiles > 0 {
+		askedFiles = strconv.Itoa(placement.OpenFiles)
+	}
+	if placement.LockedMemory != 0 {
+		askedLocked = formatLimit(placement.LockedMemory)
+	}
+	return Checks{
+		limitCheck("open_files", askedFiles, strconv.FormatUint(limits.OpenFiles, 10)),
+		limitCheck("locked_memory", askedLocked, formatLimit(bytesize.Size(limits.LockedMemory))),
 	}
 }
 
-func lockedMemory(size bytesize.Size) string {
+func readLimits(pid int) (procfs.ProcLimits, error) {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcLimits{}, err
+	}
+	return p.Limits()
+}
+
+func limitCheck(what, asked, found string) Check {
+	holds := asked == "" || asked == found
+	return Check{What: what, Asked: asked, Found: found, Holds: &holds}
+}
+
+func formatLimit(size bytesize.Size) string {
 	if size < 0 || size == math.MaxInt64 {
 		return "unlimited"
 	}
 	return size.String()
 }
 
-func (i *inspection) libraries() {
-	for _, assignment := range i.Placement.Environment {
-		name, value, _ := strings.Cut(assignment, "=")
-		shown := db.RedactEnvironment(name, value)
-		i.add("env "+name, shown, "environ", func(text string) (string, bool) {
-			// Before 2.39, glibc cuts GLIBC_TUNABLES up in place.
-			cut := strings.NewReplacer(":", "\x00").Replace
-			if strings.Contains(cut("\x00"+text), cut("\x00"+assignment+"\x00")) {
-				return shown, true
-			}
-			return "missing or different", false
-		})
+func (v verifier) hugePages(cache bytesize.Size) Check {
+	asked := "at least the " + cache.String() + " of the page cache"
+	if cache == 0 { // the server takes its memory as it goes
+		asked = "in use"
 	}
-	for _, library := range i.Placement.Preload {
-		i.add("preload "+library, "loaded", "maps", func(text string) (string, bool) {
-			if file, err := filepath.EvalSymlinks(library); err == nil && strings.Contains(text, " "+file) {
-				return "loaded", true
-			}
-			return "not loaded", false
-		})
-	}
-	if i.Placement.RunFrom != "" {
-		i.add("program", i.copyPath(), "smaps", func(text string) (string, bool) {
-			ofCopy := func(mapping string) bool { return strings.Contains(mapping, " "+i.copyPath()+"\n") }
-			if !ofCopy(text) {
-				return "another file", false
-			}
-			huge := mapped(text, "ShmemPmdMapped", ofCopy)
-			if huge == 0 {
-				return i.copyPath() + ", but with no part mapped as a huge page: the kernel did not load it at a multiple of their size", true
-			}
-			return fmt.Sprintf("%s, with %s mapped as huge pages", i.copyPath(), huge), true
-		})
-	}
+	isHuge := func(mapping string) bool { return strings.Contains(mapping+" ", " ht ") }
+	return v.judge("huge_pages", asked, "smaps", func(text string) (string, bool) {
+		size := sumMappings(text, "Size", isHuge)
+		return size.String(), size >= cache*95/100 && size > 0
+	})
 }
 
-// mapped adds up a field of some of the mappings in smaps, each of which ends with its flags.
-func mapped(smaps, field string, counts func(mapping string) bool) (total bytesize.Size) {
+func (v verifier) variable(assignment string) Check {
+	name, value, _ := strings.Cut(assignment, "=")
+	shown := db.RedactEnvironment(name, value)
+	// Before 2.39, glibc cuts GLIBC_TUNABLES up in place at its colons.
+	cutUp := func(text string) string { return strings.ReplaceAll(text, ":", "\x00") }
+	return v.judge("env "+name, shown, "environ", func(text string) (string, bool) {
+		if strings.Contains(cutUp("\x00"+text), cutUp("\x00"+assignment+"\x00")) {
+			return shown, true
+		}
+		return "missing or different", false
+	})
+}
+
+func (v verifier) library(path string) Check {
+	return v.judge("preload "+path, "loaded", "maps", func(text string) (string, bool) {
+		if file, err := filepath.EvalSymlinks(path); err == nil && strings.Contains(text, " "+file) {
+			return "loaded", true
+		}
+		return "not loaded", false
+	})
+}
+
+func (v verifier) programCopy(path string) Check {
+	mapsCopy := func(mapping string) bool { return strings.Contains(mapping, " "+path+"\n") }
+	return v.judge("program", path, "smaps", func(text string) (string, bool) {
+		if !mapsCopy(text) {
+			return "another file", false
+		}
+		huge := sumMappings(text, "ShmemPmdMapped", mapsCopy)
+		if huge == 0 {
+			return path + ", but with no part mapped as a huge page: " +
+				"the kernel did not load it at a multiple of their size", true
+		}
+		return fmt.Sprintf("%s, with %s mapped as huge pages", path, huge), true
+	})
+}
+
+// sumMappings adds up a field of some of the mappings in smaps. Each mapping ends with its flags.
+func sumMappings(smaps, field string, counts func(mapping string) bool) bytesize.Size {
 	var mapping strings.Builder
-	var size bytesize.Size
+	var size, total bytesize.Size
 	for line := range strings.Lines(smaps) {
 		if value, ok := strings.CutPrefix(line, field+":"); ok {
 			size, _ = bytesize.Parse(value)

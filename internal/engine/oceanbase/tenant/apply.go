@@ -10,95 +10,128 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// apply changes the settings that differ. One that the user did not name is skipped if it cannot be had.
-func (c *cluster) apply(ctx context.Context, inside db.Conn, j *journal, settings []setting) error {
-	variables, err := db.QueryPairs(ctx, inside, showVariables)
+// applySettings changes the settings that differ. A setting that the user did not name is skipped if it cannot be had.
+func (c *creation) applySettings(ctx context.Context, inside db.Conn, settings []setting) error {
+	variables, err := readTenantVariables(ctx, inside)
 	if err != nil {
-		return fmt.Errorf("read the tenant's variables: %w", err)
+		return err
 	}
+
 	var lacking []string
-	for _, s := range settings {
-		now, conn := reading{value: variables[s.name]}, inside
-		if _, known := variables[s.name]; s.scope == Variable && known {
-			now.scope = Variable
-		} else if s.scope != Variable {
-			if now, err = c.parameter(ctx, s.name, true); err != nil {
-				return err
-			}
-			conn = c.conn
-		}
+	for _, setting := range settings {
+		current, err := c.readSetting(ctx, setting, variables)
 		switch {
-		case now.scope == "":
-			lacking = append(lacking, s.name)
-		case now.uneven:
-			c.note(s.name + " is left alone, since the observers differ in it and one value could not restore that")
-		case !same(now.value, s.value):
-			if err := c.change(ctx, conn, j, s, now); err != nil {
+		case err != nil:
+			return err
+		case !current.exists():
+			lacking = append(lacking, setting.name)
+		case current.uneven:
+			c.report.notef("%s is left alone, since the observers differ in it and one value could not restore that",
+				setting.name)
+		case !sameValue(current.value, setting.value):
+			if err := c.changeSetting(ctx, inside, setting, current); err != nil {
 				return err
 			}
 		}
 	}
 	if len(lacking) > 0 {
-		c.note(fmt.Sprintf("skipped, since OceanBase %s lacks them: %s", c.version, strings.Join(lacking, ", ")))
+		c.report.notef("skipped, since OceanBase %s lacks them: %s", c.version, strings.Join(lacking, ", "))
 	}
-	return c.readBack(ctx, inside, j)
+	return c.readBack(ctx, inside)
 }
 
-func (c *cluster) change(ctx context.Context, conn db.Conn, j *journal, s setting, now reading) error {
-	change, before := Change{Scope: now.scope, Name: s.name, Original: now.value, Applied: s.value}, slices.Clone(j.Changes)
-	if err := j.intend(change); err != nil {
+func readTenantVariables(ctx context.Context, inside db.Conn) (map[string]string, error) {
+	variables, err := db.QueryPairs(ctx, inside, showVariables)
+	if err != nil {
+		return nil, fmt.Errorf("read the tenant's variables: %w", err)
+	}
+	return variables, nil
+}
+
+// readSetting looks a variable up among the tenant's, and asks the cluster for a parameter.
+func (c *creation) readSetting(ctx context.Context, setting setting, variables map[string]string) (reading, error) {
+	if setting.scope != Variable {
+		return c.readParameter(ctx, setting.name)
+	}
+	if value, ok := variables[setting.name]; ok {
+		return reading{scope: Variable, value: value}, nil
+	}
+	return reading{}, nil
+}
+
+// changeSetting records a change in the journal, and then makes it.
+func (c *creation) changeSetting(ctx context.Context, inside db.Conn, setting setting, current reading) error {
+	change := Change{Scope: current.scope, Name: setting.name, Original: current.value, Applied: setting.value}
+	before := slices.Clone(c.journal.Changes)
+	if err := c.journal.record(change); err != nil {
 		return err
 	}
-	statement := change.apply(c.tenant)
+
+	conn := c.conn
+	if change.Scope == Variable {
+		conn = inside
+	}
+	statement := change.applyStatement(c.tenant)
 	err := db.Exec(ctx, conn, statement.SQL)
-	if db.RefusedWith(err) && !db.RefusedWith(err, timedOut) && !db.IsLost(err) {
-		j.Changes = before
-		if saveErr := j.save(); saveErr != nil || !s.given {
-			c.note("skipped " + s.name + ": " + err.Error())
+	if surelyRefused(err) && !db.IsLost(err) {
+		c.journal.Changes = before
+		if saveErr := c.journal.save(); saveErr != nil || !setting.given {
+			c.report.notef("skipped %s: %v", setting.name, err)
 			return saveErr
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", statement.SQL, err)
 	}
-	if c.report.Statements = append(c.report.Statements, statement); now.needsRestart {
-		c.note(s.name + " takes effect only when the observers restart")
+
+	c.report.add(statement)
+	if current.needsRestart {
+		c.report.notef("%s takes effect only when the observers restart", setting.name)
 	}
 	return nil
 }
 
+// surelyRefused is false for a statement that has timed out, since that may still take effect.
+func surelyRefused(err error) bool { return db.RefusedWith(err) && !db.RefusedWith(err, codeTimedOut) }
+
 // readBack reports the journal's changes as they are. It takes a moment until all observers have a parameter.
-func (c *cluster) readBack(ctx context.Context, inside db.Conn, j *journal) error {
-	differs := func(change Change) bool { return !same(change.Now, change.Applied) }
+func (c *creation) readBack(ctx context.Context, inside db.Conn) error {
+	differs := func(change Change) bool { return !sameValue(change.Now, change.Applied) }
 	err := poll(ctx, 5*time.Second, func() (bool, error) {
 		variables, err := db.QueryPairs(ctx, inside, showVariables)
-		if err == nil {
-			c.report.Changes, err = c.look(ctx, j.Changes, variables)
+		if err != nil {
+			return false, err
 		}
+		c.report.Changes, err = c.withPresentValues(ctx, c.journal.Changes, variables)
 		return !slices.ContainsFunc(c.report.Changes, differs), err
 	})
 	if err != nil {
 		return fmt.Errorf("read the settings back: %w", err)
 	}
+
 	for _, change := range c.report.Changes {
 		if differs(change) {
-			c.note(fmt.Sprintf("%s was set to %s, but reads as %s", change.Name, change.Applied, change.Now))
+			c.report.notef("%s was set to %s, but reads as %s", change.Name, change.Applied, change.Now)
 		}
 	}
 	return nil
 }
 
-// look returns the changes with their present values. Those of variables stay empty unless they are given.
-func (c *cluster) look(ctx context.Context, changes []Change, variables map[string]string) ([]Change, error) {
+// withPresentValues returns a copy of some changes with Now filled in. A variable's value comes from the given map.
+func (c *cluster) withPresentValues(
+	ctx context.Context, changes []Change, variables map[string]string,
+) ([]Change, error) {
 	changes = append([]Change{}, changes...)
 	for i, change := range changes {
-		if changes[i].Now = variables[change.Name]; change.Scope != Variable {
-			now, err := c.parameter(ctx, change.Name, true)
-			if err != nil {
-				return changes, err
-			}
-			changes[i].Now = now.value
+		if change.Scope == Variable {
+			changes[i].Now = variables[change.Name]
+			continue
 		}
+		current, err := c.readParameter(ctx, change.Name)
+		if err != nil {
+			return changes, err
+		}
+		changes[i].Now = current.value
 	}
 	return changes, nil
 }

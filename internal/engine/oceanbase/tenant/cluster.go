@@ -1,7 +1,6 @@
 package tenant
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,30 +9,58 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/obinfo"
 )
 
-// version is OceanBase's. Before 4.0 it has another grammar and other views.
+// The codes of the errors that matter here.
+const (
+	codeTimedOut     = "4012"
+	codeAccessDenied = "1045"
+	// The next two say that an observer has yet to learn of a new tenant.
+	codeTenantNotHere = "5150"
+	codeStarting      = "8001"
+)
+
+// version is OceanBase's version. Empty stands for the newest.
 type version string
 
-func (v version) isOld() bool { return v != "" && v[0] < '4' && (len(v) == 1 || v[1] == '.') }
-
-// either picks the form for 3.x or for 4.x.
-func (v version) either(before4, from4 string) string {
-	if v.isOld() {
-		return before4
-	}
-	return from4
+// isBefore4 reports whether the version has the grammar and the views of 3.x.
+func (v version) isBefore4() bool {
+	major, _, _ := strings.Cut(string(v), ".")
+	return len(major) == 1 && major < "4"
 }
 
-// cluster is a session in the sys tenant, which works on one other.
+// views names the views of the database oceanbase that 4.0 has replaced.
+type views struct{ tenants, units, pools, compactions string }
+
+func (v version) views() views {
+	if v.isBefore4() {
+		return views{
+			tenants:     "gv$tenant",
+			units:       "__all_unit_config",
+			pools:       "__all_resource_pool",
+			compactions: "__all_zone",
+		}
+	}
+	return views{
+		tenants:     "DBA_OB_TENANTS",
+		units:       "DBA_OB_UNIT_CONFIGS",
+		pools:       "DBA_OB_RESOURCE_POOLS",
+		compactions: "CDB_OB_MAJOR_COMPACTION",
+	}
+}
+
+// cluster is a session in the sys tenant, which works on one other tenant.
 type cluster struct {
-	version
-	target db.Target
-	conn   db.Conn
-	tenant string
-	// identity is for journal.Cluster, and client is this host's address as the cluster sees it.
-	identity, client string
-	report           *Report
+	version version
+	target  db.Target
+	conn    db.Conn
+	tenant  string
+	// identity is the value for journal.Cluster.
+	identity string
+	// clientAddress is this host's address as the cluster sees it.
+	clientAddress string
+	report        *Report
 }
 
 func connect(ctx context.Context, target db.Target) (*engine.Database, db.Conn, error) {
@@ -45,47 +72,59 @@ func connect(ctx context.Context, target db.Target) (*engine.Database, db.Conn, 
 	return database, conn, err
 }
 
-// open makes sure that the target is a sys tenant. The caller closes the connection.
-func open(ctx context.Context, target db.Target, tenant string) (*cluster, error) {
+// openCluster connects, and makes sure that the target is a sys tenant. The caller must close the connection.
+func openCluster(ctx context.Context, target db.Target, tenant string) (*cluster, error) {
 	if target.Scheme.Protocol() != db.MySQL {
-		return nil, usage.Mark(fmt.Errorf("%s has no tenants; name OceanBase's sys tenant, as in oceanbase://root@sys@HOST:2881", target.Scheme.Title()))
+		return nil, usage.Errorf("%s has no tenants; name OceanBase's sys tenant, as in oceanbase://root@sys@HOST:2881",
+			target.Scheme.Title())
 	}
 	target.Database = "oceanbase"
 	database, conn, err := connect(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{version: version(database.Version), target: target, conn: conn, tenant: tenant, report: newReport(tenant, database.Version)}
-	if database.Name != string(db.OceanBase) {
-		err = usage.Mark(fmt.Errorf("%s is %s, and only OceanBase has tenants", target, db.Scheme(database.Name).Title()))
-	} else {
-		err = c.identify(ctx)
+
+	c := &cluster{
+		version: version(database.Version),
+		target:  target,
+		conn:    conn,
+		tenant:  tenant,
+		report:  newReport(tenant, database.Version),
 	}
-	if err != nil {
+	if err := c.identify(ctx, db.Scheme(database.Name)); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *cluster) identify(ctx context.Context) error {
-	current, err := c.text(ctx, "SHOW TENANT")
+func (c *cluster) identify(ctx context.Context, product db.Scheme) error {
+	if product != obinfo.Scheme {
+		return usage.Errorf("%s is %s, and only OceanBase has tenants", c.target, product.Title())
+	}
+	current, err := c.queryText(ctx, "SHOW TENANT")
 	if err != nil {
 		return err
 	}
-	if current != sys {
-		return usage.Mark(fmt.Errorf("%s is in the tenant %s; tenants are managed from sys, so connect as root@sys", c.target.User, current))
+	if current != sysTenant {
+		return usage.Errorf("%s is in the tenant %s; tenants are managed from sys, so connect as root@sys",
+			c.target.User, current)
 	}
-	if c.identity, err = c.text(ctx, "SELECT gmt_create FROM oceanbase.__all_tenant WHERE tenant_id = 1"); err != nil {
+
+	c.identity, err = c.queryText(ctx, "SELECT gmt_create FROM oceanbase.__all_tenant WHERE tenant_id = 1")
+	if err != nil {
 		return err
 	}
-	user, err := c.text(ctx, "SELECT USER()")
-	c.client = user[strings.LastIndex(user, "@")+1:]
-	return err
+	userAtHost, err := c.queryText(ctx, "SELECT USER()")
+	if err != nil {
+		return err
+	}
+	c.clientAddress = userAtHost[strings.LastIndex(userAtHost, "@")+1:]
+	return nil
 }
 
-// text is the first value of a query, or empty if it has no row.
-func (c *cluster) text(ctx context.Context, sql string) (string, error) {
+// queryText returns the first value of a query. It is empty if the query has no row.
+func (c *cluster) queryText(ctx context.Context, sql string) (string, error) {
 	rows, err := c.conn.Query(ctx, sql)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", sql, err)
@@ -96,47 +135,85 @@ func (c *cluster) text(ctx context.Context, sql string) (string, error) {
 	return rows[0][0], nil
 }
 
-// exec runs a statement in sys, and adds it to the report.
-func (c *cluster) exec(ctx context.Context, sql string) error {
-	if err := db.Exec(ctx, c.conn, sql); err != nil {
-		return fmt.Errorf("%s: %w", sql, err)
+// exec runs statements in sys, and adds each to the report once it has succeeded.
+func (c *cluster) exec(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if err := db.Exec(ctx, c.conn, sql); err != nil {
+			return fmt.Errorf("%s: %w", sql, err)
+		}
+		c.report.addInSys(sql)
 	}
-	c.report.add(sql)
 	return nil
 }
 
-func (c *cluster) note(text string) { c.report.Notes = append(c.report.Notes, text) }
-
-// journal reads the one in a directory, if there is any, and makes sure that it is this cluster's.
-func (c *cluster) journal(directory string) (*journal, error) {
+// readJournal returns the journal in a directory, or nil if there is none. It makes sure that it is this cluster's.
+func (c *cluster) readJournal(directory string) (*journal, error) {
 	j, err := readJournal(directory, c.tenant)
-	if j != nil && j.Cluster != c.identity {
-		err = fmt.Errorf("%s is about a cluster that was made at %s, and this one was made at %s; if that one is gone, remove the file", j.path, j.Cluster, c.identity)
+	if err != nil {
+		return nil, usage.Mark(err)
 	}
-	return j, usage.Mark(err)
+	if j != nil && j.Cluster != c.identity {
+		return nil, usage.Errorf("%s is about a cluster that was made at %s, and this one was made at %s; "+
+			"if that one is gone, remove the file", j.path, j.Cluster, c.identity)
+	}
+	return j, nil
 }
 
-// presence is which of a journal's objects the cluster has.
-type presence struct {
-	unit, pool bool
-	// id is that of the tenant with the name, if there is one, and own is true if it has the pool.
-	id  string
-	own bool
+// inventory says which of a journal's objects the cluster has.
+type inventory struct {
+	hasUnit, hasPool bool
+	// tenantID is the id of the tenant with the journal's name. It is empty if there is no such tenant.
+	tenantID string
+	// hasTenant is true if that tenant has the pool, and so is the one that dbdyno made.
+	hasTenant bool
 }
 
-func (c *cluster) find(ctx context.Context, resources string) (presence, error) {
-	id, idErr := c.text(ctx, "SELECT tenant_id FROM oceanbase."+c.either("gv$tenant", "DBA_OB_TENANTS")+" WHERE tenant_name = "+quote(c.tenant))
-	unit, unitErr := c.text(ctx, "SELECT name FROM oceanbase."+c.either("__all_unit_config", "DBA_OB_UNIT_CONFIGS")+" WHERE name = "+quote(resources))
-	holder, poolErr := c.text(ctx, "SELECT COALESCE(tenant_id, -1) FROM oceanbase."+c.either("__all_resource_pool", "DBA_OB_RESOURCE_POOLS")+" WHERE name = "+quote(resources))
-	return presence{unit != "", holder != "", id, id != "" && id == holder}, cmp.Or(idErr, unitErr, poolErr)
+// hasForeignTenant reports whether someone else has made a tenant with the name.
+func (i inventory) hasForeignTenant() bool { return i.tenantID != "" && !i.hasTenant }
+
+// findTenantID is empty if the cluster has no such tenant.
+func (c *cluster) findTenantID(ctx context.Context) (string, error) {
+	return c.queryText(ctx,
+		"SELECT tenant_id FROM oceanbase."+c.version.views().tenants+" WHERE tenant_name = "+quote(c.tenant))
 }
 
-// poll asks again and again until the answer is yes or an error, or its patience is over. One of 0 has no end.
-func poll(ctx context.Context, patience time.Duration, done func() (bool, error)) error {
+// takeInventory looks for the tenant, and for the unit and the pool with some name.
+func (c *cluster) takeInventory(ctx context.Context, resources string) (inventory, error) {
+	tenantID, err := c.findTenantID(ctx)
+	if err != nil {
+		return inventory{}, err
+	}
+	views := c.version.views()
+	byName := " WHERE name = " + quote(resources)
+	unit, err := c.queryText(ctx, "SELECT name FROM oceanbase."+views.units+byName)
+	if err != nil {
+		return inventory{}, err
+	}
+	poolHolder, err := c.queryText(ctx, "SELECT COALESCE(tenant_id, -1) FROM oceanbase."+views.pools+byName)
+	if err != nil {
+		return inventory{}, err
+	}
+	return inventory{
+		hasUnit:   unit != "",
+		hasPool:   poolHolder != "",
+		tenantID:  tenantID,
+		hasTenant: tenantID != "" && tenantID == poolHolder,
+	}, nil
+}
+
+// noLimit makes poll go on for as long as it takes.
+const noLimit time.Duration = 0
+
+// poll calls done until that returns true or an error. Running out of time is no error.
+func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
 	begun := time.Now()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		if yes, err := done(); yes || err != nil || (patience > 0 && time.Since(begun) > patience) {
+		finished, err := done()
+		if finished || err != nil {
 			return err
+		}
+		if limit != noLimit && time.Since(begun) > limit {
+			return nil
 		}
 		select {
 		case <-ctx.Done():

@@ -1,7 +1,6 @@
 package tenant
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,235 +8,239 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/db/mysql"
 )
 
-var errNoLogDisk = errors.New("--log-disk: on 3.x all tenants share the log's disk")
+var errLogDiskBefore4 = errors.New("--log-disk: on 3.x all tenants share the log's disk")
 
-// Plan is what Create would do on a version, with a word for each thing that only a cluster knows. An empty version is the newest.
-func Plan(assumed string, r Request) (*Report, error) {
-	v, err := version(assumed), r.check()
-	if v.isOld() && r.LogDisk != 0 {
-		err = errors.Join(err, errNoLogDisk)
+// Plan returns what Create would do on a version, with a placeholder for each thing that only a cluster knows.
+// An empty version is the newest.
+func Plan(assumedVersion string, r Request) (*Report, error) {
+	v := version(assumedVersion)
+	problems := r.problems()
+	if v.isBefore4() && r.LogDisk != 0 {
+		problems.Add(errLogDiskBefore4)
 	}
-	if err != nil {
-		return nil, usage.Mark(err)
+	if err := problems.Err(); err != nil {
+		return nil, err
 	}
-	report, resources, unknown := newReport(r.Name, assumed), resourcesOf(r.Name, "xxxxxx"), room{zones: []string{"<zone>"}}
+
+	report := newReport(r.Name, assumedVersion)
 	report.Size = r.Size
-	report.add(v.createUnit(resources, r.Size, unknown))
-	report.add(createPool(resources, unknown))
-	report.add(v.createTenant(r.Name, resources, unknown, nearHosts("<this host>")))
-	report.Statements = append(report.Statements, r.furnishing()...)
+	resources := resourceName(r.Name, "xxxxxx")
+	unknown := freeCapacity{zones: []string{"<zone>"}}
+	report.addInSys(
+		createUnitSQL(v, resources, r.Size, unknown),
+		createPoolSQL(resources, unknown),
+		createTenantSQL(v, r.Name, resources, unknown.zones, localHosts("<this host>")),
+	)
+	report.add(r.setupStatements()...)
+
 	settings, notes := r.settings(v, r.CPUs, 1)
-	for _, s := range settings {
-		report.Statements = append(report.Statements, Change{Scope: s.scope, Name: s.name, Applied: s.value}.apply(r.Name))
+	for _, setting := range settings {
+		change := Change{Scope: setting.scope, Name: setting.name, Applied: setting.value}
+		report.add(change.applyStatement(r.Name))
 	}
-	report.Notes = slices.Concat(notes, []string{"only a cluster can tell whether the sizes fit, which parameters it has, and which of them are the tenant's"})
+	report.Notes = append(report.Notes, notes...)
+	report.notef("only a cluster can tell whether the sizes fit, which parameters it has, " +
+		"and which of them are the tenant's")
 	return report, nil
 }
 
-func resourcesOf(tenant, token string) string { return strings.ToLower(tenant + "_dbdyno_" + token) }
+// resourceName returns the name of a tenant's unit and pool.
+func resourceName(tenant, token string) string { return strings.ToLower(tenant + "_dbdyno_" + token) }
 
-// furnishing is the statements for a new tenant, with stars for the password. Only after that does it let other hosts in.
-func (r *Request) furnishing() (statements []Statement) {
-	if r.Password != "" {
-		statements = []Statement{{r.Name, setPassword + quote(r.Password.String())},
-			{r.Name, "SET GLOBAL " + invited + " = " + quote(cmp.Or(r.AllowHosts, "%"))}}
-	}
-	return append(statements, Statement{r.Name, createDatabase(r.Database)})
+// UnfinishedError is the error of a Create that has left a journal, and perhaps changes to the cluster.
+type UnfinishedError struct {
+	Tenant string
+	Cause  error
 }
 
-// Create makes a tenant and its database, and applies the settings. admin is root's account in the sys tenant.
+func (e *UnfinishedError) Error() string {
+	return fmt.Sprintf("%v\nrun the command again to go on, or `dbdyno tenant revert %s --drop` to undo it",
+		e.Cause, e.Tenant)
+}
+
+func (e *UnfinishedError) Unwrap() error { return e.Cause }
+
+// creation is one call of Create.
+type creation struct {
+	*cluster
+	request Request
+	journal *journal
+	free    freeCapacity
+	// existing is what the cluster had when the call began.
+	existing inventory
+}
+
+// Create makes a tenant and its database, and applies the settings. The admin is root in the sys tenant.
 // With the journal of an earlier Create, finished or not, it does what is missing.
 func Create(ctx context.Context, admin db.Target, r Request) (*Report, error) {
-	if err := r.check(); err != nil {
-		return nil, usage.Mark(err)
+	problems := r.problems()
+	if err := problems.Err(); err != nil {
+		return nil, err
 	}
-	c, err := open(ctx, admin, r.Name)
+	cluster, err := openCluster(ctx, admin, r.Name)
 	if err != nil {
 		return nil, err
 	}
-	defer c.conn.Close()
+	defer cluster.conn.Close()
 	release, err := lockJournal(r.Journal)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	j, free, p, err := c.prepare(ctx, &r)
-	if err != nil {
+
+	c := &creation{cluster: cluster, request: r}
+	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
-	c.report.Journal, c.report.Size = j.path, j.Size
-	if err = c.build(ctx, j, free, p); err == nil {
-		err = c.furnish(ctx, &r, j, free, !p.own)
-	}
-	if err != nil && j.path != "" {
-		err = fmt.Errorf("%w\nrun the command again to go on, or `dbdyno tenant revert %s --drop` to undo it", err, r.Name)
+	c.report.Journal = c.journal.path
+	c.report.Size = c.journal.Size
+	err = c.carryOut(ctx)
+	if err != nil && !c.journal.removed {
+		return c.report, &UnfinishedError{Tenant: r.Name, Cause: err}
 	}
 	return c.report, err
 }
 
 // prepare checks all that can be checked before anything is changed, and then writes the journal.
-func (c *cluster) prepare(ctx context.Context, r *Request) (j *journal, free room, p presence, err error) {
-	if j, err = c.journal(r.Journal); err != nil {
-		return nil, free, p, err
-	}
-	if j == nil {
-		j = &journal{Format: Format, Tenant: r.Name, Version: string(c.version), Cluster: c.identity, Resources: resourcesOf(r.Name, rand.Text()[:6]),
-			Changes: []Change{}, path: journalPath(r.Journal)}
-	}
-	if p, err = c.find(ctx, j.Resources); err == nil {
-		free, err = c.survey(ctx, r.Parameters)
-	}
-	switch {
-	case err != nil:
-	case p.id != "" && !p.own:
-		err = usage.Mark(fmt.Errorf("the cluster has a tenant %s, and no journal in %s says that dbdyno made it; choose another name", r.Name, r.Journal))
-	case c.isOld() && r.LogDisk != 0:
-		err = usage.Mark(errNoLogDisk)
-	case p.unit && r.or(j.Size) != j.Size:
-		err = usage.Mark(fmt.Errorf("the tenant was begun with %s; give the same sizes or none, or first run `dbdyno tenant revert %s --drop`", j.Size, r.Name))
-	case p.pool && free.free.Memory == 0 && free.system+free.assigned > free.limit:
-		err = usage.Mark(fmt.Errorf("a system_memory of %s does not fit beside the tenants' %s in a memory_limit of %s", free.system, free.assigned, free.limit))
-	case p.unit && !p.pool:
-		_, err = free.fit(j.Size, c.version)
-	case !p.unit:
-		j.Size, err = free.fit(r.Size, c.version)
-	}
-	if err == nil {
-		err = c.checkNames(ctx, r)
-	}
+func (c *creation) prepare(ctx context.Context) (err error) {
+	c.journal, err = c.readJournal(c.request.Journal)
 	if err != nil {
-		return nil, free, p, err
+		return err
 	}
-	if !p.own { // what was set on an earlier tenant of this name went with it
-		j.Changes = slices.DeleteFunc(j.Changes, func(change Change) bool { return change.Scope != ClusterParameter })
+	if c.journal == nil {
+		c.journal = c.newJournal()
 	}
-	return j, free, p, j.save()
+	c.existing, err = c.takeInventory(ctx, c.journal.Resources)
+	if err != nil {
+		return err
+	}
+	c.free, err = c.readFreeCapacity(ctx, c.request.Parameters)
+	if err != nil {
+		return err
+	}
+
+	if c.existing.hasForeignTenant() {
+		return usage.Errorf("the cluster has a tenant %s, and no journal in %s says that dbdyno made it; "+
+			"choose another name", c.tenant, c.request.Journal)
+	}
+	if err := c.settleSize(); err != nil {
+		return err
+	}
+	if err := c.checkSettingsExist(ctx); err != nil {
+		return err
+	}
+
+	if !c.existing.hasTenant { // what was set on an earlier tenant of this name went with that tenant
+		c.journal.Changes = slices.DeleteFunc(c.journal.Changes, Change.goesWithTenant)
+	}
+	return c.journal.save()
 }
 
-// checkNames finds the user's own settings that this version lacks.
-func (c *cluster) checkNames(ctx context.Context, r *Request) error {
-	var unknown []error
-	for _, name := range slices.Sorted(maps.Keys(r.Parameters)) {
-		if now, err := c.parameter(ctx, name, false); err != nil {
+func (c *creation) newJournal() *journal {
+	return &journal{
+		Format:    Format,
+		Tenant:    c.tenant,
+		Version:   string(c.version),
+		Cluster:   c.identity,
+		Resources: resourceName(c.tenant, rand.Text()[:6]),
+		Changes:   []Change{},
+		path:      journalPath(c.request.Journal),
+	}
+}
+
+// settleSize puts the size of a new unit in the journal. It checks the size of a unit that exists.
+func (c *creation) settleSize() (err error) {
+	asked := c.request.Size
+	begun := c.journal.Size
+	memory := c.free.memory
+	switch {
+	case c.version.isBefore4() && asked.LogDisk != 0:
+		return usage.Mark(errLogDiskBefore4)
+	case c.existing.hasUnit && asked.withDefaults(begun) != begun:
+		return usage.Errorf("the tenant was begun with %s; give the same sizes or none, "+
+			"or first run `dbdyno tenant revert %s --drop`", begun, c.tenant)
+	case c.existing.hasPool && memory.system+memory.assigned > memory.limit:
+		return usage.Errorf("a system_memory of %s does not fit beside the tenants' %s in a memory_limit of %s",
+			memory.system, memory.assigned, memory.limit)
+	case !c.existing.hasUnit:
+		c.journal.Size, err = c.free.fit(asked, c.version)
+		return err
+	case !c.existing.hasPool: // a unit takes nothing until it is in a pool
+		_, err = c.free.fit(begun, c.version)
+		return err
+	default:
+		return nil
+	}
+}
+
+// checkSettingsExist finds the user's own settings that this version lacks.
+func (c *creation) checkSettingsExist(ctx context.Context) error {
+	var problems usage.Problems
+	for _, name := range slices.Sorted(maps.Keys(c.request.Parameters)) {
+		current, err := c.readSysParameter(ctx, name)
+		if err != nil {
 			return err
-		} else if now.scope == "" {
-			unknown = append(unknown, fmt.Errorf("--set %s: OceanBase %s shows no such parameter; a variable takes --set-global", name, c.version))
+		}
+		if !current.exists() {
+			problems.Addf("--set %s: OceanBase %s shows no such parameter; a variable takes --set-global",
+				name, c.version)
 		}
 	}
+
 	variables, err := db.QueryPairs(ctx, c.conn, showVariables)
 	if err != nil {
 		return fmt.Errorf("read the variables: %w", err)
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Variables)) {
-		if _, known := variables[name]; !known {
-			unknown = append(unknown, fmt.Errorf("--set-global %s: OceanBase %s has no such variable; a parameter takes --set", name, c.version))
+	for _, name := range slices.Sorted(maps.Keys(c.request.Variables)) {
+		if _, ok := variables[name]; !ok {
+			problems.Addf("--set-global %s: OceanBase %s has no such variable; a parameter takes --set",
+				name, c.version)
 		}
 	}
-	return usage.Mark(errors.Join(unknown...))
+	return problems.Err()
 }
 
-const showVariables = "SHOW GLOBAL VARIABLES"
-
-// build makes the unit, the pool and the tenant. If the cluster refuses one, it takes the others back.
-func (c *cluster) build(ctx context.Context, j *journal, free room, p presence) error {
-	var err error
-	if !p.unit {
-		err = c.exec(ctx, c.createUnit(j.Resources, j.Size, free))
-	}
-	if err == nil && !p.pool {
-		err = c.exec(ctx, createPool(j.Resources, free))
-	}
-	if err == nil && !p.own {
-		err = c.exec(ctx, c.createTenant(j.Tenant, j.Resources, free, nearHosts(c.client)))
-	}
-	if !db.RefusedWith(err) || db.RefusedWith(err, timedOut) || len(j.Changes) > 0 {
+func (c *creation) carryOut(ctx context.Context) error {
+	if err := c.exec(ctx, c.missingObjectsSQL()...); err != nil {
+		if surelyRefused(err) && len(c.journal.Changes) == 0 {
+			c.dropPartialWork(ctx)
+		}
 		return err
 	}
-	if p, findErr := c.find(ctx, j.Resources); findErr == nil && !p.own && db.Exec(ctx, c.conn, dropAll(j, p)...) == nil && j.remove() == nil {
-		j.path = ""
-	}
-	return err
+	return c.setUpTenant(ctx)
 }
 
-// The codes that matter here. The last two say that an observer has yet to learn of a new tenant.
-const timedOut, denied, notHere, starting = "4012", "1045", "5150", "8001"
-
-// enter logs in to the tenant, whose root has either no password yet or the one that was asked for.
-func (c *cluster) enter(ctx context.Context, r *Request, isNew bool) (conn db.Conn, err error) {
-	passwords := []db.Secret{r.Password, ""}
-	if isNew {
-		passwords = passwords[1:]
+// missingObjectsSQL returns the statements that create the unit, the pool and the tenant, as far as they are missing.
+func (c *creation) missingObjectsSQL() []string {
+	var statements []string
+	resources := c.journal.Resources
+	if !c.existing.hasUnit {
+		statements = append(statements, createUnitSQL(c.version, resources, c.journal.Size, c.free))
 	}
-	// What ~/.my.cnf or MYSQL_PWD may hold is that of sys.
-	root := rootOf(c.target, r.Name, "oceanbase", "")
-	root.Params = map[string]string{mysql.SkipPassword: "1"}
-	maps.Copy(root.Params, c.target.Params)
-	attempt := func() error {
-		_, conn, err = connect(ctx, root)
-		return err
+	if !c.existing.hasPool {
+		statements = append(statements, createPoolSQL(resources, c.free))
 	}
-	stopped := poll(ctx, time.Minute, func() (bool, error) {
-		for _, password := range passwords {
-			if root.Password = password; !db.RefusedWith(attempt(), denied) {
-				break
-			}
-		}
-		return !db.RefusedWith(err, notHere, starting) && (!isNew || !db.RefusedWith(err, denied)), nil
-	})
-	if db.RefusedWith(err, denied) && !isNew {
-		err = fmt.Errorf("%w; the tenant's own is in DBDYNO_TENANT_PASSWORD or --tenant-password-file", err)
+	if !c.existing.hasTenant {
+		hosts := localHosts(c.clientAddress)
+		statements = append(statements, createTenantSQL(c.version, c.tenant, resources, c.free.zones, hosts))
 	}
-	if err = cmp.Or(err, stopped); err != nil {
-		return nil, fmt.Errorf("log in to the tenant: %w", err)
-	}
-	return conn, nil
+	return statements
 }
 
-func (c *cluster) furnish(ctx context.Context, r *Request, j *journal, free room, isNew bool) error {
-	inside, err := c.enter(ctx, r, isNew)
-	if err != nil {
-		return err
+// dropPartialWork drops the unit and the pool of a tenant that the cluster has refused, and then removes the journal.
+// If any step fails the journal stays, and the command's error says how to go on.
+func (c *creation) dropPartialWork(ctx context.Context) {
+	existing, err := c.takeInventory(ctx, c.journal.Resources)
+	if err != nil || existing.hasTenant {
+		return
 	}
-	defer inside.Close()
-	if !isNew && r.AllowHosts == "" { // hosts that were chosen stay so
-		variables, err := db.QueryPairs(ctx, inside, showVariables)
-		if err != nil {
-			return fmt.Errorf("read the tenant's variables: %w", err)
-		}
-		if variables[invited] != nearHosts(c.client) {
-			r.AllowHosts = variables[invited]
-		}
+	if err := db.Exec(ctx, c.conn, dropSQL(c.journal, existing)...); err != nil {
+		return
 	}
-	for _, statement := range r.furnishing() {
-		sql, secret := statement.SQL, strings.HasPrefix(statement.SQL, setPassword)
-		if secret {
-			sql = setPassword + quote(string(r.Password))
-		}
-		err := db.Exec(ctx, inside, sql)
-		if refusal, refused := errors.AsType[*db.ServerError](err); refused && secret { // whose message may quote it
-			return fmt.Errorf("the tenant refused root's password, with error %s", refusal.Code)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", statement.SQL, err)
-		}
-		c.report.Statements = append(c.report.Statements, statement)
-	}
-	if r.Password == "" {
-		c.note("the tenant's root has no password, and only " + cmp.Or(r.AllowHosts, nearHosts(c.client)) + " may connect; to let other hosts in, run this again with DBDYNO_TENANT_PASSWORD")
-	}
-	settings, notes := r.settings(c.version, j.Size.CPUs, free.units*len(free.zones))
-	c.report.Notes = append(c.report.Notes, notes...)
-	if err := c.apply(ctx, inside, j, settings); err != nil {
-		return err
-	}
-	c.report.Exists, c.report.Target = true, rootOf(c.target, r.Name, r.Database, r.Password)
-	c.report.URL = c.report.Target.String()
-	return nil
+	_ = c.journal.remove()
 }

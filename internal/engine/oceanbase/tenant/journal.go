@@ -30,26 +30,34 @@ type Change struct {
 	Name     string `json:"name"`
 	Original string `json:"original"`
 	Applied  string `json:"applied"`
-	// Previous is what earlier commands applied, and what it may still be if this one was killed.
+	// Previous has the values that earlier commands applied. After a kill, the setting may still have one.
 	Previous []string `json:"previous,omitempty"`
-	// Now is only in a report.
+	// Now is the present value. Only a report has it.
 	Now string `json:"now,omitempty"`
 }
 
-// journal is on the disk before each statement that it would take to undo.
+func (c Change) isOfSameSetting(other Change) bool {
+	return c.Scope == other.Scope && c.Name == other.Name
+}
+
+// goesWithTenant reports whether dropping the tenant undoes the change.
+func (c Change) goesWithTenant() bool { return c.Scope != ClusterParameter }
+
+// journal is tenant.json. It is on the disk before each statement that it would take to undo.
 type journal struct {
 	Format  int    `json:"format"`
 	Tenant  string `json:"tenant"`
 	Version string `json:"version"`
 	// Cluster is when the sys tenant was made, which tells this cluster from another at the same address.
 	Cluster string `json:"cluster"`
-	// Resources names both the unit and the pool. Its end is random, so whatever has that name is dbdyno's,
-	// and so is a tenant that has that pool.
+	// Resources names both the unit and the pool. Its end is random, so whatever has that name is dbdyno's, and so is a
+	// tenant that has that pool.
 	Resources string   `json:"resources"`
 	Size      Size     `json:"size"`
 	Changes   []Change `json:"changes"`
 
-	path string
+	path    string
+	removed bool
 }
 
 func journalPath(directory string) string { return filepath.Join(directory, "tenant.json") }
@@ -64,12 +72,23 @@ func readJournal(directory, tenant string) (*journal, error) {
 	case err != nil:
 		return nil, err
 	case j.Tenant != tenant:
-		return nil, fmt.Errorf("%s is the journal of the tenant %s; give each tenant a directory of its own", path, j.Tenant)
-	case !settingName.MatchString(j.Resources) || slices.ContainsFunc(j.Changes, func(c Change) bool { return !settingName.MatchString(c.Name) }):
+		return nil, fmt.Errorf("%s is the journal of the tenant %s; give each tenant a directory of its own",
+			path, j.Tenant)
+	case !j.hasPlainNames():
 		return nil, fmt.Errorf("%s holds a name that dbdyno did not write", path)
 	}
 	j.path = path
 	return j, nil
+}
+
+// hasPlainNames reports whether the journal's names are safe to put into SQL.
+func (j *journal) hasPlainNames() bool {
+	for _, change := range j.Changes {
+		if !settingName.MatchString(change.Name) {
+			return false
+		}
+	}
+	return settingName.MatchString(j.Resources)
 }
 
 func (j *journal) save() error {
@@ -83,17 +102,44 @@ func (j *journal) remove() error {
 	if err := errors.Join(os.Remove(j.path), durable.Sync(filepath.Dir(j.path))); err != nil {
 		return fmt.Errorf("remove the journal: %w", err)
 	}
+	j.removed = true
 	return nil
 }
 
-// intend records a change before it is made. A setting keeps the original of its first.
-func (j *journal) intend(change Change) error {
-	if i := slices.IndexFunc(j.Changes, func(c Change) bool { return c.Scope == change.Scope && c.Name == change.Name }); i < 0 {
+// record stores a change before it is made. A setting keeps the original value of its first change.
+func (j *journal) record(change Change) error {
+	i := slices.IndexFunc(j.Changes, change.isOfSameSetting)
+	if i < 0 {
 		j.Changes = append(j.Changes, change)
-	} else if c := &j.Changes[i]; c.Applied != change.Applied {
-		c.Previous, c.Applied = append(c.Previous, c.Applied), change.Applied
+		return j.save()
+	}
+	if earlier := &j.Changes[i]; earlier.Applied != change.Applied {
+		earlier.Previous = append(earlier.Previous, earlier.Applied)
+		earlier.Applied = change.Applied
 	}
 	return j.save()
+}
+
+// forget takes a change that has been undone out of the journal.
+func (j *journal) forget(change Change) error {
+	j.Changes = slices.DeleteFunc(j.Changes, change.isOfSameSetting)
+	return j.save()
+}
+
+// changesInForce returns a copy of the changes, which is never nil. The tenant's own count only with the tenant.
+func (j *journal) changesInForce(withTenant bool) []Change {
+	changes := append([]Change{}, j.Changes...)
+	if withTenant {
+		return changes
+	}
+	return slices.DeleteFunc(changes, Change.goesWithTenant)
+}
+
+// changesToUndo is changesInForce with the last change first.
+func (j *journal) changesToUndo(tenantStays bool) []Change {
+	changes := j.changesInForce(tenantStays)
+	slices.Reverse(changes)
+	return changes
 }
 
 func lockJournal(directory string) (release func(), err error) {

@@ -11,10 +11,13 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/db/mysql"
-	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/obinfo"
 )
+
+// sysTenant is the tenant from which all others are managed.
+const sysTenant = "sys"
 
 // Size is what a tenant has on each of its observers.
 type Size struct {
@@ -24,8 +27,22 @@ type Size struct {
 	LogDisk bytesize.Size `json:"log_disk_bytes"`
 }
 
-func (s Size) or(other Size) Size {
-	return Size{cmp.Or(s.CPUs, other.CPUs), cmp.Or(s.Memory, other.Memory), cmp.Or(s.LogDisk, other.LogDisk)}
+// ParseSize reads a part of a Size. It keeps 0GB from passing for the default, which is all that is free.
+func ParseSize(text string) (bytesize.Size, error) {
+	size, err := bytesize.Parse(text)
+	if err == nil && size == 0 {
+		return 0, errors.New("give a size above 0")
+	}
+	return size, err
+}
+
+// withDefaults fills in the parts that are zero.
+func (s Size) withDefaults(defaults Size) Size {
+	return Size{
+		CPUs:    cmp.Or(s.CPUs, defaults.CPUs),
+		Memory:  cmp.Or(s.Memory, defaults.Memory),
+		LogDisk: cmp.Or(s.LogDisk, defaults.LogDisk),
+	}
 }
 
 func (s Size) String() string {
@@ -41,95 +58,93 @@ type Request struct {
 	Name, Database string
 	// Size is zero in the parts that are to be all that is free.
 	Size
-	// Password is that of its root. Without one, only this host and the observers' own may connect.
+	// Password is the password of the tenant's root. Without one, only this host and the observers' own may connect.
 	Password db.Secret
 	// AllowHosts is a list for ob_tcp_invited_nodes. With a password, the default is any host.
 	AllowHosts string
-	// Parameters and Variables are set beside those for benchmarks, or in their place.
+	// Parameters and Variables are set beside the settings for benchmarks, or in their place.
 	Parameters, Variables map[string]string
 	// Journal is a directory for this tenant alone, which is made if need be.
 	Journal string
 }
 
-// Statement is SQL, with the tenant that it is run in. It holds no password.
-type Statement struct {
-	Tenant string `json:"tenant"`
-	SQL    string `json:"sql"`
-}
-
-// Report is what a command did, would do, or found.
-type Report struct {
-	Tenant  string `json:"tenant"`
-	Version string `json:"version"`
-	// Exists is true if the tenant that dbdyno made is there when the command ends.
-	Exists bool `json:"exists"`
-	// URL leads to the tenant's database, and Target too, with the password.
-	URL        string      `json:"url,omitempty"`
-	Target     db.Target   `json:"-"`
-	Size       Size        `json:"size"`
-	Statements []Statement `json:"statements"`
-	Changes    []Change    `json:"changes"`
-	Notes      []string    `json:"notes"`
-	Journal    string      `json:"journal,omitempty"`
-}
-
-func newReport(name, version string) *Report {
-	return &Report{Tenant: name, Version: version, Statements: []Statement{}, Changes: []Change{}, Notes: []string{}}
-}
-
-// add is for a statement in sys.
-func (r *Report) add(sql string) { r.Statements = append(r.Statements, Statement{sys, sql}) }
-
-const sys = "sys"
-
 var (
-	// A name leaves room for what is added to it for the unit and the pool.
+	// plainName leaves room for what is added to a name for the unit and the pool.
 	plainName   = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,47}$`)
 	settingName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 	hostList    = regexp.MustCompile(`^[\w.:%/]+(,[\w.:%/]+)*$`)
+
+	reservedNames = []string{sysTenant, "all", "all_user", "all_meta", "diag"}
 )
 
-// CheckName refuses what cannot be the name of a tenant for benchmarks.
-func CheckName(name string) error {
-	if !plainName.MatchString(name) || slices.Contains([]string{sys, "all", "all_user", "all_meta", "diag"}, strings.ToLower(name)) {
-		return fmt.Errorf("%q cannot name a tenant; use up to 48 letters, digits and _, beginning with a letter, and none of OceanBase's own names", name)
+// checkName refuses what cannot be the name of a tenant for benchmarks.
+func checkName(name string) error {
+	if !plainName.MatchString(name) || slices.Contains(reservedNames, strings.ToLower(name)) {
+		return fmt.Errorf("%q cannot name a tenant; use up to 48 letters, digits and _, beginning with a letter, "+
+			"and none of OceanBase's own names", name)
 	}
 	return nil
 }
 
-// check finds what no cluster would take.
-func (r *Request) check() error {
-	errs := []error{CheckName(r.Name)}
-	problem := func(wrong bool, text string) {
-		if wrong {
-			errs = append(errs, errors.New(text))
-		}
+// problems finds what no cluster would take.
+func (r *Request) problems() usage.Problems {
+	var problems usage.Problems
+	problems.Add(checkName(r.Name))
+	if !plainName.MatchString(r.Database) {
+		problems.Addf("--database: use up to 48 letters, digits and _, beginning with a letter")
 	}
-	problem(!plainName.MatchString(r.Database), "--database: use up to 48 letters, digits and _, beginning with a letter")
-	problem(r.CPUs < 0, "--cpus: give a number from 1")
-	problem(r.Memory != 0 && r.Memory < leastMemory, "--memory: a unit needs at least "+leastMemory.String())
-	problem(r.LogDisk != 0 && r.LogDisk < leastLogDisk, "--log-disk: a unit needs at least "+leastLogDisk.String())
-	problem(r.AllowHosts != "" && !hostList.MatchString(r.AllowHosts), "--allow-hosts: give addresses with commas, as in 10.0.0.%,10.1.0.0/16")
-	problem(r.AllowHosts != "" && r.Password == "", "--allow-hosts would let other hosts in as a root without a password; set DBDYNO_TENANT_PASSWORD")
-	problem(strings.ContainsRune(string(r.Password), 0), "the tenant's password holds a zero byte")
-	problem(r.Variables[invited] != "", "--set-global "+invited+": use --allow-hosts")
-	for _, settings := range []map[string]string{r.Parameters, r.Variables} {
-		for _, name := range slices.Sorted(maps.Keys(settings)) {
-			problem(!settingName.MatchString(name), fmt.Sprintf("%q is not the name of a setting", name))
-			problem(db.LooksSecret(name, settings[name]) || engine.IsOceanBaseSecret(name, settings[name]), name+" may hold a secret, which the journal would keep; set it yourself")
-		}
-	}
-	return errors.Join(errs...)
+	r.checkSize(&problems)
+	r.checkAccess(&problems)
+	checkSettings(r.Parameters, &problems)
+	checkSettings(r.Variables, &problems)
+	return problems
 }
 
-// rootOf is the account of a tenant's root, by the same way as sys was reached.
-func rootOf(admin db.Target, tenant, database string, password db.Secret) db.Target {
-	admin.User = mysql.Account{User: "root", Tenant: tenant, Cluster: mysql.ParseAccount(admin.User).Cluster}.String()
-	admin.Scheme, admin.Database, admin.Password = db.OceanBase, database, password
-	return admin
+func (r *Request) checkSize(problems *usage.Problems) {
+	if r.CPUs < 0 {
+		problems.Addf("--cpus: give a number from 1")
+	}
+	if r.Memory != 0 && r.Memory < leastMemory {
+		problems.Addf("--memory: a unit needs at least %s", leastMemory)
+	}
+	if r.LogDisk != 0 && r.LogDisk < leastLogDisk {
+		problems.Addf("--log-disk: a unit needs at least %s", leastLogDisk)
+	}
 }
 
-// quote makes a literal for a session with the default sql_mode, where a backslash escapes.
-func quote(text string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(text) + "'"
+func (r *Request) checkAccess(problems *usage.Problems) {
+	if r.AllowHosts != "" && !hostList.MatchString(r.AllowHosts) {
+		problems.Addf("--allow-hosts: give addresses with commas, as in %s", "10.0.0.%,10.1.0.0/16")
+	}
+	if r.AllowHosts != "" && r.Password == "" {
+		problems.Addf("--allow-hosts would let other hosts in as a root without a password; set %s", PasswordVariable)
+	}
+	if strings.ContainsRune(string(r.Password), 0) {
+		problems.Addf("the tenant's password holds a zero byte")
+	}
+	if r.Variables[invitedNodes] != "" {
+		problems.Addf("--set-global %s: use --allow-hosts", invitedNodes)
+	}
+}
+
+func checkSettings(settings map[string]string, problems *usage.Problems) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if !settingName.MatchString(name) {
+			problems.Addf("%q is not the name of a setting", name)
+		}
+		if value := settings[name]; db.LooksSecret(name, value) || obinfo.IsSecret(name, value) {
+			problems.Addf("%s may hold a secret, which the journal would keep; set it yourself", name)
+		}
+	}
+}
+
+// rootTarget returns the target of a tenant's root, who is reached by the same way as sys was.
+func rootTarget(admin db.Target, tenant, database string, password db.Secret) db.Target {
+	account := obinfo.Account{User: "root", Tenant: tenant, Cluster: obinfo.ParseAccount(admin.User).Cluster}
+	root := admin
+	root.Scheme = obinfo.Scheme
+	root.User = account.String()
+	root.Database = database
+	root.Password = password
+	return root
 }
