@@ -5,6 +5,7 @@ package textlayout
 import (
 	"math"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 
@@ -79,4 +80,14 @@ func Join(lines []string) string {
 		text.WriteString(line + "\n")
 	}
 	return text.String()
+}
+
+// Clip keeps the first width columns of text, and appends an ellipsis if there was more. Unlike Truncate, it leaves
+// line breaks and control characters as they are, for output that escapes them itself.
+func Clip(text string, width int) string {
+	if Width(text) <= width {
+		return text
+	}
+	kept := utf8.RuneCountInString(widths.Truncate(wording.OneLine(text), width, ""))
+	return string([]rune(text)[:kept]) + "…"
 }

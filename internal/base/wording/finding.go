@@ -12,5 +12,5 @@ func Finding(found finding.Finding) string {
 	if found.File == "" {
 		return Plain(fmt.Sprintf("%s: %s", found.Severity, found.Message))
 	}
-	return OneLine(fmt.Sprintf("%s: %s: %s [%s]", found.Place, found.Severity, found.Message, found.ID))
+	return OneLine(found.String())
 }

@@ -17,7 +17,10 @@ import (
 //go:embed chart.css
 var CSS string
 
-// Color is one of the palette.
+// Drawing is the markup of a chart, with all its text escaped.
+type Drawing = template.HTML
+
+// Color is a colour of the palette. The style sheet has a class for each, named c0, c1 and so on.
 type Color uint8
 
 // The palette.
@@ -32,55 +35,79 @@ const (
 	Grey
 )
 
-// Nth is the colour of the nth of several things that have none of their own.
-func Nth(n int) Color { return Color(n % int(Grey+1)) }
+// Nth returns a colour for the nth of several things that have none of their own.
+func Nth(n int) Color {
+	return Color(n % int(Grey+1))
+}
 
-// canvas is markup in the making. Text from outside goes through escape.
+// units is the size of a plot's own coordinates, in both directions.
+const units = 2000
+
+// canvas collects markup. Text from outside must go through escape.
 type canvas struct{ strings.Builder }
 
-func (c *canvas) printf(format string, args ...any) { _, _ = fmt.Fprintf(c, format, args...) }
+func (c *canvas) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(c, format, args...)
+}
 
-func (c *canvas) html() template.HTML { return template.HTML(c.String()) }
+func (c *canvas) drawing() Drawing {
+	return Drawing(c.String())
+}
 
-// stretched opens a drawing of so many units that fills its parent.
-func (c *canvas) stretched(width, height int) {
+// openStretched opens an svg element with its own coordinates, which stretches to fill its parent.
+func (c *canvas) openStretched(width, height int) {
 	c.printf(`<svg viewBox="0 0 %d %d" preserveAspectRatio="none">`, width, height)
 }
 
-func escape(text string) string { return html.EscapeString(strings.ToValidUTF8(text, "\uFFFD")) }
-
-func shorten(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return text
+// openPlot opens the svg element that holds a plot and its labels.
+func (c *canvas) openPlot(height int, title string) {
+	c.printf(`<svg class="plot" height="%d" role="img" aria-label="%s">`, height, escape(title))
 }
 
+// openKey opens the line above a plot, which begins with the unit.
+func (c *canvas) openKey(unit string) {
+	c.printf(`<div class="key"><span class="unit">%s</span>`, escape(unit))
+}
+
+// keyEntry names a colour in the key. shape is the class that draws its sample.
+func (c *canvas) keyEntry(shape string, color Color, name string) {
+	c.printf(`<span class="%s c%d">%s</span>`, shape, color, escape(name))
+}
+
+func escape(text string) string {
+	return html.EscapeString(strings.ToValidUTF8(text, "\uFFFD"))
+}
+
+// decimals writes a number with at most so many decimal places.
 func decimals(x float64, places int) string {
 	scale := math.Pow10(places)
-	return strconv.FormatFloat(math.Round(x*scale)/scale+0, 'f', -1, 64)
+	rounded := math.Round(x*scale)/scale + 0 // adding 0 turns -0 into 0
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
-// percent is a share of the width or the height.
-func percent(share float64) string { return decimals(100*share, 2) + "%" }
+// percent writes a share of the width or the height.
+func percent(share float64) string {
+	return decimals(100*share, 2) + "%"
+}
 
-// Part is a piece of a bar, in percent of its full length.
+// Part is a piece of a bar, in percent of the bar's full length.
 type Part struct {
 	Percent float64
 	Color   Color
 }
 
-// Bar is a bar for a row of a table, which gives its name and its figure.
-func Bar(parts ...Part) template.HTML {
+// Bar draws a bar for a row of a table. The row must give its name and its figure.
+func Bar(parts ...Part) Drawing {
 	var c canvas
 	c.printf(`<svg class="bar" aria-hidden="true">`)
-	at := 0.0
+	start := 0.0
 	for _, part := range parts {
 		if part.Percent > 0 {
-			c.printf(`<rect class="c%d" x="%s" width="%s" height="100%%"/>`, part.Color, percent(at/100), percent(part.Percent/100))
-			at += part.Percent
+			c.printf(`<rect class="c%d" x="%s" width="%s" height="100%%"/>`,
+				part.Color, percent(start/100), percent(part.Percent/100))
+			start += part.Percent
 		}
 	}
 	c.printf(`</svg>`)
-	return c.html()
+	return c.drawing()
 }

@@ -1,86 +1,136 @@
 package chart
 
 import (
-	"cmp"
-	"html/template"
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/textlayout"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// These bound a flame graph's size, whatever the profile's.
+// These bound the size of a flame graph, however large the profile.
 const (
-	mostFrames  = 2500
-	deepest     = 128
-	longestName = 140
+	maxFrames    = 2500
+	maxDepth     = 128
+	maxNameWidth = 140
 )
 
+const (
+	frameHeight = 17 // in pixels
+	userColor   = Blue
+	kernelColor = Orange
+)
+
+// box is a frame in the graph. It begins after from samples, and is as wide as its own samples.
 type box struct {
 	result.Frame
 	depth         int
 	from, samples int64
 }
 
-// Flame draws stacks with the outermost frames on top. Frames under the returned percentage are left out.
-func Flame(stacks []result.Stack) (drawing template.HTML, least float64) {
-	kernel := map[bool]int{true: 1}
-	stacks = slices.SortedFunc(slices.Values(stacks), func(a, b result.Stack) int {
-		return slices.CompareFunc(a.Frames, b.Frames, func(a, b result.Frame) int {
-			if a == b {
-				return 0
-			}
-			return cmp.Or(strings.Compare(a.Name, b.Name), kernel[a.Kernel]-kernel[b.Kernel])
-		})
+// Flame draws stacks with the outermost frames on top. It leaves out frames with less than minPercent of the samples.
+func Flame(stacks []result.Stack) (drawing Drawing, minPercent float64) {
+	stacks = slices.Clone(stacks)
+	slices.SortFunc(stacks, func(a, b result.Stack) int {
+		return slices.CompareFunc(a.Frames, b.Frames, compareFrames)
 	})
 	total := 0.0
 	for _, stack := range stacks {
 		total += float64(stack.Samples)
 	}
-	var boxes []box
-	for least = 0.1; ; least *= 2 {
-		if boxes = layOut(nil, stacks, 0, 0, total*least/100); len(boxes) <= mostFrames {
-			break
+
+	for minPercent = 0.1; ; minPercent *= 2 {
+		layout := flameLayout{minSamples: total * minPercent / 100}
+		layout.add(stacks, 0, 0)
+		if len(layout.boxes) <= maxFrames {
+			return drawFlame(layout.boxes, total), minPercent
 		}
 	}
+}
+
+// compareFrames orders frames by name, and a user frame before a kernel frame of the same name.
+func compareFrames(a, b result.Frame) int {
+	switch {
+	case a.Name != b.Name:
+		return strings.Compare(a.Name, b.Name)
+	case a.Kernel == b.Kernel:
+		return 0
+	case a.Kernel:
+		return 1
+	default:
+		return -1
+	}
+}
+
+type flameLayout struct {
+	minSamples float64
+	boxes      []box
+}
+
+// add lays out sorted stacks that have the same frames above depth. They begin after from samples.
+func (l *flameLayout) add(stacks []result.Stack, depth int, from int64) {
+	for len(stacks) > 0 && depth < maxDepth {
+		if depth >= len(stacks[0].Frames) { // the stack ends in the frame above
+			from += stacks[0].Samples
+			stacks = stacks[1:]
+			continue
+		}
+
+		frame := stacks[0].Frames[depth]
+		var count int
+		var samples int64
+		for count < len(stacks) && stacks[count].Frames[depth] == frame {
+			samples += stacks[count].Samples
+			count++
+		}
+		if float64(samples) >= l.minSamples {
+			l.boxes = append(l.boxes, box{Frame: frame, depth: depth, from: from, samples: samples})
+			l.add(stacks[:count], depth+1, from)
+		}
+		from += samples
+		stacks = stacks[count:]
+	}
+}
+
+func drawFlame(boxes []box, totalSamples float64) Drawing {
 	rows := 0
 	for _, b := range boxes {
 		rows = max(rows, b.depth+1)
 	}
+
 	var c canvas
-	c.printf(`<div class="chart flame"><div class="key"><span class="unit">width is the share of samples</span><span class="solid c%d">user</span><span class="solid c%d">kernel</span></div>`, Blue, Orange)
-	c.printf(`<svg height="%d" role="img" aria-label="Flame graph">`, 17*rows)
+	c.printf(`<div class="chart flame">`)
+	c.openKey("width is the share of samples")
+	c.keyEntry("solid", userColor, "user")
+	c.keyEntry("solid", kernelColor, "kernel")
+	c.printf(`</div><svg height="%d" role="img" aria-label="Flame graph">`, frameHeight*rows)
 	for _, b := range boxes {
-		share, color := float64(b.samples)/total, Blue
-		if b.Kernel {
-			color = Orange
-		}
-		// An svg of its own cuts the name off at the frame's edge.
-		c.printf(`<svg class="c%d" x="%s" y="%s" width="%s" height="%s"><title>%s: %s</title><rect width="100%%" height="100%%"/>`, color,
-			percent(float64(b.from)/total), percent(float64(b.depth)/float64(rows)), percent(share), percent(1/float64(rows)), escape(shorten(b.Name, longestName)), percent(share))
-		if share >= 0.02 {
-			c.printf(`<text class="%s" x="3" y="50%%" dy="4">%s</text>`, map[bool]string{true: "medium"}[share < 0.08], escape(shorten(b.Name, min(int(200*share), longestName))))
-		}
-		c.printf(`</svg>`)
+		b.draw(&c, totalSamples, float64(rows))
 	}
 	c.printf(`</svg></div>`)
-	return c.html(), least
+	return c.drawing()
 }
 
-// layOut takes sorted stacks that agree in their frames above a depth.
-func layOut(boxes []box, stacks []result.Stack, depth int, from int64, least float64) []box {
-	for len(stacks) > 0 && depth < deepest {
-		n, samples := 1, stacks[0].Samples
-		if depth < len(stacks[0].Frames) {
-			frame := stacks[0].Frames[depth]
-			for ; n < len(stacks) && stacks[n].Frames[depth] == frame; n++ {
-				samples += stacks[n].Samples
-			}
-			if float64(samples) >= least {
-				boxes = layOut(append(boxes, box{frame, depth, from, samples}), stacks[:n], depth+1, from, least)
-			}
-		}
-		stacks, from = stacks[n:], from+samples
+func (b *box) draw(c *canvas, totalSamples, rows float64) {
+	share := float64(b.samples) / totalSamples
+	color := userColor
+	if b.Kernel {
+		color = kernelColor
 	}
-	return boxes
+	x := percent(float64(b.from) / totalSamples)
+	y := percent(float64(b.depth) / rows)
+
+	// An svg element of its own cuts the name off at the frame's edge.
+	c.printf(`<svg class="c%d" x="%s" y="%s" width="%s" height="%s">`, color, x, y, percent(share), percent(1/rows))
+	c.printf(`<title>%s: %s</title>`, escape(textlayout.Clip(b.Name, maxNameWidth)), percent(share))
+	c.printf(`<rect width="100%%" height="100%%"/>`)
+	if share >= 0.02 {
+		class := ""
+		if share < 0.08 {
+			class = "medium" // a narrow screen has no room for the name
+		}
+		name := textlayout.Clip(b.Name, min(int(200*share), maxNameWidth))
+		c.printf(`<text class="%s" x="3" y="50%%" dy="4">%s</text>`, class, escape(name))
+	}
+	c.printf(`</svg>`)
 }

@@ -1,20 +1,18 @@
 package chart
 
-import (
-	"html/template"
-	"math"
-)
+import "math"
 
-// HeatMap is rows of percentages over a horizontal axis, which must have its Min and Max.
+// HeatMap shows rows of percentages as shades over a horizontal axis.
 type HeatMap struct {
 	Title, Unit string
-	X           Axis
-	// Columns is what each value of a row covers.
+	// X must have its Min and Max.
+	X Axis
+	// Columns holds the span that each value of a row covers.
 	Columns []Span
 	Groups  []HeatGroup
 }
 
-// HeatGroup is rows under a heading.
+// HeatGroup is some rows under a heading.
 type HeatGroup struct {
 	Name string
 	Rows []HeatRow
@@ -26,68 +24,102 @@ type HeatRow struct {
 	Values []float64
 }
 
-const shades = 10
+const (
+	shades  = 10
+	noShade = -1
 
-// HTML draws the map. Rows grow thinner as they grow many, and then only some are labelled.
-func (h HeatMap) HTML() template.HTML {
-	rows := 0
+	// These are in pixels.
+	heatMapHeight = 384 // of all rows together, unless that makes a row too thin or too thick
+	minRowHeight  = 2
+	maxRowHeight  = 16
+	labelHeight   = 14
+)
+
+// Draw draws the map. The more rows there are, the thinner they get, and then only some are labelled.
+func (h HeatMap) Draw() Drawing {
+	rowCount := 0
 	for _, group := range h.Groups {
-		rows += len(group.Rows)
+		rowCount += len(group.Rows)
 	}
-	height := min(max(384/max(rows, 1), 2), 16)
+	rowHeight := min(max(heatMapHeight/max(rowCount, 1), minRowHeight), maxRowHeight)
+
 	var c canvas
-	c.printf(`<div class="chart heat"><div class="key"><span class="unit">%s</span><span class="scale">0`, escape(h.Unit))
+	c.printf(`<div class="chart heat">`)
+	h.drawKey(&c)
+	for i, group := range h.Groups {
+		c.printf(`<div class="group">%s</div>`, escape(group.Name))
+		c.openPlot(rowHeight*len(group.Rows), h.Title)
+		drawRowLabels(&c, group.Rows, rowHeight)
+		if i == len(h.Groups)-1 {
+			c.drawXAxis(h.X)
+		}
+		c.openStretched(units, len(group.Rows))
+		h.drawCells(&c, group.Rows)
+		c.printf(`</svg></svg>`)
+	}
+	c.printf(`</div>`)
+	return c.drawing()
+}
+
+func (h HeatMap) drawKey(c *canvas) {
+	c.openKey(h.Unit)
+	c.printf(`<span class="scale">0`)
 	for shade := range shades {
 		c.printf(`<i class="h%d"></i>`, shade)
 	}
 	c.printf(`100</span></div>`)
-	for n, group := range h.Groups {
-		c.printf(`<div class="group">%s</div><svg class="plot" height="%d" role="img" aria-label="%s">`, escape(group.Name), height*len(group.Rows), escape(h.Title))
-		stride := 1
-		for stride*height < 14 {
-			stride *= 2
-		}
-		for i := 0; i < len(group.Rows); i += stride {
-			c.printf(`<text class="y" x="-7" y="%d">%s</text>`, i*height+height/2+4, escape(group.Rows[i].Label))
-		}
-		if n == len(h.Groups)-1 {
-			c.across(h.X)
-		}
-		c.stretched(units, len(group.Rows))
-		h.cells(&c, group.Rows)
-		c.printf(`</svg></svg>`)
-	}
-	c.printf(`</div>`)
-	return c.html()
 }
 
-// cells makes one path of each shade, with a stroke for each run of cells.
-func (h HeatMap) cells(c *canvas, rows []HeatRow) {
-	var paths [shades]canvas
-	var pens [shades]struct{ x, y int }
-	shadeOf := func(value float64) int {
-		if math.IsNaN(value) {
-			return -1
-		}
-		return int(min(max(value*shades/100, 0), shades-1))
+func drawRowLabels(c *canvas, rows []HeatRow, rowHeight int) {
+	stride := 1
+	for stride*rowHeight < labelHeight {
+		stride *= 2
 	}
+	for i := 0; i < len(rows); i += stride {
+		baseline := i*rowHeight + rowHeight/2 + 4
+		c.printf(`<text class="y" x="-7" y="%d">%s</text>`, baseline, escape(rows[i].Label))
+	}
+}
+
+// strokes is a path of horizontal strokes. It moves in relative steps, which are shorter to write.
+type strokes struct {
+	path canvas
+	x, y int
+}
+
+func (s *strokes) add(from, to, y int) {
+	s.path.printf("m%d %dh%d", from-s.x, y-s.y, to-from)
+	s.x = to
+	s.y = y
+}
+
+// drawCells draws one path for each shade, with a stroke for each run of neighbouring cells.
+func (h HeatMap) drawCells(c *canvas, rows []HeatRow) {
+	var byShade [shades]strokes
 	for y, row := range rows {
 		for first := 0; first < len(row.Values); {
-			shade, last := shadeOf(row.Values[first]), first
+			shade := shadeOf(row.Values[first])
+			last := first
 			for last+1 < len(row.Values) && shadeOf(row.Values[last+1]) == shade {
 				last++
 			}
-			if shade >= 0 {
-				from, to, pen := int(units*h.X.share(h.Columns[first].From)), int(units*h.X.share(h.Columns[last].To)), &pens[shade]
-				paths[shade].printf("m%d %dh%d", from-pen.x, y-pen.y, to-from)
-				pen.x, pen.y = to, y
+			if shade != noShade {
+				byShade[shade].add(h.X.position(h.Columns[first].From), h.X.position(h.Columns[last].To), y)
 			}
 			first = last + 1
 		}
 	}
-	for shade := range paths {
-		if paths[shade].Len() > 0 {
-			c.printf(`<path class="h%d" d="M0 .5%s"/>`, shade, &paths[shade])
+
+	for shade := range byShade {
+		if path := &byShade[shade].path; path.Len() > 0 {
+			c.printf(`<path class="h%d" d="M0 .5%s"/>`, shade, path)
 		}
 	}
+}
+
+func shadeOf(percentage float64) int {
+	if math.IsNaN(percentage) {
+		return noShade
+	}
+	return int(min(max(percentage*shades/100, 0), shades-1))
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/progress"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -47,8 +46,11 @@ func TestAPipeGetsPlainLines(t *testing.T) {
 }
 
 func TestAResumedLoadsRateLeavesOutWhatWasThere(t *testing.T) {
-	load := progress.Load{TotalRows: 10000, SkippedRows: 5000, Rows: 6000}
-	_, line := describeLoad(load, 10*time.Second)
+	var progress result.LoadProgress
+	progress.TotalRows.Store(10000)
+	progress.SkippedRows.Store(5000)
+	progress.Rows.Store(6000)
+	_, line := describeLoad(&progress, 10*time.Second)
 	if line != "60% of 10,000 rows, 100 rows/s, 40s left" {
 		t.Error(line)
 	}

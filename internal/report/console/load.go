@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/progress"
 	"github.com/dbdyno/dbdyno/internal/base/wording"
+	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 const (
@@ -15,8 +15,8 @@ const (
 	loadViewPeriod = 200 * time.Millisecond
 )
 
-// FollowLoad shows a load's progress, which it reads from snapshot, until stop is called.
-func (c *Console) FollowLoad(snapshot func() progress.Load) (stop func()) {
+// WatchLoad shows a load's progress until stop is called.
+func (c *Console) WatchLoad(progress *result.LoadProgress) (stop func()) {
 	period := loadLinePeriod
 	if c.Live() {
 		period = loadViewPeriod
@@ -32,13 +32,12 @@ func (c *Console) FollowLoad(snapshot func() progress.Load) (stop func()) {
 		for {
 			select {
 			case <-stopping:
-				c.announceDropped(snapshot().Dropped, announced)
+				c.announceDropped(progress, announced)
 				c.Clear()
 				return
 			case <-ticker.C:
-				load := snapshot()
-				announced = c.announceDropped(load.Dropped, announced)
-				c.DrawLoad(load, time.Since(start))
+				announced = c.announceDropped(progress, announced)
+				c.ShowLoad(progress, time.Since(start))
 			}
 		}
 	}()
@@ -51,17 +50,18 @@ func (c *Console) FollowLoad(snapshot func() progress.Load) (stop func()) {
 }
 
 // announceDropped names the dropped tables that have not been announced yet. It returns how many have been now.
-func (c *Console) announceDropped(dropped []string, announced int) int {
-	if len(dropped) <= announced {
+func (c *Console) announceDropped(progress *result.LoadProgress, announced int) int {
+	dropped := progress.Dropped.Load()
+	if dropped == nil || len(*dropped) <= announced {
 		return announced
 	}
-	c.Printf("Dropped %s.", strings.Join(dropped[announced:], ", "))
-	return len(dropped)
+	c.Printf("Dropped %s.", strings.Join((*dropped)[announced:], ", "))
+	return len(*dropped)
 }
 
-// DrawLoad shows a load's progress once.
-func (c *Console) DrawLoad(load progress.Load, elapsed time.Duration) {
-	done, line := describeLoad(load, elapsed)
+// ShowLoad shows a load's progress once.
+func (c *Console) ShowLoad(progress *result.LoadProgress, elapsed time.Duration) {
+	done, line := describeLoad(progress, elapsed)
 	if !c.Live() {
 		c.Printf("load: %s", line)
 		return
@@ -70,31 +70,36 @@ func (c *Console) DrawLoad(load progress.Load, elapsed time.Duration) {
 }
 
 // describeLoad returns the share of the current stage that is done, and a line about it.
-func describeLoad(load progress.Load, elapsed time.Duration) (done float64, line string) {
+func describeLoad(progress *result.LoadProgress, elapsed time.Duration) (done float64, line string) {
 	soFar := wording.Clock(elapsed) + " so far"
-	switch {
-	case load.Awaited != "":
-		return 0, "waiting for " + load.Awaited + ", " + soFar
-	case load.TotalSteps > 0:
-		done = float64(load.Steps) / float64(load.TotalSteps)
-		return done, fmt.Sprintf("indexes and statistics, %d of %d steps, %s", load.Steps, load.TotalSteps, soFar)
-	case load.TotalRows == 0 || load.Rows <= load.SkippedRows:
+	if awaited := progress.Awaited.Load(); awaited != nil {
+		return 0, "waiting for " + *awaited + ", " + soFar
+	}
+	if totalSteps := progress.TotalSteps.Load(); totalSteps > 0 {
+		steps := progress.Steps.Load()
+		line = fmt.Sprintf("indexes and statistics, %d of %d steps, %s", steps, totalSteps, soFar)
+		return float64(steps) / float64(totalSteps), line
+	}
+
+	rows := progress.Rows.Load()
+	skipped := progress.SkippedRows.Load()
+	total := progress.TotalRows.Load()
+	if total == 0 || rows <= skipped {
 		return 0, "preparing the tables, " + soFar
 	}
 
-	done = float64(load.Rows) / float64(load.TotalRows)
-	total := wording.Integer(load.TotalRows)
-	position := fmt.Sprintf("%2d%% of %s rows", int(100*done), total)
-	if !load.StillSince.IsZero() {
-		return done, position + ", and the server has taken none for " + wording.Clock(time.Since(load.StillSince))
+	done = float64(rows) / float64(total)
+	position := fmt.Sprintf("%2d%% of %s rows", int(100*done), wording.Integer(total))
+	if since := progress.StillSince.Load(); since != nil {
+		return done, position + ", and the server has taken none for " + wording.Clock(time.Since(*since))
 	}
-	if load.Rows >= load.TotalRows {
-		return done, fmt.Sprintf("all %s rows are sent, %s", total, soFar)
+	if rows >= total {
+		return done, fmt.Sprintf("all %s rows are sent, %s", wording.Integer(total), soFar)
 	}
 
-	const maxSeconds = 1e9 // which a time.Duration can still hold
-	rate := float64(load.Rows-load.SkippedRows) / elapsed.Seconds()
-	secondsLeft := min(math.Ceil(float64(load.TotalRows-load.Rows)/rate), maxSeconds)
+	const maxSeconds = 1e9 // a time.Duration cannot hold much more
+	rate := float64(rows-skipped) / elapsed.Seconds()
+	secondsLeft := min(math.Ceil(float64(total-rows)/rate), maxSeconds)
 	left := wording.Clock(time.Duration(secondsLeft) * time.Second)
 	return done, fmt.Sprintf("%s, %s rows/s, %s left", position, wording.Figure(rate), left)
 }

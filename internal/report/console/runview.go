@@ -114,10 +114,6 @@ func (v *RunView) add(interval *result.Interval) {
 	}
 }
 
-func (v *RunView) hasOrders() bool {
-	return slices.Contains(v.run.TransactionTypes, result.NewOrder)
-}
-
 // elapsed returns the seconds that have passed in an interval's phase when the interval ends.
 func (v *RunView) elapsed(interval *result.Interval) float64 {
 	if interval.Phase == result.Warmup {
@@ -130,8 +126,8 @@ func (v *RunView) elapsed(interval *result.Interval) float64 {
 func (v *RunView) line(interval *result.Interval) string {
 	elapsed := strconv.FormatFloat(math.Round(10*v.elapsed(interval))/10, 'f', -1, 64)
 	line := fmt.Sprintf("%-6s %4ss  tps %.0f", interval.Phase, elapsed, v.recent.tps())
-	if v.hasOrders() {
-		line += fmt.Sprintf("  nopm %.0f", v.recent.perMinute(result.NewOrder))
+	if metric := v.run.HeadlineMetric(); metric != result.TPS {
+		line += fmt.Sprintf("  %s %.0f", metric.Key, v.recent.rate(metric))
 	}
 
 	all := &v.recent.all
@@ -179,12 +175,13 @@ func (v *RunView) timeBar(phase string, elapsed, length float64) string {
 
 func (v *RunView) throughputLine() string {
 	line := wording.Figure(v.recent.tps()) + " transactions a second"
-	if !v.hasOrders() {
+	metric := v.run.HeadlineMetric()
+	if metric == result.TPS {
 		return line
 	}
-	line = wording.Figure(v.recent.perMinute(result.NewOrder)) + " NOPM, " + line
+	line = wording.Figure(v.recent.rate(metric)) + " " + metric.Unit + ", " + line
 	if v.window.seconds > 0 {
-		line += "; " + wording.Figure(v.window.perMinute(result.NewOrder)) + " NOPM so far"
+		line += "; " + wording.Figure(v.window.rate(metric)) + " " + metric.Unit + " so far"
 	}
 	return line
 }

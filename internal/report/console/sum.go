@@ -49,11 +49,6 @@ func (s *intervalSum) tps() float64 {
 	return float64(s.all.Completed) / s.seconds
 }
 
-// perMinute returns the rate at which transactions of one type completed.
-func (s *intervalSum) perMinute(name string) float64 {
-	tally := s.byType[name]
-	if tally == nil {
-		return 0
-	}
-	return 60 * float64(tally.Completed) / s.seconds
+func (s *intervalSum) rate(metric result.Metric) float64 {
+	return metric.Rate(metric.Count(s.byType), s.seconds)
 }

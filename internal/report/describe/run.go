@@ -9,7 +9,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/wording"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 // NoValue stands in a table for a figure that was not measured.
@@ -29,10 +28,7 @@ func Subject(r *result.Result) string {
 func Setup(r *result.Result) string {
 	s := r.Settings
 	var parts wording.Phrases
-	if s.Tables != 0 || s.Warehouses != 0 || s.TableSize != 0 {
-		parts.Add(workload.UsedSize(r))
-	}
-	parts = append(parts, Terminals(s), s.Mode, s.Isolation)
+	parts.Add(r.UsedSize(), Terminals(s), s.Mode, s.Isolation)
 
 	switch {
 	case r.Shard != nil:
@@ -88,10 +84,18 @@ func Terminals(s result.Settings) string {
 	if s.Connections > 0 {
 		text += " over " + wording.Count(s.Connections, "connection")
 	}
-	if pacing.KeyingMultiplier != 1 || pacing.ThinkMultiplier != 1 {
+	if pacing.HasScaledTimes() {
 		text += fmt.Sprintf(", keying x%g, thinking x%g", pacing.KeyingMultiplier, pacing.ThinkMultiplier)
 	}
 	return text
+}
+
+// Throughput formats a figure of a metric, without its unit.
+func Throughput(metric result.Metric, figure float64) string {
+	if metric.Cut {
+		return wording.Integer(int64(figure))
+	}
+	return wording.Figure(figure)
 }
 
 // Milliseconds formats the response times of count transactions. If count is 0, each time is NoValue.

@@ -118,7 +118,7 @@ func (v *run) heatMap(m *machine) block {
 		add(fmt.Sprintf("Node %d: ", node.ID), left.Intersect(node.CPUs))
 	}
 	add("", left)
-	return block{Title: heat.Title, Chart: heat.HTML()}
+	return block{Title: heat.Title, Chart: heat.Draw()}
 }
 
 func (v *run) memory(m *machine) []block {

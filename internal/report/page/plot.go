@@ -50,5 +50,5 @@ func (t *timeline) draw(p plot, lines ...line) block {
 			c.Marks[i].Name = ""
 		}
 	}
-	return block{Title: p.title, Width: p.width, Chart: c.HTML()}
+	return block{Title: p.title, Width: p.width, Chart: c.Draw()}
 }

@@ -136,7 +136,7 @@ func charts(metric compare.Metric, curves []compare.Curve, points []*compare.Poi
 	}
 	slices.SortFunc(scaling.X.Ticks, func(a, b chart.Tick) int { return cmp.Compare(a.At, b.At) })
 	scaling.X.Ticks = slices.Compact(scaling.X.Ticks)
-	s.add(block{Title: scaling.Title, Width: half, Chart: scaling.HTML(), Note: whiskers},
-		block{Title: latency.Title, Width: half, Chart: latency.HTML(), Note: "Each point is labelled with its " + curves[0].Key + "."})
+	s.add(block{Title: scaling.Title, Width: half, Chart: scaling.Draw(), Note: whiskers},
+		block{Title: latency.Title, Width: half, Chart: latency.Draw(), Note: "Each point is labelled with its " + curves[0].Key + "."})
 	return s
 }

@@ -84,7 +84,7 @@ func (v *run) transactions() section {
 			var histogram chart.Histogram
 			v.window[name].Each(func(latency time.Duration, count int64) { histogram.Add(latency.Seconds()*1000, count) })
 			s.add(block{Title: name, Width: map[bool]width{true: third, false: full}[summed],
-				Chart: histogram.HTML("Response times of "+name, x, chart.Tick{At: l.P50, Label: "p50"}, chart.Tick{At: l.P99, Label: "p99"})})
+				Chart: histogram.Draw("Response times of "+name, x, chart.Tick{At: l.P50, Label: "p50"}, chart.Tick{At: l.P99, Label: "p99"})})
 		}
 	}
 	failures := [][]string{{"error, by one example", "count"}}
