@@ -12,22 +12,25 @@ type Call struct {
 	// Rows is how many rows the call returned or matched. The connection sets it.
 	Rows int
 
-	expect    int // rows, or anyRows
-	firstCell int
+	expectedRows int // or anyRows
+	firstCell    int
 }
 
 const anyRows = -1
 
 // AppendSQL appends the statement with its arguments written in, each as appendLiteral does it.
 func (c *Call) AppendSQL(b []byte, appendLiteral func([]byte, *Value) []byte) []byte {
-	rest := c.Statement.SQL
 	if c.Statement.isHead {
-		return append(append(b, rest...), c.Args[0].Bytes...)
+		b = append(b, c.Statement.SQL...)
+		return append(b, c.Args[0].Bytes...)
 	}
+
+	rest := c.Statement.SQL
 	for i := range c.Args {
-		var before string
-		before, rest, _ = strings.Cut(rest, "?")
-		b = appendLiteral(append(b, before...), &c.Args[i])
+		before, after, _ := strings.Cut(rest, "?")
+		b = append(b, before...)
+		b = appendLiteral(b, &c.Args[i])
+		rest = after
 	}
 	return append(b, rest...)
 }
@@ -44,7 +47,8 @@ type Batch struct {
 
 // StartRow begins the next row of a call. The connection then adds one cell for each of the statement's Columns.
 func (b *Batch) StartRow(call *Call, columns int) error {
-	if want := len(call.Statement.Columns); columns != want && want > 0 {
+	want := len(call.Statement.Columns)
+	if want > 0 && columns != want {
 		return fmt.Errorf("the server returned %d columns, not %d", columns, want)
 	}
 	if call.Rows == 0 {

@@ -8,7 +8,7 @@ import (
 
 // ServerError is a statement that the server refused.
 type ServerError struct {
-	Code    string // SQLSTATE on PostgreSQL, the error's number elsewhere
+	Code    string // SQLSTATE in PostgreSQL's protocol, the error's number elsewhere
 	Message string
 	State   string // SQLSTATE, if it comes from a JDBC driver
 }
@@ -24,6 +24,14 @@ func (e *ServerError) Error() string {
 func RefusedWith(err error, codes ...string) bool {
 	refusal, refused := errors.AsType[*ServerError](err)
 	return refused && (len(codes) == 0 || slices.Contains(codes, refusal.Code))
+}
+
+// IgnoreRefusal returns nil if the server has refused a statement and kept the connection, and otherwise the error.
+func IgnoreRefusal(err error) error {
+	if RefusedWith(err) && !IsLost(err) {
+		return nil
+	}
+	return err
 }
 
 // LostError is a connection that can no longer be used.

@@ -7,19 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 )
 
-// pragmas is those of SQLite that set something for a connection or its file.
+// pragmas lists SQLite's pragmas that set something for a connection or its file.
 const pragmas = `
 	analysis_limit application_id auto_vacuum automatic_index busy_timeout cache_size cache_spill case_sensitive_like
 	cell_size_check checkpoint_fullfsync defer_foreign_keys encoding foreign_keys fullfsync hard_heap_limit
-	ignore_check_constraints journal_mode journal_size_limit legacy_alter_table locking_mode max_page_count mmap_size page_size
-	query_only read_uncommitted recursive_triggers reverse_unordered_selects secure_delete soft_heap_limit synchronous temp_store
-	threads trusted_schema user_version wal_autocheckpoint`
+	ignore_check_constraints journal_mode journal_size_limit legacy_alter_table locking_mode max_page_count mmap_size
+	page_size query_only read_uncommitted recursive_triggers reverse_unordered_selects secure_delete soft_heap_limit
+	synchronous temp_store threads trusted_schema user_version wal_autocheckpoint`
 
-// pragmaWords is the values of the pragmas that take words.
+// pragmaWords holds the values of the pragmas that take words.
 var pragmaWords = map[string][]string{
 	"synchronous":  {"off", "normal", "full", "extra", "0", "1", "2", "3"},
 	"journal_mode": {"delete", "truncate", "persist", "memory", "wal", "off"},
@@ -36,7 +35,8 @@ func checkPragmas(params map[string]string) error {
 			return fmt.Errorf("on SQLite, parameters are pragmas, as in ?synchronous=off, and %q is none%s", name,
 				spelling.Hint(name, known))
 		}
-		if on, _ := flagtype.ParseSwitch(params[name]); name == "foreign_keys" && !bool(on) {
+		on, _ := ParseSwitch(params[name])
+		if name == "foreign_keys" && !on {
 			return errors.New("foreign_keys cannot be off: a run enforces the keys that the tables have," +
 				" so load them without any")
 		}

@@ -5,6 +5,17 @@ import (
 	"strings"
 )
 
+// Scheme names a product. It is the part of a database URL before the colon.
+type Scheme string
+
+// The wire protocols that dbdyno speaks, each under the scheme of the product that defines it.
+// Compare them with Scheme.Protocol.
+const (
+	SQLite   Scheme = "sqlite"
+	Postgres Scheme = "postgres"
+	MySQL    Scheme = "mysql"
+)
+
 // Product is a database product, which a package below engine provides and engine/all lists.
 //
 // A Product has further methods for whatever else it supports. Each frame declares the interface that it needs, such
@@ -18,8 +29,10 @@ type Identity struct {
 	Scheme Scheme
 	// Title is its name in a sentence.
 	Title string
-	// Brands are other products that --engine and URLs may name in its place. Spellings are other words for it in URLs.
-	Brands, Spellings []Scheme
+	// Brands are other products that --engine and URLs may name in its place.
+	Brands []Scheme
+	// Spellings are other words for it in URLs.
+	Spellings []Scheme
 	// Protocol is the scheme of the product whose protocol it speaks, which may be its own.
 	Protocol Scheme
 	// Embedded is true if it runs inside dbdyno, and false for a server.
@@ -34,8 +47,15 @@ type Identity struct {
 
 var products []Product
 
-// RegisterProducts is for engine/all.
-func RegisterProducts(list ...Product) { products = append(products, list...) }
+// RegisterProducts adds products to the list. Only package engine/all calls it, while the program starts.
+func RegisterProducts(list ...Product) {
+	products = append(products, list...)
+	for _, product := range list {
+		if lister, ok := product.(HarmlessLister); ok {
+			harmless.add(lister.Harmless())
+		}
+	}
+}
 
 // ProductAs returns the product of a scheme, if there is one and it has the methods of T.
 func ProductAs[T any](scheme Scheme) (T, bool) {
@@ -87,7 +107,7 @@ func SchemeOf(text string) Scheme {
 	return name
 }
 
-// identity is made up for a scheme that no product has, such as one in a result of a later version.
+// identity makes an Identity up for a scheme that no product has, such as one in a result of a later version.
 func (s Scheme) identity() Identity {
 	if product, known := ProductAs[Product](s); known {
 		return product.Identity()
@@ -95,10 +115,10 @@ func (s Scheme) identity() Identity {
 	return Identity{Scheme: s, Title: string(s), Protocol: s}
 }
 
-// Protocol is the scheme of the product whose protocol this one speaks.
+// Protocol returns the scheme of the product whose protocol this one speaks.
 func (s Scheme) Protocol() Scheme { return s.identity().Protocol }
 
-// Title is the product's name in a sentence.
+// Title returns the product's name in a sentence.
 func (s Scheme) Title() string { return s.identity().Title }
 
 // IsEmbedded reports whether the product runs inside dbdyno.

@@ -2,7 +2,6 @@ package db
 
 import (
 	"fmt"
-	"strings"
 )
 
 // Mode says when a Session sends its statements.
@@ -13,21 +12,6 @@ const (
 	Pipelined Mode = "pipelined" // together, when the transaction needs an answer
 	Serial    Mode = "serial"    // each by itself
 )
-
-// Isolation is a transaction isolation level.
-type Isolation string
-
-// The isolation levels.
-const (
-	ReadCommitted  Isolation = "read-committed"
-	RepeatableRead Isolation = "repeatable-read"
-	Serializable   Isolation = "serializable"
-	// ServerDefault stands for the level that a session has unless it sets one.
-	ServerDefault Isolation = "server-default"
-)
-
-// SQL is the level as a statement names it.
-func (i Isolation) SQL() string { return strings.ToUpper(strings.ReplaceAll(string(i), "-", " ")) }
 
 // Session runs one transaction at a time on a connection, without allocating once it is warm.
 //
@@ -57,28 +41,38 @@ func NewSession(conn Conn, catalog *Catalog, mode Mode) *Session {
 // Begin starts a transaction. The results of the one before become invalid.
 func (s *Session) Begin() { s.begin(s.catalog.begin) }
 
-// BeginRead is Begin for a transaction that only reads.
+// BeginRead starts a transaction that only reads.
 func (s *Session) BeginRead() { s.begin(s.catalog.beginRead) }
 
 func (s *Session) begin(statement *Statement) {
-	s.calls, s.args = s.calls[:0], s.args[:0]
-	s.batch.cells, s.batch.text = s.batch.cells[:0], s.batch.text[:0]
-	s.sent, s.readable, s.wrote, s.err = 0, 0, false, nil
+	s.reset()
 	if statement != nil {
 		s.Do(statement)
 	}
+}
+
+// reset forgets the last transaction, and keeps its memory for the next.
+func (s *Session) reset() {
+	s.calls = s.calls[:0]
+	s.args = s.args[:0]
+	s.batch.cells = s.batch.cells[:0]
+	s.batch.text = s.batch.text[:0]
+	s.sent = 0
+	s.readable = 0
+	s.wrote = false
+	s.err = nil
 }
 
 // Do queues a statement, or in serial mode runs it.
 func (s *Session) Do(statement *Statement, args ...Value) Result {
 	start := len(s.args)
 	s.args = append(s.args, args...)
-	s.calls = append(s.calls, Call{Statement: statement, Args: s.args[start:], expect: anyRows})
+	s.calls = append(s.calls, Call{Statement: statement, Args: s.args[start:], expectedRows: anyRows})
 	s.wrote = s.wrote || statement.Role == RoleWrite
 	if s.serial {
 		s.send()
 	}
-	return Result{s, len(s.calls) - 1}
+	return Result{session: s, index: len(s.calls) - 1}
 }
 
 // Wait sends what is queued and makes its results readable.
@@ -98,12 +92,17 @@ func (s *Session) Commit() error {
 		s.send()
 	}
 	s.verify()
+
 	s.Do(s.catalog.commit)
-	if s.send(); s.err != nil {
+	s.send()
+	if s.err != nil {
 		return s.err
 	}
-	if s.verify(); s.err != nil && s.wrote {
-		s.err = &CommitError{s.err}
+
+	// A row that was missed in the batch of the COMMIT is found only after the commit.
+	s.verify()
+	if s.err != nil && s.wrote {
+		s.err = &CommitError{Cause: s.err}
 	}
 	return s.err
 }
@@ -117,7 +116,8 @@ func (s *Session) Rollback() error {
 // Abort undoes a transaction that has failed, and drops what is queued.
 // If this fails too, the connection is of no further use.
 func (s *Session) Abort() error {
-	if s.begin(nil); s.catalog.Autocommit {
+	s.reset()
+	if s.catalog.Autocommit {
 		return nil
 	}
 	return s.Rollback()
@@ -130,18 +130,20 @@ func (s *Session) Autocommitted() bool { return s.wrote && s.catalog.Autocommit 
 type Queries struct{ Read, Write, Other uint16 }
 
 // Queries counts the statements of the transaction that has just completed.
-func (s *Session) Queries() (q Queries) {
+func (s *Session) Queries() Queries {
+	var counts Queries
 	for i := range s.calls {
-		switch call := &s.calls[i]; {
+		call := &s.calls[i]
+		switch {
 		case call.Statement.Role == RoleRead:
-			q.Read++
+			counts.Read++
 		case call.Statement.Role == RoleWrite && call.Rows > 0:
-			q.Write++
+			counts.Write++
 		default:
-			q.Other++
+			counts.Other++
 		}
 	}
-	return q
+	return counts
 }
 
 // TakeRoundTrips returns the number of round trips since it was last called.
@@ -171,19 +173,31 @@ func (s *Session) send() {
 		s.sent = len(s.calls)
 		return
 	}
-	last := len(calls) - 1
-	s.err = &StatementError{calls[min(done, last)].Statement.Name, err}
-	commits := calls[last].Statement.Role == RoleCommit
-	if s.wrote && ((commits && done >= last) || (IsLost(err) && (commits || s.catalog.Autocommit))) {
-		s.err = &CommitError{s.err}
+
+	failed := calls[min(done, len(calls)-1)].Statement
+	s.err = &StatementError{Statement: failed.Name, Cause: err}
+	if s.wrote && s.mayHaveCommitted(calls, done, err) {
+		s.err = &CommitError{Cause: s.err}
 	}
+}
+
+// mayHaveCommitted reports whether an exchange that failed after some successful calls may have committed.
+func (s *Session) mayHaveCommitted(calls []Call, done int, err error) bool {
+	last := len(calls) - 1
+	endsWithCommit := calls[last].Statement.Role == RoleCommit
+	if IsLost(err) {
+		return endsWithCommit || s.catalog.Autocommit
+	}
+	return endsWithCommit && done >= last
 }
 
 // verify compares the answered calls with what was expected of them.
 func (s *Session) verify() {
 	for ; s.err == nil && s.readable < s.sent; s.readable++ {
-		if call := &s.calls[s.readable]; call.expect != anyRows && call.Rows != call.expect {
-			s.err = &StatementError{call.Statement.Name, fmt.Errorf("found %d rows, not %d", call.Rows, call.expect)}
+		call := &s.calls[s.readable]
+		if call.expectedRows != anyRows && call.Rows != call.expectedRows {
+			cause := fmt.Errorf("found %d rows, not %d", call.Rows, call.expectedRows)
+			s.err = &StatementError{Statement: call.Statement.Name, Cause: cause}
 		}
 	}
 }
@@ -197,14 +211,14 @@ type Result struct {
 
 // Expect makes the next Wait or Commit fail unless the statement returned or matched this many rows.
 func (r Result) Expect(rows int) Result {
-	r.session.calls[r.index].expect = rows
+	r.session.calls[r.index].expectedRows = rows
 	return r
 }
 
-// Rows is the number of rows that the statement returned or matched.
+// Rows returns the number of rows that the statement returned or matched.
 func (r Result) Rows() int { return r.call().Rows }
 
-// Row is the cells of one returned row, counted from 0.
+// Row returns the cells of one returned row, counted from 0.
 func (r Result) Row(i int) []Value {
 	call := r.call()
 	width := len(call.Statement.Columns)

@@ -25,8 +25,12 @@ type Statement struct {
 	// prepared once on each connection.
 	AsText bool
 
+	// isHead is true if SQL is only the beginning, and the one argument is the rest.
 	isHead bool
 }
+
+// IsControl reports whether the statement begins or ends a transaction.
+func (s *Statement) IsControl() bool { return s.Role == RoleControl || s.Role == RoleCommit }
 
 // Form says how statements reach the server.
 type Form string
@@ -37,7 +41,7 @@ const (
 	AsText   Form = "text"
 )
 
-// Controls is how an engine begins and ends a transaction.
+// Controls says how an engine begins and ends a transaction.
 type Controls struct {
 	// Begin and BeginRead are empty if the first statement begins a transaction.
 	Begin, BeginRead string
@@ -48,7 +52,7 @@ type Controls struct {
 	Autocommit bool
 }
 
-// Catalog is all the statements of a run.
+// Catalog holds all the statements of a run.
 type Catalog struct {
 	Controls
 	Statements []*Statement
@@ -65,7 +69,8 @@ func NewCatalog(controls Controls) *Catalog {
 	if controls.Begin != "" {
 		c.begin = c.add("begin", controls.Begin, RoleControl, nil)
 	}
-	if c.beginRead = c.begin; controls.BeginRead != controls.Begin {
+	c.beginRead = c.begin
+	if controls.BeginRead != controls.Begin {
 		c.beginRead = c.add("begin", controls.BeginRead, RoleControl, nil)
 	}
 	c.commit = c.add("commit", "COMMIT", RoleCommit, nil)
@@ -87,7 +92,8 @@ func (c *Catalog) Write(name, sql string) *Statement {
 // which the workload must make of numbers alone.
 func (c *Catalog) WriteHead(name, sql string) *Statement {
 	statement := c.Write(name, sql)
-	statement.AsText, statement.isHead = true, true
+	statement.AsText = true
+	statement.isHead = true
 	return statement
 }
 
@@ -104,8 +110,9 @@ func (c *Catalog) Writes() bool {
 	return slices.ContainsFunc(c.Statements, func(s *Statement) bool { return s.Role == RoleWrite })
 }
 
-// Prepared is the number of statements that each connection prepares.
-func (c *Catalog) Prepared() (count int) {
+// Prepared returns the number of statements that each connection prepares.
+func (c *Catalog) Prepared() int {
+	count := 0
 	for _, statement := range c.Statements {
 		if !statement.AsText {
 			count++

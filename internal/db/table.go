@@ -50,7 +50,7 @@ type Table struct {
 	// Sequence, if set, says that the server numbers the first column of rows added after the load.
 	// It names the sequence on engines that need one.
 	Sequence string
-	// LastID is the highest number that the load gives that column.
+	// LastID is the highest number that the load gives the first column.
 	LastID int64
 	// OwnsSequence makes DROP TABLE remove the sequence too.
 	OwnsSequence bool
@@ -60,7 +60,7 @@ type Table struct {
 	PartitionBy string
 }
 
-// ColumnList is the names of all columns, separated by commas.
+// ColumnList returns the names of all columns, separated by commas.
 func (t *Table) ColumnList() string {
 	names := make([]string, len(t.Columns))
 	for i, column := range t.Columns {
@@ -69,12 +69,13 @@ func (t *Table) ColumnList() string {
 	return strings.Join(names, ", ")
 }
 
-// InsertSQL is the INSERT of so many whole rows.
+// InsertSQL returns the INSERT of a number of whole rows, with placeholders.
 func (t *Table) InsertSQL(rows int) string {
-	return "INSERT INTO " + t.Name + " (" + t.ColumnList() + ") VALUES " + Repeat("("+Repeat("?", ",", len(t.Columns))+")", ",", rows)
+	row := "(" + Repeat("?", ",", len(t.Columns)) + ")"
+	return "INSERT INTO " + t.Name + " (" + t.ColumnList() + ") VALUES " + Repeat(row, ",", rows)
 }
 
-// Repeat is n copies of an SQL fragment with a separator between them.
+// Repeat returns n copies of an SQL fragment with a separator between them.
 func Repeat(fragment, separator string, n int) string {
 	return strings.TrimSuffix(strings.Repeat(fragment+separator, n), separator)
 }

@@ -20,7 +20,7 @@ const (
 	KindTime       // N is in seconds since 1970, UTC
 )
 
-// Scale is the number of decimal places of the kind.
+// Scale returns the number of decimal places of the kind.
 func (k Kind) Scale() int {
 	switch k {
 	case KindMoney:
@@ -32,7 +32,7 @@ func (k Kind) Scale() int {
 	}
 }
 
-// Unit is what N holds for the number one.
+// Unit returns what N holds for the number one.
 func (k Kind) Unit() int64 {
 	switch k {
 	case KindMoney:
@@ -51,19 +51,19 @@ type Value struct {
 	Bytes []byte
 }
 
-// Int is an integer.
+// Int returns an integer.
 func Int[T int | int64](n T) Value { return Value{Kind: KindInt, N: int64(n)} }
 
-// Money is an amount given in cents.
+// Money returns an amount given in cents.
 func Money[T int | int64](cents T) Value { return Value{Kind: KindMoney, N: int64(cents)} }
 
-// Rate is a fraction given in ten-thousandths.
+// Rate returns a fraction given in ten-thousandths.
 func Rate(n int) Value { return Value{Kind: KindRate, N: int64(n)} }
 
-// Text is a string. It refers to b, which must stay unchanged until the value has been sent.
+// Text returns a string. It refers to b, which must stay unchanged until the value has been sent.
 func Text(b []byte) Value { return Value{Kind: KindText, Bytes: b} }
 
-// Time is t cut to the second, which every engine stores alike.
+// Time returns t cut to the second, which every engine stores alike.
 func Time(t time.Time) Value { return Value{Kind: KindTime, N: t.Unix()} }
 
 // AppendText appends the value as SQL prints it, without quotes. NULL appends nothing.
@@ -82,7 +82,7 @@ func (v Value) AppendText(b []byte) []byte {
 	}
 }
 
-// String is the value as SQL prints it.
+// String returns the value as SQL prints it.
 func (v Value) String() string {
 	if v.Kind == KindNull {
 		return "NULL"
@@ -91,14 +91,16 @@ func (v Value) String() string {
 }
 
 func appendDecimal(b []byte, n int64, unit uint64) []byte {
-	size := uint64(n)
+	magnitude := uint64(n)
 	if n < 0 {
-		b, size = append(b, '-'), -size
+		b = append(b, '-')
+		magnitude = -magnitude
 	}
-	b = strconv.AppendUint(b, size/unit, 10)
+	b = strconv.AppendUint(b, magnitude/unit, 10)
+
 	// Adding the unit keeps the fraction's leading zeros; its own 1 then becomes the point.
 	point := len(b)
-	b = strconv.AppendUint(b, size%unit+unit, 10)
+	b = strconv.AppendUint(b, magnitude%unit+unit, 10)
 	b[point] = '.'
 	return b
 }
@@ -108,12 +110,22 @@ func appendTime(b []byte, unix int64) []byte {
 	t := time.Unix(unix, 0).UTC()
 	year, month, day := t.Date()
 	hour, minute, second := t.Clock()
-	b = append(b, byte('0'+year/1000%10), byte('0'+year/100%10))
-	for i, n := range [...]int{year % 100, int(month), day, hour, minute, second} {
-		b = append(b, byte('0'+n/10), byte('0'+n%10), "-- :: "[i])
-	}
-	return b[:len(b)-1]
+
+	b = appendTwoDigits(b, year/100%100)
+	b = appendTwoDigits(b, year%100)
+	b = append(b, '-')
+	b = appendTwoDigits(b, int(month))
+	b = append(b, '-')
+	b = appendTwoDigits(b, day)
+	b = append(b, ' ')
+	b = appendTwoDigits(b, hour)
+	b = append(b, ':')
+	b = appendTwoDigits(b, minute)
+	b = append(b, ':')
+	return appendTwoDigits(b, second)
 }
+
+func appendTwoDigits(b []byte, n int) []byte { return append(b, byte('0'+n/10), byte('0'+n%10)) }
 
 // Parse reads a value of the given kind from the text that a server sent. A text value refers to text.
 func Parse(kind Kind, text []byte) (Value, error) {
@@ -141,7 +153,9 @@ func parseTime(text []byte) (t time.Time, ok bool) {
 	if len(text) <= space || text[space] != ' ' {
 		return t, false
 	}
-	stamp := append(append(make([]byte, 0, 32), text...), 'Z')
+	stamp := make([]byte, 0, 32)
+	stamp = append(stamp, text...)
+	stamp = append(stamp, 'Z')
 	stamp[space] = 'T'
 	err := t.UnmarshalText(stamp)
 	return t, err == nil
@@ -151,8 +165,10 @@ func parseTime(text []byte) (t time.Time, ok bool) {
 func parseScaled(text []byte, scale int) (int64, bool) {
 	sign := int64(1)
 	if len(text) > 0 && text[0] == '-' {
-		sign, text = -1, text[1:]
+		sign = -1
+		text = text[1:]
 	}
+
 	var n int64
 	var afterPoint, anyDigit bool
 	for _, c := range text {
@@ -170,12 +186,14 @@ func parseScaled(text []byte, scale int) (int64, bool) {
 			if n > (math.MaxInt64-digit)/10 {
 				return 0, false
 			}
-			n, anyDigit = n*10+digit, true
+			n = n*10 + digit
+			anyDigit = true
 			if afterPoint {
 				scale--
 			}
 		}
 	}
+
 	for ; scale > 0; scale-- {
 		if n > math.MaxInt64/10 {
 			return 0, false

@@ -13,78 +13,109 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
-// channel is a connection's two pipes. They have names only until the JVM has opened them, in a directory that
-// no other user can enter. Java 8 has no Unix sockets, and a port would be open to all.
+// channel is a connection's two pipes. They have names only until the JVM has opened them, in a directory that no
+// other user can enter. Java 8 has no Unix sockets, and a port would be open to all.
 type channel struct {
-	machine  *jvm
-	id       int32
+	vm *jvm
+	id int32
+
 	requests io.Writer
 	answers  io.Reader
-	files    [2]*os.File
+	// Each file is nil until it has been opened.
+	requestsFile, answersFile *os.File
 }
 
-// FilesPerConnection is how many descriptors each takes in this process.
-const FilesPerConnection = len(channel{}.files)
-
-func (m *jvm) open(ctx context.Context) (_ *channel, err error) {
+// openChannel makes the pipes of a new connection, and waits until the JVM has opened them.
+func (vm *jvm) openChannel(ctx context.Context) (*channel, error) {
 	directory, err := os.MkdirTemp("", "dbdyno-bridge-")
 	if err != nil {
 		return nil, fmt.Errorf("make the JDBC bridge's pipes: %w", err)
 	}
 	defer func() { _ = os.RemoveAll(directory) }()
-	c := &channel{machine: m, id: m.lastID.Add(1)}
-	defer func() {
-		if err != nil {
-			c.Close()
-		}
-	}()
-	for i, name := range []string{"requests", "answers"} {
-		path := filepath.Join(directory, name)
-		if err := syscall.Mkfifo(path, 0o600); err != nil {
-			return nil, fmt.Errorf("make the JDBC bridge's pipes in %s: %w", os.TempDir(), err)
-		}
-		// While both ends are held, neither side's open waits, and no read finds an end.
-		both, err := os.OpenFile(path, os.O_RDWR, 0)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = both.Close() }()
-		if c.files[i], err = os.OpenFile(path, []int{os.O_WRONLY, os.O_RDONLY}[i]|syscall.O_NONBLOCK, 0); err != nil {
-			return nil, err
-		}
-	}
-	c.requests, c.answers = socket.Pipe(c.files[0]), socket.Pipe(c.files[1])
-	m.order(c.id, directory)
-	defer context.AfterFunc(m.life, c.Interrupt)()
-	stop := context.AfterFunc(ctx, c.Interrupt)
-	if err = new(answer).receive(c.answers); !stop() {
-		return nil, ctx.Err()
-	}
-	if err != nil {
-		return nil, c.explain(err)
+
+	c := &channel{vm: vm, id: vm.lastID.Add(1)}
+	if err := c.connect(ctx, directory); err != nil {
+		c.Close()
+		return nil, err
 	}
 	return c, nil
 }
 
-// explain tells why a pipe has failed.
+func (c *channel) connect(ctx context.Context, directory string) error {
+	requests, heldRequests, err := makePipe(filepath.Join(directory, "requests"), os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = heldRequests.Close() }()
+	c.requestsFile = requests
+	c.requests = socket.Pipe(requests)
+
+	answers, heldAnswers, err := makePipe(filepath.Join(directory, "answers"), os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = heldAnswers.Close() }()
+	c.answersFile = answers
+	c.answers = socket.Pipe(answers)
+
+	c.vm.orderOpen(c.id, directory)
+	return c.awaitFirstAnswer(ctx)
+}
+
+// makePipe makes a named pipe and opens one end of it. held has both ends open: until it is closed, neither side's
+// open waits, and no read finds the end of the stream.
+func makePipe(path string, mode int) (end, held *os.File, err error) {
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, nil, fmt.Errorf("make the JDBC bridge's pipes in %s: %w", os.TempDir(), err)
+	}
+	held, err = os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	end, err = os.OpenFile(path, mode|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		_ = held.Close()
+		return nil, nil, err
+	}
+	return end, held, nil
+}
+
+// awaitFirstAnswer waits for the empty answer with which the JVM says that it has opened the pipes.
+func (c *channel) awaitFirstAnswer(ctx context.Context) error {
+	stopWatchingJVM := context.AfterFunc(c.vm.life, c.Interrupt)
+	defer stopWatchingJVM()
+	stopWatchingCaller := context.AfterFunc(ctx, c.Interrupt)
+
+	var first answer
+	err := first.receive(c.answers)
+	if !stopWatchingCaller() {
+		return ctx.Err()
+	}
+	if err != nil {
+		return c.explain(err)
+	}
+	return nil
+}
+
+// explain tells why a pipe has failed. A pipe that was closed may be the first sign that the JVM has ended.
 func (c *channel) explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EPIPE) {
 		select {
-		case <-c.machine.life.Done():
+		case <-c.vm.life.Done():
 		case <-time.After(time.Second):
 		}
 	}
-	if c.machine.life.Err() != nil {
-		return context.Cause(c.machine.life)
+	if c.vm.life.Err() != nil {
+		return context.Cause(c.vm.life)
 	}
 	return err
 }
 
+// Interrupt may be called more than once, and before the files are open.
 func (c *channel) Interrupt() {
-	c.machine.order(c.id, "")
-	for _, file := range c.files {
-		_ = file.Close() // of a nil or a closed one too
-	}
+	c.vm.orderEnd(c.id)
+	_ = c.requestsFile.Close()
+	_ = c.answersFile.Close()
 }
 
 func (c *channel) Close() { c.Interrupt() }

@@ -8,21 +8,27 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// conn leaves transactions to JDBC's own calls, which every driver has, where BEGIN is not every server's.
+// conn implements db.ConnOpener. It leaves transactions to JDBC's own calls, which every driver has, whereas not
+// every server has BEGIN.
 type conn struct {
 	*channel
 	dialer  *Dialer
 	dialect Dialect
 	about   About
+	log     db.Log
 	onClose func()
 
 	out request
 	in  answer
 
-	numbers       []int // of the catalog's statements on the other side
-	transactional bool  // autocommit is off for good
-	begun         bool  // it is off until COMMIT or ROLLBACK
+	// statementNumbers gives the JVM's number for each statement of the catalog.
+	statementNumbers []int
+	transactional    bool // autocommit is off for good
+	begun            bool // autocommit is off until COMMIT or ROLLBACK
 }
+
+// Driver names the JDBC driver and its Java.
+func (c *conn) Driver() string { return c.about.Driver + " on Java " + c.about.Java }
 
 func (c *conn) Another(ctx context.Context) (db.Conn, error) { return c.dialer.Dial(ctx) }
 
@@ -30,20 +36,19 @@ func (c *conn) OnClose(do func()) { c.onClose = do }
 
 func (c *conn) Close() {
 	c.channel.Close()
-	if do := c.onClose; do != nil {
+	if onClose := c.onClose; onClose != nil {
 		c.onClose = nil
-		do()
+		onClose()
 	}
 }
 
-// roundTrip sends the request. The caller then reads a status for each command.
+// roundTrip sends the request and receives the answer. The caller then reads a status for each command.
 func (c *conn) roundTrip() error {
 	c.out.setLength(0)
-	_, err := c.requests.Write(c.out)
-	if err == nil {
-		err = c.in.receive(c.answers)
+	if _, err := c.requests.Write(c.out); err != nil {
+		return &db.LostError{Cause: c.explain(err)}
 	}
-	if err != nil {
+	if err := c.in.receive(c.answers); err != nil {
 		return &db.LostError{Cause: c.explain(err)}
 	}
 	return nil
@@ -59,185 +64,157 @@ func (c *conn) ask(ctx context.Context) error {
 	return err
 }
 
-func (c *conn) status() error {
-	status := c.in.byte()
-	if err := c.whole(); err != nil || status == done {
+// askOne sends one command and reads its status. The caller then reads what the command returns.
+func (c *conn) askOne(ctx context.Context) error {
+	if err := c.ask(ctx); err != nil {
 		return err
 	}
-	code := c.in.int()
-	refusal := &db.ServerError{State: c.in.string(), Message: strings.Join(strings.Fields(c.in.string()), " ")}
-	refusal.Code = c.dialect.Code(int(int32(code)), refusal.State, refusal.Message)
+	return c.readStatus()
+}
+
+// askAll sends commands that return nothing, and reads all their statuses.
+func (c *conn) askAll(ctx context.Context) error {
+	if err := c.ask(ctx); err != nil {
+		return err
+	}
+	for len(c.in.rest) > 0 {
+		if err := c.readStatus(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readStatus returns the error of the next command in the answer, if it has failed.
+func (c *conn) readStatus() error {
+	status := c.in.byte()
+	if err := c.checkAnswer(); err != nil {
+		return err
+	}
+	if status == statusDone {
+		return nil
+	}
+
+	number := int(int32(c.in.int()))
+	state := c.in.string()
+	message := strings.Join(strings.Fields(c.in.string()), " ")
+	refusal := &db.ServerError{Code: c.dialect.Code(number, state, message), State: state, Message: message}
 	switch {
-	case status == refused:
+	case status == statusRefused:
 		return refusal
 	case refusal.Code == "":
-		return &db.LostError{Cause: errors.New(refusal.Message)}
+		return &db.LostError{Cause: errors.New(message)}
 	default:
 		return &db.LostError{Cause: refusal}
 	}
 }
 
-func (c *conn) whole() error {
+// checkAnswer fails if more has been read than the answer holds.
+func (c *conn) checkAnswer() error {
 	if c.in.short {
 		return &db.LostError{Cause: errMalformed}
 	}
 	return nil
 }
 
-// obey sends commands that return nothing.
-func (c *conn) obey(ctx context.Context) error {
-	err := c.ask(ctx)
-	for err == nil && len(c.in.rest) > 0 {
-		err = c.status()
-	}
-	return err
-}
-
-// SetIsolation begins the standard's statement for the level of a session, which the bridge makes JDBC's call of.
+// SetIsolation begins the standard's statement for the level of a session. The bridge turns it into JDBC's call.
 const SetIsolation = "SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL "
 
-// levels is by JDBC's numbers.
-var levels = map[byte]db.Isolation{1: "read-uncommitted", 2: db.ReadCommitted, 4: db.RepeatableRead, 8: db.Serializable}
-
-var endings = map[string]command{"COMMIT": commit, "ROLLBACK": rollback}
+// isolationLevels maps JDBC's numbers to levels.
+var isolationLevels = map[byte]db.Isolation{
+	1: db.ReadUncommitted,
+	2: db.ReadCommitted,
+	4: db.RepeatableRead,
+	8: db.Serializable,
+}
 
 func (c *conn) Query(ctx context.Context, sql string) ([]db.Row, error) {
-	switch c.out.reset(); {
+	c.log.Query(ctx, sql)
+	c.out.reset()
+	switch {
 	case sql == "BEGIN":
 		c.begun = !c.transactional
-		c.out.add(autocommit).bool(false)
-	case endings[sql] != 0:
-		return nil, c.end(ctx, endings[sql])
+		c.out.addAutocommit(false)
+		return nil, c.askAll(ctx)
+	case sql == "COMMIT":
+		return nil, c.endTransaction(ctx, commandCommit)
+	case sql == "ROLLBACK":
+		return nil, c.endTransaction(ctx, commandRollback)
 	case strings.HasPrefix(sql, SetIsolation):
-		for number, level := range levels {
-			if sql == SetIsolation+level.SQL() {
-				c.out.add(isolation).byte(number)
-			}
-		}
+		return nil, c.setIsolation(ctx, strings.TrimPrefix(sql, SetIsolation))
 	default:
-		c.out.add(query).string(sql)
-		return c.rows(ctx)
+		return c.queryRows(ctx, sql)
 	}
-	return nil, c.obey(ctx)
 }
 
-// end leaves autocommit off if it fails, since turning that on commits. A ROLLBACK is then still to come.
-func (c *conn) end(ctx context.Context, how command) error {
+func (c *conn) setIsolation(ctx context.Context, levelSQL string) error {
+	for number, level := range isolationLevels {
+		if level.SQL() == levelSQL {
+			c.out.addCommand(commandIsolation)
+			c.out.addByte(number)
+		}
+	}
+	return c.askAll(ctx)
+}
+
+// endTransaction leaves autocommit off if it fails, since turning that on commits. A ROLLBACK is then still to come.
+func (c *conn) endTransaction(ctx context.Context, commitOrRollback command) error {
 	if c.begun || c.transactional {
-		c.out.add(how)
+		c.out.addCommand(commitOrRollback)
 	}
 	if c.begun {
-		c.out.add(autocommit).bool(true)
+		c.out.addAutocommit(true)
 	}
-	err := c.obey(ctx)
-	c.begun = c.begun && err != nil
-	return err
+	if err := c.askAll(ctx); err != nil {
+		return err
+	}
+	c.begun = false
+	return nil
 }
 
-func (c *conn) rows(ctx context.Context) (rows []db.Row, err error) {
-	if err = c.ask(ctx); err == nil {
-		err = c.status()
-	}
-	if err != nil {
+func (c *conn) queryRows(ctx context.Context, sql string) ([]db.Row, error) {
+	c.out.addCommand(commandQuery)
+	c.out.addString(sql)
+	if err := c.askOne(ctx); err != nil {
 		return nil, err
 	}
-	for width := c.in.int(); c.in.byte() != 0; {
+
+	var rows []db.Row
+	width := c.in.int()
+	for c.in.byte() != 0 { // a row follows
 		row := make(db.Row, width)
 		for i := range row {
 			row[i] = c.in.string()
 		}
 		rows = append(rows, row)
 	}
-	return rows, c.whole()
+	return rows, c.checkAnswer()
 }
 
 func (c *conn) Prepare(ctx context.Context, catalog *db.Catalog) error {
+	c.log.Prepare(ctx, catalog)
 	c.out.reset()
 	var sent []*db.Statement
 	for _, statement := range catalog.Statements {
-		if c.numbers = append(c.numbers, len(sent)); !statement.AsText && !isControl(statement) {
-			c.out.add(prepare).string(statement.SQL).bool(statement.Role == db.RoleRead)
-			sent = append(sent, statement)
+		c.statementNumbers = append(c.statementNumbers, len(sent))
+		if statement.AsText || statement.IsControl() {
+			continue
 		}
+		c.out.addCommand(commandPrepare)
+		c.out.addString(statement.SQL)
+		c.out.addBool(statement.Role == db.RoleRead)
+		sent = append(sent, statement)
 	}
 	c.transactional = !catalog.Autocommit
-	c.out.add(autocommit).bool(catalog.Autocommit)
+	c.out.addAutocommit(catalog.Autocommit)
+
 	if err := c.ask(ctx); err != nil {
 		return err
 	}
 	for _, statement := range sent {
-		if err := c.status(); err != nil {
+		if err := c.readStatus(); err != nil {
 			return &db.StatementError{Statement: statement.Name, Cause: err}
 		}
 	}
-	return c.status()
-}
-
-func isControl(s *db.Statement) bool { return s.Role == db.RoleControl || s.Role == db.RoleCommit }
-
-// isBegin is true of a statement that is left out, since a driver begins a transaction by itself.
-func isBegin(s *db.Statement) bool { return s.Role == db.RoleControl && s.SQL != "ROLLBACK" }
-
-// Exchange takes the whole batch across at once. The driver then makes a round trip to the server for each call.
-func (c *conn) Exchange(batch *db.Batch) (int, error) {
-	c.out.reset()
-	for i := range batch.Calls {
-		c.addCall(&batch.Calls[i])
-	}
-	if c.out.isEmpty() {
-		return len(batch.Calls), nil
-	}
-	if err := c.roundTrip(); err != nil {
-		return 0, err
-	}
-	for i := range batch.Calls {
-		call := &batch.Calls[i]
-		if isBegin(call.Statement) {
-			continue
-		}
-		batch.RoundTrips++
-		err := c.status()
-		if err == nil && !isControl(call.Statement) {
-			err = c.readCall(batch, call)
-		}
-		if err != nil {
-			return i, err
-		}
-	}
-	return len(batch.Calls), nil
-}
-
-func (c *conn) addCall(call *db.Call) {
-	switch statement := call.Statement; {
-	case isBegin(statement):
-	case isControl(statement):
-		c.out.add(endings[statement.SQL])
-	case statement.AsText:
-		at := len(*c.out.add(text))
-		c.out = call.AppendSQL(*c.out.int(0), c.dialect.AppendLiteral)
-		c.out.setLength(at)
-		c.out.kinds(statement.Columns)
-	default:
-		c.out.add(execute).int(c.numbers[statement.Index]).int(len(call.Args))
-		for i := range call.Args {
-			c.out.value(&call.Args[i], db.KindNull)
-		}
-		c.out.kinds(statement.Columns)
-	}
-}
-
-func (c *conn) readCall(batch *db.Batch, call *db.Call) error {
-	count, width := c.in.int(), len(call.Statement.Columns)
-	if width == 0 {
-		call.Rows = count
-	}
-	for call.Rows < count && !c.in.short {
-		if err := batch.StartRow(call, width); err != nil {
-			return err
-		}
-		for range width {
-			batch.Add(c.in.value())
-		}
-	}
-	return c.whole()
+	return c.readStatus()
 }

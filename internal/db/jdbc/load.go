@@ -7,54 +7,72 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// A batch has so many rows, unless they are long.
+// A request to load has requestRows rows, unless they are long.
 const (
-	batchRows  = 2000
-	batchBytes = 512 << 10
+	requestRows  = 2000
+	requestBytes = 512 << 10
 )
 
-var columnKinds = [...]db.Kind{db.Integer: db.KindInt, db.BigInt: db.KindInt, db.Decimal: db.KindMoney, db.Char: db.KindText, db.Varchar: db.KindText, db.Timestamp: db.KindTime}
+// columnKinds gives the kind of each type of column, which a NULL has to name.
+var columnKinds = [...]db.Kind{
+	db.Integer:   db.KindInt,
+	db.BigInt:    db.KindInt,
+	db.Decimal:   db.KindMoney,
+	db.Char:      db.KindText,
+	db.Varchar:   db.KindText,
+	db.Timestamp: db.KindTime,
+}
 
 // Copy stores the rows in JDBC batches.
 func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
+	c.log.Load(ctx, table, "JDBC batch")
 	return c.load(ctx, table, rows, true)
 }
 
-// Insert stores them one by one.
+// Insert stores the rows one by one.
 func (c *conn) Insert(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
+	c.log.Load(ctx, table, "INSERT")
 	return c.load(ctx, table, rows, false)
 }
 
-func (c *conn) load(ctx context.Context, table *db.Table, rows db.Rows, batched bool) (count int64, err error) {
+func (c *conn) load(ctx context.Context, table *db.Table, rows db.Rows, batched bool) (int64, error) {
+	var count int64
 	pending := 0
 	for row := range rows {
 		if pending == 0 {
 			c.out.reset()
-			c.out.add(load).string(table.InsertSQL(1)).bool(batched).int(len(row))
+			c.out.addCommand(commandLoad)
+			c.out.addString(table.InsertSQL(1))
+			c.out.addBool(batched)
+			c.out.addInt(len(row))
 		}
 		for i := range row {
-			c.out.value(&row[i], columnKinds[table.Columns[i].Type])
+			c.out.addValue(&row[i], columnKinds[table.Columns[i].Type])
 		}
-		if count, pending = count+1, pending+1; pending == batchRows || len(c.out) >= batchBytes {
-			if err := c.store(ctx, pending); err != nil {
+		count++
+		pending++
+
+		if pending == requestRows || len(c.out) >= requestBytes {
+			if err := c.storeRows(ctx, pending); err != nil {
 				return 0, err
 			}
 			pending = 0
 		}
 	}
-	if pending > 0 {
-		err = c.store(ctx, pending)
+	if pending == 0 {
+		return count, nil
 	}
-	return count, err
+	return count, c.storeRows(ctx, pending)
 }
 
-func (c *conn) store(ctx context.Context, rows int) error {
-	err := c.ask(ctx)
-	if err == nil {
-		err = c.status()
+// storeRows sends the request, and fails unless the server stores all its rows.
+func (c *conn) storeRows(ctx context.Context, rows int) error {
+	if err := c.askOne(ctx); err != nil {
+		return err
 	}
-	if stored := c.in.int(); err == nil && stored != rows {
-		err = fmt.Errorf("the server stored %d of %d rows", stored, rows)
+	stored := c.in.int()
+	if stored != rows {
+		return fmt.Errorf("the server stored %d of %d rows", stored, rows)
 	}
-	return err
+	return nil
 }

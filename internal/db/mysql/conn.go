@@ -4,10 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"database/sql/driver"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -21,33 +18,27 @@ const (
 	comClose   = 0x19
 )
 
-// Conn is what the connections of this package can do beyond others.
-type Conn interface {
-	db.ConnOpener
-	// Encrypted is for a server that does not tell.
-	Encrypted() bool
-}
+// closeTimeout bounds the goodbye to a server that does not read.
+const closeTimeout = 100 * time.Millisecond
 
+// conn implements db.ConnOpener.
 type conn struct {
 	wire
-	dialer         *Dialer
-	onClose        func()
-	login          driver.Conn // owns the stream
-	sendsEOF       bool        // an older server ends column definitions with an EOF packet
-	cachesMetadata bool        // MariaDB leaves out the column definitions that it has sent before
-	refusesUpload  bool
-	prepared       []prepared
+	dialer  *Dialer
+	log     db.Log
+	onClose func()
+	login   driver.Conn // owns the stream
+
+	sendsEOF       bool // an older server ends column definitions with an EOF packet
+	cachesMetadata bool // MariaDB leaves out the column definitions that it has sent before
+	refusesUpload  bool // the server forbids LOAD DATA LOCAL
+
+	prepared []prepared // by the index in the catalog
 }
 
-type prepared struct {
-	id      uint32
-	columns []column
-	asText  bool // it is not prepared after all
-}
-
-// watch interrupts the connection if ctx ends. The function that it returns ends the watch, and replaces
-// the error that the interruption caused by the reason for it.
-func (c *conn) watch(ctx context.Context) func(*error) {
+// interruptWhenDone interrupts the connection if ctx ends. The function that it returns ends the watch. If the
+// connection was interrupted, that function replaces the error with the reason for the interruption.
+func (c *conn) interruptWhenDone(ctx context.Context) (finish func(*error)) {
 	stop := context.AfterFunc(ctx, c.Interrupt)
 	return func(err *error) {
 		if !stop() {
@@ -56,156 +47,124 @@ func (c *conn) watch(ctx context.Context) func(*error) {
 	}
 }
 
+// send writes one command at once.
 func (c *conn) send(command byte, text string) error {
-	c.begin(0)
-	c.out = append(append(c.out, command), text...)
+	c.beginPacket(0)
+	c.out = append(c.out, command)
+	c.out = append(c.out, text...)
 	if c.payloadSize() >= maxPayload {
 		c.out = c.out[:0]
 		return errors.New("the statement is longer than 16 MB")
 	}
-	c.end()
+	c.endPacket()
 	if err := c.flush(); err != nil {
 		return lost(err)
 	}
 	return nil
 }
 
-func (c *conn) Query(ctx context.Context, sql string) (rows []db.Row, err error) {
-	defer c.watch(ctx)(&err)
+func (c *conn) Query(ctx context.Context, sql string) ([]db.Row, error) {
+	c.log.Query(ctx, sql)
+	return c.query(ctx, sql)
+}
+
+func (c *conn) query(ctx context.Context, sql string) (rows []db.Row, err error) {
+	finish := c.interruptWhenDone(ctx)
+	defer finish(&err)
 	if err := c.send(comQuery, sql); err != nil {
 		return nil, err
 	}
+
 	var columns []column
-	for end := (outcome{more: true}); end.more; {
-		end, err = c.response(&columns, func(payload []byte) error {
-			fields, row := cursor{rest: payload}, make(db.Row, len(columns))
-			for i := range row {
-				row[i] = string(fields.text())
-			}
-			if rows = append(rows, row); fields.short {
-				return errMalformed
-			}
-			return nil
-		})
-		if err != nil {
+	addRow := func(payload []byte) error {
+		row, err := parseTextRow(payload, len(columns))
+		rows = append(rows, row)
+		return err
+	}
+	for {
+		end, err := c.readResponse(&columns, addRow)
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if end.upload {
+		case end.upload:
 			return nil, lost(errors.New("the server asked for a file"))
+		case !end.more:
+			return rows, nil
 		}
 	}
-	return rows, nil
 }
 
-func (c *conn) Prepare(ctx context.Context, catalog *db.Catalog) (err error) {
-	defer c.watch(ctx)(&err)
-	for _, statement := range catalog.Statements {
-		p := prepared{asText: true}
-		if !statement.AsText {
-			if p, err = c.prepare(statement.SQL); db.RefusedWith(err, tooManyCursors) && c.releaseControls(catalog) {
-				p, err = c.prepare(statement.SQL)
-			}
-			if err != nil {
-				return &db.StatementError{Statement: statement.Name, Cause: err}
-			}
-		}
-		c.prepared = append(c.prepared, p)
+func parseTextRow(payload []byte, width int) (db.Row, error) {
+	fields := cursor{rest: payload}
+	row := make(db.Row, width)
+	for i := range row {
+		row[i] = string(fields.text())
 	}
-	return nil
+	if fields.short {
+		return nil, errMalformed
+	}
+	return row, nil
 }
 
-const (
-	cannotBePrepared = "1295" // as MySQL says of BEGIN
-	tooManyCursors   = "5930" // OceanBase's limit for a session
-)
-
-// releaseControls makes room by sending COMMIT and its like as text, which gain nothing from being prepared.
-func (c *conn) releaseControls(catalog *db.Catalog) (released bool) {
-	for i, p := range c.prepared {
-		if role := catalog.Statements[i].Role; !p.asText && (role == db.RoleControl || role == db.RoleCommit) {
-			c.release(p)
-			c.prepared[i], released = prepared{asText: true}, true
-		}
-	}
-	return released
-}
-
-// release gets no answer. If the connection is lost, the next command finds that out.
-func (c *conn) release(p prepared) {
-	_ = c.send(comClose, string(binary.LittleEndian.AppendUint32(nil, p.id)))
-}
-
-func (c *conn) prepare(sql string) (prepared, error) {
-	if err := c.send(comPrepare, sql); err != nil {
-		return prepared{}, err
-	}
-	payload, err := c.packet()
-	switch {
-	case db.RefusedWith(err, cannotBePrepared):
-		return prepared{asText: true}, nil
-	case db.RefusedWith(err, tooManyCursors):
-		return prepared{}, fmt.Errorf("%w; run ALTER SYSTEM SET open_cursors = 10000 as the tenant's root, or pass --statements text", err)
-	case err != nil:
-		return prepared{}, err
-	}
-	fields := cursor{rest: payload[1:]}
-	id, columnCount, parameterCount := fields.uint(4), int(fields.uint(2)), int(fields.uint(2))
-	if fields.short || parameterCount != strings.Count(sql, "?") {
-		return prepared{}, lost(errMalformed)
-	}
-	if _, err := c.readColumns(nil, parameterCount); err != nil {
-		return prepared{}, err
-	}
-	columns, err := c.readColumns(nil, columnCount)
-	return prepared{id: uint32(id), columns: columns}, err
-}
-
-// Exchange writes the commands back to back. The server goes on after one has
-// failed, which does no harm as long as autocommit is off and no write shares a batch with COMMIT.
+// Exchange writes the commands back to back. The server goes on after one has failed, which does no harm as long as
+// autocommit is off and no write shares a batch with COMMIT.
 func (c *conn) Exchange(batch *db.Batch) (int, error) {
-	calls := batch.Calls
-	for i := range calls {
-		c.begin(0)
-		if statement := &c.prepared[calls[i].Statement.Index]; statement.asText {
-			c.out = calls[i].AppendSQL(append(c.out, comQuery), AppendLiteral)
-		} else {
-			c.out = appendExecute(c.out, statement.id, calls[i].Args)
-		}
-		c.end()
+	for i := range batch.Calls {
+		c.queueCall(&batch.Calls[i])
 	}
 	batch.RoundTrips++
 	if err := c.ask(); err != nil {
 		return 0, lost(err)
 	}
-	var failure error
+
+	var firstFailure error
 	done := 0
-	for i := range calls {
-		call := &calls[i]
+	for i := range batch.Calls {
+		call := &batch.Calls[i]
 		statement := &c.prepared[call.Statement.Index]
-		end, err := c.response(&statement.columns, func(payload []byte) error {
-			switch err := batch.StartRow(call, len(statement.columns)); {
-			case err != nil || len(call.Statement.Columns) == 0:
-				return err
-			case statement.asText:
-				return addTextCells(batch, call, payload)
-			default:
-				return addBinaryCells(batch, call, statement.columns, payload)
-			}
+		end, err := c.readResponse(&statement.columns, func(payload []byte) error {
+			return addRow(batch, call, statement, payload)
 		})
 		switch {
 		case err != nil && db.IsLost(err):
 			return done, err
 		case end.more || end.upload:
 			return done, lost(errMalformed)
-		case failure != nil:
+		case firstFailure != nil: // the response is read only to stay in step
 		case err != nil:
-			failure = err
+			firstFailure = err
 		default:
 			call.Rows += end.affected
 			done++
 		}
 	}
-	return done, failure
+	return done, firstFailure
+}
+
+func (c *conn) queueCall(call *db.Call) {
+	statement := &c.prepared[call.Statement.Index]
+	c.beginPacket(0)
+	if statement.asText {
+		c.out = append(c.out, comQuery)
+		c.out = call.AppendSQL(c.out, AppendLiteral)
+	} else {
+		c.out = appendExecute(c.out, statement.id, call.Args)
+	}
+	c.endPacket()
+}
+
+func addRow(batch *db.Batch, call *db.Call, statement *prepared, payload []byte) error {
+	if err := batch.StartRow(call, len(statement.columns)); err != nil {
+		return err
+	}
+	switch {
+	case len(call.Statement.Columns) == 0: // the rows are only counted
+		return nil
+	case statement.asText:
+		return addTextCells(batch, call, payload)
+	default:
+		return addBinaryCells(batch, call, statement.columns, payload)
+	}
 }
 
 func addTextCells(batch *db.Batch, call *db.Call, payload []byte) error {
@@ -221,9 +180,10 @@ func addTextCells(batch *db.Batch, call *db.Call, payload []byte) error {
 	return nil
 }
 
-// Interrupt uses a deadline, because closing a TLS stream writes to it.
+// Interrupt sets a deadline in the past, because closing a TLS stream writes to it.
 func (c *conn) Interrupt() { _ = c.stream.SetDeadline(time.Unix(1, 0)) }
 
+// Encrypted reports whether the connection uses TLS, for a server that does not tell.
 func (c *conn) Encrypted() bool {
 	_, encrypted := c.stream.(*tls.Conn)
 	return encrypted
@@ -234,10 +194,12 @@ func (c *conn) Another(ctx context.Context) (db.Conn, error) { return c.dialer.D
 func (c *conn) OnClose(do func()) { c.onClose = do }
 
 func (c *conn) Close() {
-	if do := c.onClose; do != nil {
-		c.onClose = nil
-		defer do()
-	}
-	_ = c.stream.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
+	onClose := c.onClose
+	c.onClose = nil
+
+	_ = c.stream.SetWriteDeadline(time.Now().Add(closeTimeout))
 	_ = c.login.Close()
+	if onClose != nil {
+		onClose()
+	}
 }

@@ -7,81 +7,99 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
+// uploadBlock is about the size of a packet of LOAD DATA.
 const uploadBlock = 64 << 10
 
-// uploadRefusals are ER_NOT_ALLOWED_COMMAND, MySQL's ER_CLIENT_LOCAL_FILES_DISABLED, MariaDB's
-// ER_LOAD_INFILE_CAPABILITY_DISABLED and OceanBase's ER_NOT_SUPPORTED_YET.
-var uploadRefusals = []string{"1148", "3948", "4166", "1235"}
+// uploadRefusals lists the codes with which servers forbid LOAD DATA LOCAL.
+var uploadRefusals = []string{
+	"1148", // ER_NOT_ALLOWED_COMMAND
+	"3948", // MySQL's ER_CLIENT_LOCAL_FILES_DISABLED
+	"4166", // MariaDB's ER_LOAD_INFILE_CAPABILITY_DISABLED
+	"1235", // OceanBase's ER_NOT_SUPPORTED_YET
+}
 
 // Copy streams the rows as LOAD DATA LOCAL, or as multi-row INSERTs where the server forbids that.
 // A table with AUTO_INCREMENT gets INSERTs too: MariaDB would let only one LOAD DATA at a time into it.
-func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (count int64, err error) {
-	if !c.refusesUpload && table.Sequence == "" {
-		count, err = c.upload(ctx, table, rows)
-		if !db.RefusedWith(err, uploadRefusals...) {
-			return count, err
-		}
-		c.refusesUpload = true
+func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
+	if c.refusesUpload || table.Sequence != "" {
+		return c.Insert(ctx, table, rows)
 	}
-	return c.Insert(ctx, table, rows)
+	count, err := c.upload(ctx, table, rows)
+	if db.RefusedWith(err, uploadRefusals...) {
+		c.refusesUpload = true
+		return c.Insert(ctx, table, rows)
+	}
+	return count, err
 }
 
 // upload sends the generated rows whatever file the server asks for: no local file is ever opened.
 func (c *conn) upload(ctx context.Context, table *db.Table, rows db.Rows) (count int64, err error) {
-	defer c.watch(ctx)(&err)
+	c.log.Load(ctx, table, "LOAD DATA")
+	finish := c.interruptWhenDone(ctx)
+	defer finish(&err)
+
 	// All text is ASCII, which "binary" lets the server store without converting it.
-	sql := "LOAD DATA LOCAL INFILE 'dbdyno' INTO TABLE " + table.Name + " CHARACTER SET binary (" + table.ColumnList() + ")"
+	sql := "LOAD DATA LOCAL INFILE 'dbdyno' INTO TABLE " + table.Name +
+		" CHARACTER SET binary (" + table.ColumnList() + ")"
 	if err := c.send(comQuery, sql); err != nil {
 		return 0, err
 	}
-	request, err := c.response(new([]column), noRows)
+	request, err := c.readOutcome()
 	if err != nil {
 		return 0, err
 	}
 	if !request.upload {
 		return 0, lost(errMalformed)
 	}
-	sequence := c.sequence + 1
-	c.begin(sequence)
-	for row := range rows {
-		count++
-		if c.out = appendLine(c.out, row); c.payloadSize() >= uploadBlock {
-			c.end()
-			if err := c.flush(); err != nil {
-				return 0, lost(err)
-			}
-			sequence++
-			c.begin(sequence)
-		}
+
+	count, err = c.streamRows(rows)
+	if err != nil {
+		return 0, lost(err)
 	}
-	if c.payloadSize() > 0 { // an empty packet ends the data
-		c.end()
-		c.begin(sequence + 1)
-	}
-	c.end()
-	return count, c.confirm(ctx, count)
+	return count, c.confirmStored(ctx, count)
 }
 
-// confirm sends what is queued and makes sure that the server stored the rows as they are. LOAD DATA LOCAL
+// streamRows sends the rows in packets. It leaves the last packets queued.
+func (c *conn) streamRows(rows db.Rows) (int64, error) {
+	var count int64
+	sequence := c.sequence + 1
+	c.beginPacket(sequence)
+	for row := range rows {
+		count++
+		c.out = appendLine(c.out, row)
+		if c.payloadSize() < uploadBlock {
+			continue
+		}
+		c.endPacket()
+		if err := c.flush(); err != nil {
+			return 0, err
+		}
+		sequence++
+		c.beginPacket(sequence)
+	}
+
+	// An empty packet ends the data.
+	if c.payloadSize() > 0 {
+		c.endPacket()
+		c.beginPacket(sequence + 1)
+	}
+	c.endPacket()
+	return count, nil
+}
+
+// confirmStored sends what is queued and makes sure that the server stored the rows as they are. LOAD DATA LOCAL
 // skips duplicates and cuts values with no more than a warning.
-func (c *conn) confirm(ctx context.Context, rows int64) error {
+func (c *conn) confirmStored(ctx context.Context, rows int64) error {
 	if err := c.flush(); err != nil {
 		return lost(err)
 	}
-	end, err := c.response(new([]column), noRows)
+	end, err := c.readOutcome()
 	if err != nil {
 		return err
 	}
 	if end.warnings > 0 {
-		warnings, err := c.Query(ctx, "SHOW WARNINGS LIMIT 10")
-		if err != nil {
+		if err := c.checkWarnings(ctx); err != nil {
 			return err
-		}
-		for _, warning := range warnings {
-			const unsafeForBinlog = "1592" // says nothing about the rows
-			if len(warning) == 3 && warning[1] != unsafeForBinlog {
-				return fmt.Errorf("the server changed or skipped rows: %s (%s)", warning[2], warning[1])
-			}
 		}
 	}
 	if int64(end.affected) != rows {
@@ -90,16 +108,34 @@ func (c *conn) confirm(ctx context.Context, rows int64) error {
 	return nil
 }
 
+// checkWarnings fails if the last statement's warnings say anything about its rows.
+func (c *conn) checkWarnings(ctx context.Context) error {
+	const code, message, width = 1, 2, 3
+	const unsafeForBinlog = "1592"
+
+	warnings, err := c.Query(ctx, "SHOW WARNINGS LIMIT 10")
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		if len(warning) == width && warning[code] != unsafeForBinlog {
+			return fmt.Errorf("the server changed or skipped rows: %s (%s)", warning[message], warning[code])
+		}
+	}
+	return nil
+}
+
 // appendLine appends a row in LOAD DATA's default format.
 func appendLine(b []byte, row []db.Value) []byte {
 	for i := range row {
-		switch v := &row[i]; v.Kind {
+		cell := &row[i]
+		switch cell.Kind {
 		case db.KindNull:
 			b = append(b, `\N`...)
 		case db.KindText:
-			b = appendEscaped(b, v.Bytes)
+			b = appendEscaped(b, cell.Bytes)
 		default:
-			b = v.AppendText(b)
+			b = cell.AppendText(b)
 		}
 		b = append(b, '\t')
 	}
@@ -107,30 +143,8 @@ func appendLine(b []byte, row []db.Value) []byte {
 	return b
 }
 
-// AppendLiteral writes a value as SQL.
-func AppendLiteral(b []byte, v *db.Value) []byte {
-	switch v.Kind {
-	case db.KindNull:
-		return append(b, "NULL"...)
-	case db.KindText:
-		return appendQuoted(b, v.Bytes)
-	case db.KindTime:
-		return append(v.AppendText(append(b, '\'')), '\'')
-	default:
-		return v.AppendText(b)
-	}
-}
-
-// appendQuoted appends a string literal that means the same with and without NO_BACKSLASH_ESCAPES.
-func appendQuoted(b, text []byte) []byte {
-	if isPlain(text) {
-		return append(append(append(b, '\''), text...), '\'')
-	}
-	return fmt.Appendf(b, "_utf8mb4 X'%x'", text)
-}
-
 func appendEscaped(b, text []byte) []byte {
-	if isPlain(text) {
+	if !needsEscapes(text) {
 		return append(b, text...)
 	}
 	for _, c := range text {
@@ -140,14 +154,4 @@ func appendEscaped(b, text []byte) []byte {
 		b = append(b, c)
 	}
 	return b
-}
-
-var special = [256]byte{0: 1, '\t': 1, '\n': 1, '\r': 1, '\'': 1, '\\': 1}
-
-func isPlain(text []byte) bool {
-	var found byte
-	for _, c := range text {
-		found |= special[c]
-	}
-	return found == 0
 }

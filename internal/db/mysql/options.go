@@ -6,50 +6,57 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// options is a URL's parameters.
+const defaultConnectTimeout = 10 * time.Second
+
+// options is what a URL's parameters say.
 type options struct {
-	tls       tlsOptions
-	timeout   time.Duration
-	variables []string
+	tls     tlsOptions
+	timeout time.Duration
+	// setVariables holds a statement for each parameter that is a session variable.
+	setVariables []string
 }
 
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
-	number       = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
-	separators   = strings.NewReplacer("-", "", "_", "")
+	sqlNumber    = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
 )
 
-// plainName is a parameter's name without what its spellings differ in.
-func plainName(key string) string { return separators.Replace(strings.ToLower(key)) }
-
 func readOptions(params map[string]string) (options, error) {
-	o := options{timeout: 10 * time.Second}
-	for _, key := range slices.Sorted(maps.Keys(params)) {
-		value := params[key]
-		switch name := plainName(key); {
-		case isForTLS(name):
-			if err := o.tls.set(key, value); err != nil {
-				return o, err
-			}
-		case name == "skippassword":
-		case name == "connecttimeout":
-			seconds, err := strconv.ParseUint(value, 10, 16)
-			if err != nil || seconds == 0 {
-				return o, fmt.Errorf("%s=%s: give a whole number of seconds", key, value)
-			}
-			o.timeout = time.Duration(seconds) * time.Second
-		case !variableName.MatchString(key):
-			return o, fmt.Errorf("%q is neither a connection parameter nor the name of a session variable", key)
-		default:
-			if !number.MatchString(value) {
-				value = string(appendQuoted(nil, []byte(value)))
-			}
-			o.variables = append(o.variables, "SET SESSION "+key+" = "+value)
+	read := options{timeout: defaultConnectTimeout}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		if err := read.set(name, params[name]); err != nil {
+			return options{}, err
 		}
 	}
-	return o, nil
+	return read, nil
+}
+
+func (o *options) set(name, value string) error {
+	key := db.ParameterKey(name)
+	switch {
+	case isForTLS(key):
+		return o.tls.set(name, value)
+	case key == db.ParameterKey(SkipPassword):
+		return nil
+	case key == "connecttimeout":
+		seconds, err := strconv.ParseUint(value, 10, 16)
+		if err != nil || seconds == 0 {
+			return fmt.Errorf("%s=%s: give a whole number of seconds", name, value)
+		}
+		o.timeout = time.Duration(seconds) * time.Second
+		return nil
+	case !variableName.MatchString(name):
+		return fmt.Errorf("%q is neither a connection parameter nor the name of a session variable", name)
+	}
+
+	if !sqlNumber.MatchString(value) {
+		value = string(appendQuoted(nil, []byte(value)))
+	}
+	o.setVariables = append(o.setVariables, "SET SESSION "+name+" = "+value)
+	return nil
 }

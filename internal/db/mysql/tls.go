@@ -12,93 +12,97 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// tlsOptions is a URL's parameters for TLS.
+// tlsOptions is what a URL's parameters say of TLS.
 type tlsOptions struct {
 	mode          db.TLSMode
 	ca, cert, key string
 	versions      string
 }
 
-// isForTLS takes a plain name. No session variable begins like this.
+// isForTLS takes a parameter's name in lower case. No session variable begins like these.
 func isForTLS(name string) bool {
 	return strings.HasPrefix(name, "ssl") || strings.HasPrefix(name, "tls") || name == "serversslcert"
 }
 
-// set refuses a parameter that contradicts another spelling of itself, and one that cannot be followed.
-func (o *tlsOptions) set(key, value string) error {
-	var text *string
-	switch plainName(key) {
+// set refuses a parameter that contradicts another spelling of itself, and a parameter that cannot be followed.
+func (o *tlsOptions) set(name, value string) error {
+	switch db.ParameterKey(name) {
 	case "sslmode", "tls":
-		mode, err := db.ParseTLSMode(value)
-		if err != nil {
-			return fmt.Errorf("%s=%s: %w", key, value, err)
-		}
-		if o.mode != 0 && o.mode != mode {
-			return fmt.Errorf("%s contradicts another parameter for the mode of TLS; keep one", key)
-		}
-		o.mode = mode
-		return nil
+		return o.setMode(name, value)
 	case "sslca", "sslrootcert", "serversslcert":
-		text = &o.ca
+		return setOnce(&o.ca, name, value)
 	case "sslcert":
-		text = &o.cert
+		return setOnce(&o.cert, name, value)
 	case "sslkey":
-		text = &o.key
+		return setOnce(&o.key, name, value)
 	case "tlsversion":
-		text = &o.versions
+		return setOnce(&o.versions, name, value)
 	default:
-		return fmt.Errorf("%s is a setting for TLS that dbdyno cannot follow; it has ssl-mode, ssl-ca,"+
-			" ssl-cert, ssl-key and tls-version", key)
+		return fmt.Errorf("%s is a setting for TLS that dbdyno cannot follow;"+
+			" it has ssl-mode, ssl-ca, ssl-cert, ssl-key and tls-version", name)
 	}
-	if *text != "" && *text != value {
-		return fmt.Errorf("%s contradicts another spelling of the same parameter; keep one", key)
+}
+
+func (o *tlsOptions) setMode(name, value string) error {
+	mode, err := db.ParseTLSMode(value)
+	if err != nil {
+		return fmt.Errorf("%s=%s: %w", name, value, err)
 	}
-	*text = value
+	if o.mode != 0 && o.mode != mode {
+		return fmt.Errorf("%s contradicts another parameter for the mode of TLS; keep one", name)
+	}
+	o.mode = mode
 	return nil
 }
 
-// effectiveMode is TLS where the server offers it, unless the URL says more. A CA is always verified, and a client's
-// certificate always offered, so neither leaves a way back to plain text.
-func (o tlsOptions) effectiveMode(socket bool) (db.TLSMode, error) {
-	hasCertificate := o.cert != "" || o.key != ""
+func setOnce(field *string, name, value string) error {
+	if *field != "" && *field != value {
+		return fmt.Errorf("%s contradicts another spelling of the same parameter; keep one", name)
+	}
+	*field = value
+	return nil
+}
+
+func (o *tlsOptions) hasCertificate() bool { return o.cert != "" || o.key != "" }
+
+// effectiveMode chooses TLS where the server offers it, unless the URL says more. A CA is always verified, and a
+// client's certificate always offered, so neither leaves a way back to plain text.
+func (o *tlsOptions) effectiveMode(onSocket bool) (db.TLSMode, error) {
 	switch {
 	case o.mode == db.TLSDisabled && o.ca != "":
 		return 0, fmt.Errorf("%w; leave out ssl-ca, or ssl-mode", db.ErrCAWithoutTLS)
-	case o.mode == db.TLSDisabled && hasCertificate:
-		return 0,
-			errors.New("a client's certificate is named, but TLS is switched off; leave out ssl-cert and ssl-key, or ssl-mode")
+	case o.mode == db.TLSDisabled && o.hasCertificate():
+		return 0, errors.New("a client's certificate is named, but TLS is switched off;" +
+			" leave out ssl-cert and ssl-key, or ssl-mode")
 	case o.ca != "":
 		return max(o.mode, db.TLSVerifyCA), nil
-	case hasCertificate:
+	case o.hasCertificate():
 		return max(o.mode, db.TLSRequired), nil
-	case socket:
+	case onSocket:
 		return cmp.Or(o.mode, db.TLSDisabled), nil
 	default:
 		return cmp.Or(o.mode, db.TLSPreferred), nil
 	}
 }
 
-// config is nil for no TLS. optional is true if a server without TLS will do.
-func (o tlsOptions) config(host string, socket bool) (config *tls.Config, optional bool, err error) {
-	mode, err := o.effectiveMode(socket)
+// config returns nil for no TLS. optional is true if a server without TLS will do.
+func (o *tlsOptions) config(host string, onSocket bool) (config *tls.Config, optional bool, err error) {
+	mode, err := o.effectiveMode(onSocket)
 	if err != nil || mode == db.TLSDisabled {
 		return nil, false, err
 	}
+
 	config = &tls.Config{ServerName: host, InsecureSkipVerify: mode != db.TLSVerifyIdentity}
 	if err := limitVersions(config, o.versions); err != nil {
 		return nil, false, err
 	}
 	if o.ca != "" {
-		pem, err := os.ReadFile(o.ca)
+		config.RootCAs, err = readCA(o.ca)
 		if err != nil {
 			return nil, false, fmt.Errorf("ssl-ca: %w", err)
 		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, false, fmt.Errorf("ssl-ca: %s holds no PEM certificate", o.ca)
-		}
 	}
-	if o.cert != "" || o.key != "" {
+	if o.hasCertificate() {
 		pair, err := tls.LoadX509KeyPair(o.cert, cmp.Or(o.key, o.cert))
 		if err != nil {
 			return nil, false, fmt.Errorf("ssl-cert and ssl-key: %w", err)
@@ -111,13 +115,27 @@ func (o tlsOptions) config(host string, socket bool) (config *tls.Config, option
 	return config, mode == db.TLSPreferred, nil
 }
 
+func readCA(path string) (*x509.CertPool, error) {
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	found := pool.AppendCertsFromPEM(pem)
+	if !found {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return pool, nil
+}
+
 // limitVersions reads a list such as TLSv1.2,TLSv1.3. Older versions may be in it, and are never used.
 func limitVersions(config *tls.Config, list string) error {
 	if list == "" {
 		return nil
 	}
 	list = strings.ToLower(list)
-	allows12, allows13 := strings.Contains(list, "tlsv1.2"), strings.Contains(list, "tlsv1.3")
+	allows12 := strings.Contains(list, "tlsv1.2")
+	allows13 := strings.Contains(list, "tlsv1.3")
 	switch {
 	case !allows12 && !allows13:
 		return errors.New("tls-version: the list must have TLSv1.2 or TLSv1.3")

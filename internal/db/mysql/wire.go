@@ -13,7 +13,16 @@ import (
 const (
 	headerSize = 4
 	// A payload of this size is continued in the next packet. Nothing that dbdyno exchanges is so long.
-	maxPayload = 1<<24 - 1
+	maxPayload    = 1<<24 - 1
+	minBufferSize = 8 << 10
+)
+
+// The first byte of a length-encoded field, unless that byte is the length itself.
+const (
+	nullField      = 0xfb
+	lengthOf2Bytes = 0xfc
+	lengthOf3Bytes = 0xfd
+	lengthOf8Bytes = 0xfe
 )
 
 var errMalformed = errors.New("the server sent a packet that dbdyno cannot read")
@@ -30,17 +39,20 @@ type wire struct {
 	sequence byte   // of the last packet received
 }
 
-// begin starts a packet, whose payload the caller appends to out.
-func (w *wire) begin(sequence byte) {
+// beginPacket starts a packet, whose payload the caller appends to out.
+func (w *wire) beginPacket(sequence byte) {
 	w.start = len(w.out)
 	w.out = append(w.out, 0, 0, 0, sequence)
 }
 
 func (w *wire) payloadSize() int { return len(w.out) - w.start - headerSize }
 
-func (w *wire) end() {
+// endPacket fills in the size of the packet being built.
+func (w *wire) endPacket() {
 	size := w.payloadSize()
-	w.out[w.start], w.out[w.start+1], w.out[w.start+2] = byte(size), byte(size>>8), byte(size>>16)
+	w.out[w.start] = byte(size)
+	w.out[w.start+1] = byte(size >> 8)
+	w.out[w.start+2] = byte(size >> 16)
 }
 
 func (w *wire) flush() error {
@@ -49,15 +61,15 @@ func (w *wire) flush() error {
 	return err
 }
 
-// ask is flush where the next thing done is to read the answer.
+// ask is flush for a caller that reads the answer next.
 func (w *wire) ask() error {
 	request := w.out
 	w.out = w.out[:0]
 	return socket.Ask(w.stream, request)
 }
 
-// next returns the payload of the next packet. It is never empty, and is valid until the next call.
-func (w *wire) next() ([]byte, error) {
+// nextPayload returns the payload of the next packet. It is never empty, and is valid until the next call.
+func (w *wire) nextPayload() ([]byte, error) {
 	if err := w.fill(headerSize); err != nil {
 		return nil, err
 	}
@@ -74,12 +86,15 @@ func (w *wire) next() ([]byte, error) {
 	return w.in[w.read-size : w.read : w.read], nil
 }
 
+// fill receives until a number of bytes are unread.
 func (w *wire) fill(need int) error {
 	if len(w.in)-w.read >= need {
 		return nil
 	}
-	w.in, w.read = w.in[:copy(w.in, w.in[w.read:])], 0
-	w.in = slices.Grow(w.in, max(need, 8<<10)-len(w.in))
+	unread := copy(w.in, w.in[w.read:])
+	w.read = 0
+	w.in = slices.Grow(w.in[:unread], max(need, minBufferSize)-unread)
+
 	n, err := io.ReadAtLeast(w.stream, w.in[len(w.in):cap(w.in)], need-len(w.in))
 	w.in = w.in[:len(w.in)+n]
 	return err
@@ -93,7 +108,8 @@ type cursor struct {
 
 func (c *cursor) bytes(n int) []byte {
 	if n < 0 || n > len(c.rest) {
-		c.rest, c.short = nil, true
+		c.rest = nil
+		c.short = true
 		return []byte{}
 	}
 	field := c.rest[:n]
@@ -112,12 +128,13 @@ func (c *cursor) uint(n int) uint64 {
 
 // length reads a length-encoded integer.
 func (c *cursor) length() int {
-	switch first := c.uint(1); first {
-	case 0xfc:
+	first := c.uint(1)
+	switch first {
+	case lengthOf2Bytes:
 		return int(c.uint(2))
-	case 0xfd:
+	case lengthOf3Bytes:
 		return int(c.uint(3))
-	case 0xfe:
+	case lengthOf8Bytes:
 		return int(c.uint(8))
 	default:
 		return int(first)
@@ -126,20 +143,21 @@ func (c *cursor) length() int {
 
 // text reads a length-encoded string, or returns nil for the text protocol's NULL.
 func (c *cursor) text() []byte {
-	if len(c.rest) > 0 && c.rest[0] == 0xfb {
+	if len(c.rest) > 0 && c.rest[0] == nullField {
 		c.rest = c.rest[1:]
 		return nil
 	}
 	return c.bytes(c.length())
 }
 
+// appendLength appends a length-encoded integer below 2^24.
 func appendLength(b []byte, n int) []byte {
 	switch {
-	case n < 0xfb:
+	case n < nullField:
 		return append(b, byte(n))
 	case n < 1<<16:
-		return append(b, 0xfc, byte(n), byte(n>>8))
+		return append(b, lengthOf2Bytes, byte(n), byte(n>>8))
 	default:
-		return append(b, 0xfd, byte(n), byte(n>>8), byte(n>>16))
+		return append(b, lengthOf3Bytes, byte(n), byte(n>>8), byte(n>>16))
 	}
 }

@@ -9,14 +9,21 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// copyHeader is the signature, no flags and no extension.
-const copyHeader = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+const (
+	// copyHeader is the signature, no flags and no extension.
+	copyHeader = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+	// copyTrailer is a row of -1 columns.
+	copyTrailer = "\xff\xff"
 
-// copyBlock leaves room for a row more within pgconn's 64 kB messages.
-const copyBlock = 60 << 10
+	// A block and one more row fit within pgconn's messages of 64 kB.
+	copyBlock  = 60 << 10
+	roomForRow = 4 << 10
+)
 
 // Copy streams the rows as a binary COPY.
 func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
+	c.log.Load(ctx, table, "COPY")
+
 	reader, writer := io.Pipe()
 	written := make(chan int64)
 	go func() {
@@ -24,6 +31,7 @@ func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, 
 		_ = writer.CloseWithError(err)
 		written <- count
 	}()
+
 	tag, err := c.pg.CopyFrom(ctx, reader, "COPY "+table.Name+" ("+table.ColumnList()+") FROM STDIN BINARY")
 	_ = reader.Close()
 	count := <-written
@@ -38,7 +46,8 @@ func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, 
 
 func writeRows(w io.Writer, table *db.Table, rows db.Rows) (int64, error) {
 	var count int64
-	block := append(make([]byte, 0, copyBlock+4096), copyHeader...)
+	block := make([]byte, 0, copyBlock+roomForRow)
+	block = append(block, copyHeader...)
 	for row := range rows {
 		count++
 		block = binary.BigEndian.AppendUint16(block, uint16(len(row)))
@@ -52,7 +61,8 @@ func writeRows(w io.Writer, table *db.Table, rows db.Rows) (int64, error) {
 			block = block[:0]
 		}
 	}
-	_, err := w.Write(append(block, 0xff, 0xff))
+	block = append(block, copyTrailer...)
+	_, err := w.Write(block)
 	return count, err
 }
 

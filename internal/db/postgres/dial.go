@@ -18,74 +18,92 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
-const connectTimeout = 10 * time.Second
+const defaultConnectTimeout = 10 * time.Second
 
 // Dialer connects to one host.
 type Dialer struct {
 	config  *pgconn.Config
-	login   login
+	login   *login
 	conceal func(message string) string
 }
 
-// NewDialer reads the target's parameters as libpq does, with its environment variables and its password
-// and service files. It connects to nothing.
+// NewDialer reads the target's parameters as libpq does, with its environment variables and its password and service
+// files. It connects to nothing.
 func NewDialer(target db.Target, host db.Host) (*Dialer, error) {
-	settings := maps.Clone(target.Params)
-	if settings == nil {
-		settings = map[string]string{}
-	}
-	given := map[string]string{"host": host.Name, "user": target.User, "dbname": target.Database}
-	if host.Port != 0 {
-		given["port"] = strconv.Itoa(host.Port)
-	}
-	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
-	maps.Copy(settings, given)
-	if err := secure(settings, target.Managed); err != nil {
+	settings := connectionSettings(target, host)
+	if err := enforceTLS(settings, target.Managed); err != nil {
 		return nil, err
 	}
+	config, err := parseConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+	if config.TLSConfig == nil && target.Params["sslrootcert"] != "" {
+		return nil, errors.New("sslrootcert names a CA, but PostgreSQL has no TLS on a Unix socket;" +
+			" leave it out, or name a host")
+	}
 
+	config.Password = cmp.Or(string(target.Password), config.Password)
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, defaultConnectTimeout)
+	config.DialFunc = socket.Dial
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "dbdyno")
+	// With any other spelling than the server's, PgBouncer would set it before each transaction.
+	config.RuntimeParams["DateStyle"] = "ISO, MDY"
+
+	return &Dialer{
+		config:  config,
+		login:   newLogin(config.Password, target.Scheme.ExtendsLogin()),
+		conceal: target.ConcealParameters,
+	}, nil
+}
+
+// connectionSettings returns all that a target says of one host, under libpq's names, but for the password.
+func connectionSettings(target db.Target, host db.Host) map[string]string {
+	settings := map[string]string{}
+	maps.Copy(settings, target.Params)
+	if host.Name != "" {
+		settings["host"] = host.Name
+	}
+	if host.Port != 0 {
+		settings["port"] = strconv.Itoa(host.Port)
+	}
+	if target.User != "" {
+		settings["user"] = target.User
+	}
+	if target.Database != "" {
+		settings["dbname"] = target.Database
+	}
+	return settings
+}
+
+var valueEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+func parseConfig(settings map[string]string) (*pgconn.Config, error) {
 	var text strings.Builder
-	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-	for key, value := range settings {
-		if strings.ContainsAny(key, "= \t\r\n'\\") {
-			return nil, fmt.Errorf("%q is not the name of a connection parameter", key)
+	for name, value := range settings {
+		if strings.ContainsAny(name, "= \t\r\n'\\") {
+			return nil, fmt.Errorf("%q is not the name of a connection parameter", name)
 		}
-		fmt.Fprintf(&text, "%s='%s' ", key, quote.Replace(value))
+		fmt.Fprintf(&text, "%s='%s' ", name, valueEscaper.Replace(value))
 	}
 	config, err := pgconn.ParseConfig(text.String())
 	if err != nil {
 		return nil, withoutSettings(err)
 	}
-	if config.TLSConfig == nil && target.Params["sslrootcert"] != "" {
-		return nil, errors.New("sslrootcert names a CA, but PostgreSQL has no TLS on a Unix socket; leave it out, or name a host")
-	}
-	if target.Password != "" {
-		config.Password = string(target.Password)
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	if config.RuntimeParams["application_name"] == "" {
-		config.RuntimeParams["application_name"] = "dbdyno"
-	}
-	config.RuntimeParams["DateStyle"] = "ISO, MDY" // as the server spells it, or PgBouncer would set it before each transaction
-	config.DialFunc = socket.Dial
-	d := &Dialer{config: config, conceal: target.ConcealParameters}
-	d.login.password, d.login.guessing = config.Password, make(chan struct{}, 1)
-	d.login.gauss.Store(target.Scheme == db.OpenGauss)
-	return d, nil
+	return config, nil
 }
 
-// withoutSettings drops pgconn's copy of the settings, which may hold a key's password.
+// withoutSettings drops pgconn's copy of the settings from its error, since they may hold a key's password.
 func withoutSettings(err error) error {
+	const endOfSettings = "`: "
 	message := err.Error()
-	if end := strings.LastIndex(message, "`: "); end >= 0 {
-		message = message[end+len("`: "):]
+	if end := strings.LastIndex(message, endOfSettings); end >= 0 {
+		message = message[end+len(endOfSettings):]
 	}
 	return errors.New(message)
 }
 
-// Address is where the dialer connects to.
+// Address returns where the dialer connects to.
 func (d *Dialer) Address() string {
 	_, address := pgconn.NetworkAddress(d.config.Host, d.config.Port)
 	return address
@@ -93,24 +111,32 @@ func (d *Dialer) Address() string {
 
 // Dial opens a connection.
 func (d *Dialer) Dial(ctx context.Context) (db.Conn, error) {
+	log := db.NewLog(ctx, d.Address())
 	pg, err := d.login.connect(ctx, d.config)
-	if err == nil {
-		return &conn{pg: pg}, nil
+	if err != nil {
+		return nil, d.explain(err)
 	}
+	return &conn{pg: pg, log: log}, nil
+}
+
+// explain picks the cause out of pgconn's report of a failure to connect.
+func (d *Dialer) explain(err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		refusal.Message = d.conceal(refusal.Message)
-		return nil, serverError(refusal)
+		return serverError(refusal)
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-		return nil, failure
+		return failure
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, context.DeadlineExceeded
+		return context.DeadlineExceeded
 	}
 	if strings.Contains(err.Error(), "unexpected message") {
-		return nil, errors.New("it does not answer as a PostgreSQL server; check the port and the URL's scheme")
+		return errors.New("it does not answer as a PostgreSQL server; check the port and the URL's scheme")
 	}
-	// pgconn reports each address and TLS fallback on a line of its own; the last tells enough.
-	lines := strings.Split(cmp.Or(errors.Unwrap(err), err).Error(), "\n")
-	return nil, errors.New(strings.TrimSpace(lines[len(lines)-1]))
+
+	// pgconn reports each address and TLS fallback on a line of its own. The last line tells enough.
+	cause := cmp.Or(errors.Unwrap(err), err)
+	lines := strings.Split(cause.Error(), "\n")
+	return errors.New(strings.TrimSpace(lines[len(lines)-1]))
 }

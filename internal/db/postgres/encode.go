@@ -44,10 +44,17 @@ func AppendLiteral(b []byte, v *db.Value) []byte {
 	case v.Kind != db.KindText && v.Kind != db.KindTime:
 		return v.AppendText(b)
 	case !bytes.ContainsAny(v.Bytes, "'\\\x00"):
-		return append(v.AppendText(append(b, '\'')), '\'')
+		b = append(b, '\'')
+		b = v.AppendText(b)
+		return append(b, '\'')
+	default:
+		return appendEscapeString(b, v.Bytes)
 	}
+}
+
+func appendEscapeString(b, text []byte) []byte {
 	b = append(b, "E'"...)
-	for _, c := range v.Bytes {
+	for _, c := range text {
 		switch c {
 		case '\'', '\\':
 			b = append(b, c, c)
@@ -66,26 +73,32 @@ func appendTimestamp(b []byte, v *db.Value) []byte {
 	return binary.BigEndian.AppendUint64(b, uint64((v.N-unixTimeOf2000)*1e6))
 }
 
-// appendNumeric encodes a header and digits to base 10,000: those of the whole part, then one for the
+// appendNumeric encodes a header and digits to base 10,000: the digits of the whole part, then one for the
 // fraction. The server strips zero digits itself.
 func appendNumeric(b []byte, v *db.Value) []byte {
 	const base, negative = 10000, 0x4000
-	size, sign := uint64(v.N), uint16(0)
+	magnitude := uint64(v.N)
+	var sign uint16
 	if v.N < 0 {
-		size, sign = -size, negative
+		magnitude = -magnitude
+		sign = negative
 	}
+
 	unit := uint64(v.Kind.Unit())
 	var digits [6]uint16
 	first := len(digits) - 1
-	digits[first] = uint16(size % unit * (base / unit))
-	for whole := size / unit; whole > 0; whole /= base {
+	digits[first] = uint16(magnitude % unit * (base / unit))
+	for whole := magnitude / unit; whole > 0; whole /= base {
 		first--
 		digits[first] = uint16(whole % base)
 	}
+
 	count := len(digits) - first
-	for _, field := range [...]uint16{uint16(count), uint16(count - 2), sign, uint16(v.Kind.Scale())} {
-		b = binary.BigEndian.AppendUint16(b, field)
-	}
+	weight := count - 2 // the power of the first digit
+	b = binary.BigEndian.AppendUint16(b, uint16(count))
+	b = binary.BigEndian.AppendUint16(b, uint16(weight))
+	b = binary.BigEndian.AppendUint16(b, sign)
+	b = binary.BigEndian.AppendUint16(b, uint16(v.Kind.Scale()))
 	for _, digit := range digits[first:] {
 		b = binary.BigEndian.AppendUint16(b, digit)
 	}

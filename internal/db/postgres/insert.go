@@ -11,36 +11,53 @@ import (
 const insertBytes = 256 << 10
 
 // Insert writes the rows into the text of multi-row INSERTs, which asks the least of a server.
-func (c *conn) Insert(ctx context.Context, table *db.Table, rows db.Rows) (count int64, err error) {
+func (c *conn) Insert(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
+	c.log.Load(ctx, table, "INSERT")
+
 	var sql []byte
-	var stored int64
-	store := func() error {
-		tag, err := c.pg.ExecParams(ctx, string(sql[:len(sql)-1]), nil, nil, nil, nil).Close()
-		if sql, stored = sql[:0], stored+tag.RowsAffected(); err != nil {
-			return c.translate(err)
-		}
-		if stored != count {
-			return fmt.Errorf("the server stored %d of %d rows", stored, count)
-		}
-		return nil
-	}
+	var count, pending int64
 	for row := range rows {
-		if len(sql) == 0 {
-			sql = append(sql, table.InsertSQL(0)...)
+		if pending == 0 {
+			sql = append(sql[:0], table.InsertSQL(0)...)
+		} else {
+			sql = append(sql, ',')
 		}
-		sql = append(sql, '(')
-		for i := range row {
-			sql = append(AppendLiteral(sql, &row[i]), ',')
-		}
-		sql = append(sql[:len(sql)-1], "),"...)
-		if count++; len(sql) >= insertBytes {
-			if err := store(); err != nil {
+		sql = appendTuple(sql, row)
+		count++
+		pending++
+
+		if len(sql) >= insertBytes {
+			if err := c.storeRows(ctx, sql, pending); err != nil {
 				return 0, err
 			}
+			pending = 0
 		}
 	}
-	if len(sql) > 0 {
-		err = store()
+	if pending == 0 {
+		return count, nil
 	}
-	return count, err
+	return count, c.storeRows(ctx, sql, pending)
+}
+
+func appendTuple(sql []byte, row []db.Value) []byte {
+	sql = append(sql, '(')
+	for i := range row {
+		if i > 0 {
+			sql = append(sql, ',')
+		}
+		sql = AppendLiteral(sql, &row[i])
+	}
+	return append(sql, ')')
+}
+
+// storeRows runs an INSERT, and fails unless the server stores all its rows.
+func (c *conn) storeRows(ctx context.Context, sql []byte, rows int64) error {
+	tag, err := c.pg.ExecParams(ctx, string(sql), nil, nil, nil, nil).Close()
+	if err != nil {
+		return c.translate(err)
+	}
+	if tag.RowsAffected() != rows {
+		return fmt.Errorf("the server stored %d of %d rows", tag.RowsAffected(), rows)
+	}
+	return nil
 }

@@ -9,53 +9,67 @@ import (
 // The messages of a batch are written straight into the request. pgproto3 copies every parameter twice, and
 // allocates for each message.
 
-// Messages that never change: Execute of the unnamed portal for all its rows, and Bind of the unnamed statement
-// without parameters.
+// The messages that never change.
 const (
-	executeMessage   = "E\x00\x00\x00\x09\x00\x00\x00\x00\x00"
+	// executeMessage executes the unnamed portal for all its rows.
+	executeMessage = "E\x00\x00\x00\x09\x00\x00\x00\x00\x00"
+	// emptyBindMessage binds the unnamed statement without parameters.
 	emptyBindMessage = "B\x00\x00\x00\x0c\x00\x00\x00\x00\x00\x00\x00\x00"
 	syncMessage      = "S\x00\x00\x00\x04"
 )
 
-// open starts a message, and says where its length belongs.
-func open(b []byte, kind byte) (_ []byte, length int) {
+// beginMessage starts a message, and says where its length belongs.
+func beginMessage(b []byte, kind byte) (_ []byte, lengthAt int) {
 	return append(b, kind, 0, 0, 0, 0), len(b) + 1
 }
 
-func seal(b []byte, length int) []byte {
-	binary.BigEndian.PutUint32(b[length:], uint32(len(b)-length))
+func endMessage(b []byte, lengthAt int) []byte {
+	binary.BigEndian.PutUint32(b[lengthAt:], uint32(len(b)-lengthAt))
 	return b
 }
 
 // appendQuery sends a call as text, which includes a Sync.
 func appendQuery(b []byte, preamble string, call *db.Call) []byte {
-	b, length := open(b, 'Q')
+	b, lengthAt := beginMessage(b, 'Q')
 	b = append(b, preamble...)
-	return seal(append(call.AppendSQL(b, AppendLiteral), 0), length)
+	b = call.AppendSQL(b, AppendLiteral)
+	b = append(b, 0)
+	return endMessage(b, lengthAt)
 }
 
 // appendParse makes a call's text the unnamed statement.
 func appendParse(b []byte, call *db.Call) []byte {
-	b, length := open(b, 'P')
-	return seal(append(call.AppendSQL(append(b, 0), AppendLiteral), 0, 0, 0), length)
+	b, lengthAt := beginMessage(b, 'P')
+	b = append(b, 0) // the statement's name
+	b = call.AppendSQL(b, AppendLiteral)
+	b = append(b, 0, 0, 0) // the end of the text, and no parameters
+	return endMessage(b, lengthAt)
 }
 
 // appendBind binds the unnamed portal, and asks for rows as text.
 func appendBind(b []byte, statement *prepared, args []db.Value) []byte {
-	b, length := open(b, 'B')
-	b = append(append(append(b, 0), statement.name...), 0)
+	b, lengthAt := beginMessage(b, 'B')
+	b = append(b, 0) // the portal's name
+	b = append(b, statement.name...)
+	b = append(b, 0)
+
 	b = binary.BigEndian.AppendUint16(b, uint16(len(args)))
-	formats := len(b)
+	formatsAt := len(b)
 	b = append(b, make([]byte, 2*len(args))...)
+
 	b = binary.BigEndian.AppendUint16(b, uint16(len(args)))
 	for i := range args {
-		b = append(b, 0xff, 0xff, 0xff, 0xff) // the length of NULL
-		if start := len(b); args[i].Kind != db.KindNull {
-			var format byte
-			b, format = appendParameter(b, statement.types[i], &args[i])
-			b[formats+2*i+1] = format
-			binary.BigEndian.PutUint32(b[start-4:], uint32(len(b)-start))
+		b = append(b, 0xff, 0xff, 0xff, 0xff) // the length, which stays -1 for NULL
+		if args[i].Kind == db.KindNull {
+			continue
 		}
+		start := len(b)
+		var format byte
+		b, format = appendParameter(b, statement.types[i], &args[i])
+		b[formatsAt+2*i+1] = format
+		binary.BigEndian.PutUint32(b[start-4:], uint32(len(b)-start))
 	}
-	return seal(append(b, 0, 0), length)
+
+	b = append(b, 0, 0) // no formats for the columns, so all are text
+	return endMessage(b, lengthAt)
 }

@@ -37,7 +37,7 @@ func TestMD5SHA256AsFarAsTheVendorsDriverGoes(t *testing.T) {
 	if err != nil || len(half) != 16 {
 		t.Fatalf("the vendor's driver gives %q, %v", half, err)
 	}
-	if got, err := (&keyring{password: password}).proveMD5([]byte(salt+md5Salt), storages[1]); !strings.HasPrefix(got, "md5"+string(half)) {
+	if got, err := (&keyring{password: password}).proveMD5([]byte(salt+md5Salt), hashFormats[1]); !strings.HasPrefix(got, "md5"+string(half)) {
 		t.Errorf("got %s, %v, which should begin with md5%s", got, err, half)
 	}
 }

@@ -15,18 +15,27 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// tlsVariables gives the parameter that each of libpq's variables for the safety of a connection stands for.
+// tlsVariables maps each of libpq's variables for the safety of a connection to the parameter that it stands for.
 var tlsVariables = map[string]string{
-	"PGSSLMODE": "sslmode", "PGSSLROOTCERT": "sslrootcert", "PGSSLCRL": "sslcrl", "PGSSLCRLDIR": "sslcrldir",
-	"PGSSLMINPROTOCOLVERSION": "ssl_min_protocol_version", "PGSSLMAXPROTOCOLVERSION": "ssl_max_protocol_version",
-	"PGGSSENCMODE": "gssencmode", "PGREQUIREPEER": "requirepeer", "PGREQUIRESSL": "requiressl",
+	"PGSSLMODE":               "sslmode",
+	"PGSSLROOTCERT":           "sslrootcert",
+	"PGSSLCRL":                "sslcrl",
+	"PGSSLCRLDIR":             "sslcrldir",
+	"PGSSLMINPROTOCOLVERSION": "ssl_min_protocol_version",
+	"PGSSLMAXPROTOCOLVERSION": "ssl_max_protocol_version",
+	"PGGSSENCMODE":            "gssencmode",
+	"PGREQUIREPEER":           "requirepeer",
+	"PGREQUIRESSL":            "requiressl",
 }
 
-// followed is the parameters for TLS that pgconn acts on. It would send any other to the server, after the password.
-var followed = []string{"sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslcertmode", "sslsni", "sslnegotiation"}
+// supportedTLS lists the parameters for TLS that pgconn acts on. It would send any other to the server, after the
+// password.
+var supportedTLS = []string{
+	"sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslcertmode", "sslsni", "sslnegotiation",
+}
 
-// idle is the values with which one of the other parameters asks for nothing more than dbdyno does.
-var idle = map[string][]string{
+// satisfiedValues lists the values with which an unsupported parameter asks for nothing more than dbdyno does.
+var satisfiedValues = map[string][]string{
 	"gssencmode":               {"disable", "prefer"},
 	"requiressl":               {"0"},
 	"sslcompression":           {"0"},
@@ -34,76 +43,91 @@ var idle = map[string][]string{
 	"ssl_max_protocol_version": {"TLSv1.3"},
 }
 
-// setting is a parameter's value, and where the user gave it.
-type setting struct{ value, source string }
+// sourcedValue is a parameter's value, and where the user gave it.
+type sourcedValue struct{ value, source string }
 
-// secure changes the settings for pgconn so that a CA is verified, with no way back to plain text, wherever it was named.
-// It refuses what asks for a check that dbdyno cannot make.
-func secure(settings map[string]string, managed bool) error {
+// enforceTLS changes the settings for pgconn so that a CA is verified, with no way back to plain text, wherever the CA
+// was named. It refuses a setting that asks for a check that dbdyno cannot make.
+func enforceTLS(settings map[string]string, managed bool) error {
 	if managed && settings["sslmode"] == "disable" && settings["sslrootcert"] == "" {
-		settings["sslrootcert"] = ""
+		settings["sslrootcert"] = "" // overrides a CA from the environment
 		return nil
 	}
-	all := withSources(settings)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		s, lower := all[name], strings.ToLower(name)
-		isForTLS := strings.Contains(lower, "ssl") || strings.HasPrefix(lower, "tls") ||
-			name == "gssencmode" || name == "requirepeer"
-		if !isForTLS || slices.Contains(followed, name) {
-			continue
-		}
-		if s.value != "" && !slices.Contains(idle[name], s.value) {
-			return fmt.Errorf("%s asks for a check or a kind of encryption that dbdyno does not have; it has %s",
-				s.source, strings.Join(followed, ", "))
-		}
-		delete(settings, name)
+	effective := effectiveSettings(settings)
+	if err := dropUnsupportedTLS(settings, effective); err != nil {
+		return err
 	}
-	mode, ca := all["sslmode"], all["sslrootcert"]
-	hasCertificate := settings["sslcert"] != "" && all["sslcertmode"].value != "disable"
-	isWeak := slices.Contains([]string{"", "allow", "prefer"}, mode.value)
+
+	mode := effective["sslmode"]
+	ca := effective["sslrootcert"]
+	hasCA := ca.value != ""
+	hasCertificate := settings["sslcert"] != "" && effective["sslcertmode"].value != "disable"
+	allowsPlainText := mode.value == "" || mode.value == "allow" || mode.value == "prefer"
 	switch {
-	case ca.value != "" && mode.value == "disable":
-		return fmt.Errorf("%w: %s, and %s. Leave out one of the two; an empty sslrootcert= in the URL overrides a CA"+
-			" from elsewhere",
-			db.ErrCAWithoutTLS, ca.source, mode.source)
+	case hasCA && mode.value == "disable":
+		return fmt.Errorf("%w: %s, and %s. Leave out one of the two;"+
+			" an empty sslrootcert= in the URL overrides a CA from elsewhere", db.ErrCAWithoutTLS, ca.source, mode.source)
 	case hasCertificate && mode.value == "disable":
 		return errors.New("sslcert names a client's certificate, but TLS is switched off; leave out one of the two")
-	case ca.value != "" && isWeak:
+	case hasCA && allowsPlainText:
 		settings["sslmode"] = "verify-ca"
 	case hasCertificate && mode.value == "":
 		settings["sslmode"] = "require"
 	}
-	if ca.value != "" || strings.HasPrefix(mode.value, "verify") {
-		return checkNoUsualCRL(all)
+
+	if hasCA || strings.HasPrefix(mode.value, "verify") {
+		return checkNoDefaultCRL(effective)
 	}
 	return nil
 }
 
-// withSources merges settings as libpq does: the URL's come before a service's, and those before the environment's.
-func withSources(settings map[string]string) map[string]setting {
-	all := map[string]setting{}
-	for variable, name := range tlsVariables {
-		if value := os.Getenv(variable); value != "" {
-			all[name] = setting{value, variable + " in the environment"}
+// dropUnsupportedTLS removes the unsupported parameters for TLS from the settings, and fails if one asks for anything.
+func dropUnsupportedTLS(settings map[string]string, effective map[string]sourcedValue) error {
+	for _, name := range slices.Sorted(maps.Keys(effective)) {
+		if !isForTLS(name) || slices.Contains(supportedTLS, name) {
+			continue
 		}
+		given := effective[name]
+		if given.value != "" && !slices.Contains(satisfiedValues[name], given.value) {
+			return fmt.Errorf("%s asks for a check or a kind of encryption that dbdyno does not have; it has %s",
+				given.source, strings.Join(supportedTLS, ", "))
+		}
+		delete(settings, name)
 	}
-	for name, value := range serviceSettings(settings) {
-		all[name] = setting{value, name + " in the service file"}
-	}
-	for name, value := range settings {
-		all[name] = setting{value, name + " in the URL"}
-	}
-	return all
+	return nil
 }
 
-// serviceSettings is nil if there is no such service, which pgconn then reports.
-func serviceSettings(settings map[string]string) map[string]string {
-	name := cmp.Or(settings["service"], os.Getenv("PGSERVICE"))
+func isForTLS(name string) bool {
+	lower := strings.ToLower(name)
+	return strings.Contains(lower, "ssl") || strings.HasPrefix(lower, "tls") ||
+		name == "gssencmode" || name == "requirepeer"
+}
+
+// effectiveSettings merges settings as libpq does: the URL's override a service's, which override the environment's.
+func effectiveSettings(inURL map[string]string) map[string]sourcedValue {
+	effective := map[string]sourcedValue{}
+	for variable, name := range tlsVariables {
+		if value := os.Getenv(variable); value != "" {
+			effective[name] = sourcedValue{value: value, source: variable + " in the environment"}
+		}
+	}
+	for name, value := range serviceSettings(inURL) {
+		effective[name] = sourcedValue{value: value, source: name + " in the service file"}
+	}
+	for name, value := range inURL {
+		effective[name] = sourcedValue{value: value, source: name + " in the URL"}
+	}
+	return effective
+}
+
+// serviceSettings returns nil if there is no such service, which pgconn then reports.
+func serviceSettings(inURL map[string]string) map[string]string {
+	name := cmp.Or(inURL["service"], os.Getenv("PGSERVICE"))
 	if name == "" {
 		return nil
 	}
 	home, _ := os.UserHomeDir()
-	path := cmp.Or(settings["servicefile"], os.Getenv("PGSERVICEFILE"), filepath.Join(home, ".pg_service.conf"))
+	path := cmp.Or(inURL["servicefile"], os.Getenv("PGSERVICEFILE"), filepath.Join(home, ".pg_service.conf"))
 	file, err := pgservicefile.ReadServicefile(path)
 	if err != nil {
 		return nil
@@ -115,9 +139,9 @@ func serviceSettings(settings map[string]string) map[string]string {
 	return service.Settings
 }
 
-// checkNoUsualCRL refuses the list of revoked certificates that libpq reads without being told to.
-func checkNoUsualCRL(all map[string]setting) error {
-	if _, overridden := all["sslcrl"]; overridden {
+// checkNoDefaultCRL refuses the list of revoked certificates that libpq reads without being told to.
+func checkNoDefaultCRL(effective map[string]sourcedValue) error {
+	if _, overridden := effective["sslcrl"]; overridden {
 		return nil
 	}
 	home, _ := os.UserHomeDir()
@@ -127,22 +151,4 @@ func checkNoUsualCRL(all map[string]setting) error {
 			" add an empty sslcrl= to the URL to do without it", path)
 	}
 	return nil
-}
-
-// keepMeaning is for a URL's parameters once this machine's files and variables have been added to them. In a URL a CA or a
-// client's certificate insists on TLS, which one that merely lies in ~/.postgresql does not.
-func keepMeaning(params map[string]string, target db.Target) {
-	namesCA := target.Params["sslrootcert"] != "" || (os.Getenv("PGSSLROOTCERT") != "" && !target.Managed)
-	mode := params["sslmode"]
-	if !namesCA && mode != "require" && !strings.HasPrefix(mode, "verify") {
-		maps.DeleteFunc(params, func(name, value string) bool { return name == "sslrootcert" && value != "" })
-	}
-	switch {
-	case target.Params["sslcert"] != "" || params["sslcert"] == "":
-	case mode == "disable":
-		delete(params, "sslcert")
-		delete(params, "sslkey")
-	case mode == "":
-		params["sslmode"] = "prefer"
-	}
 }

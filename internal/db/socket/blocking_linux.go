@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// blocking is a socket that Go's poller does not know. An answer wakes the thread that waits for it, with
+// blockingConn is a socket that Go's poller does not know. An answer wakes the thread that waits for it, with
 // one system call in place of three.
-type blocking struct {
+type blockingConn struct {
 	net.Conn // closed, and kept for its addresses
 	file     *os.File
 	yielded  time.Time
@@ -25,34 +25,53 @@ type blocking struct {
 	cause    error // of the shutdown, if there was one
 }
 
-// block copies the descriptor, since the poller lets go of a socket only when that is closed.
-func block(conn net.Conn) (net.Conn, error) {
+// newBlockingConn closes conn, and goes on with a copy of its descriptor, since the poller lets go of a socket only
+// when that is closed.
+func newBlockingConn(conn net.Conn) (net.Conn, error) {
 	socket, ok := conn.(syscall.Conn)
 	if !ok {
 		return conn, nil
 	}
-	raw, err := socket.SyscallConn()
-	descriptor := -1
-	if err == nil {
-		var copyErr error
-		err = raw.Control(func(fd uintptr) { descriptor, copyErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
-		err = cmp.Or(err, copyErr)
-	}
-	if err = cmp.Or(err, conn.Close()); err == nil {
-		err = unix.SetNonblock(descriptor, false)
-	}
+	descriptor, err := duplicate(socket)
+	closeErr := conn.Close()
 	if err != nil {
-		_ = unix.Close(descriptor)
-		return nil, os.NewSyscallError("make the socket blocking", err)
+		return nil, blockingError(err)
 	}
-	return &blocking{Conn: conn, file: os.NewFile(uintptr(descriptor), "socket")}, nil
+	if closeErr != nil {
+		_ = unix.Close(descriptor)
+		return nil, blockingError(closeErr)
+	}
+	if err := unix.SetNonblock(descriptor, false); err != nil {
+		_ = unix.Close(descriptor)
+		return nil, blockingError(err)
+	}
+	return &blockingConn{Conn: conn, file: os.NewFile(uintptr(descriptor), "socket")}, nil
+}
+
+func blockingError(err error) error { return os.NewSyscallError("make the socket blocking", err) }
+
+// duplicate returns a new descriptor for a socket.
+func duplicate(socket syscall.Conn) (int, error) {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return -1, err
+	}
+	var descriptor int
+	var duplicateErr error
+	err = raw.Control(func(original uintptr) {
+		descriptor, duplicateErr = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0)
+	})
+	if err != nil {
+		return -1, err
+	}
+	return descriptor, duplicateErr
 }
 
 // yieldEvery is less than the 10 ms after which the runtime preempts a goroutine. That would move it to another
 // thread, and set the monitor thread polling every 20 µs.
 const yieldEvery = 8 * time.Millisecond
 
-func (b *blocking) Read(buffer []byte) (int, error) {
+func (b *blockingConn) Read(buffer []byte) (int, error) {
 	if time.Since(b.yielded) > yieldEvery {
 		runtime.Gosched()
 		b.yielded = time.Now()
@@ -61,12 +80,13 @@ func (b *blocking) Read(buffer []byte) (int, error) {
 	return n, b.explain(err)
 }
 
-func (b *blocking) Write(buffer []byte) (int, error) {
+func (b *blockingConn) Write(buffer []byte) (int, error) {
 	n, err := b.file.Write(buffer)
 	return n, b.explain(err)
 }
 
-func (b *blocking) explain(err error) error {
+// explain replaces an error with the cause of the shutdown that led to it, if there was one.
+func (b *blockingConn) explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -79,7 +99,7 @@ func (b *blocking) explain(err error) error {
 }
 
 // shutDown is the one way to end a call that waits in the kernel.
-func (b *blocking) shutDown(cause error) {
+func (b *blockingConn) shutDown(cause error) {
 	b.mutex.Lock()
 	b.cause = cmp.Or(b.cause, cause)
 	b.mutex.Unlock()
@@ -88,13 +108,13 @@ func (b *blocking) shutDown(cause error) {
 	}
 }
 
-func (b *blocking) Close() error {
+func (b *blockingConn) Close() error {
 	_ = b.SetDeadline(time.Time{})
 	b.shutDown(net.ErrClosed)
 	return b.file.Close()
 }
 
-func (b *blocking) SetDeadline(t time.Time) error {
+func (b *blockingConn) SetDeadline(t time.Time) error {
 	left := time.Until(t)
 	if !t.IsZero() && left <= 0 {
 		b.shutDown(os.ErrDeadlineExceeded)
@@ -111,5 +131,5 @@ func (b *blocking) SetDeadline(t time.Time) error {
 }
 
 // Reads and writes share one deadline.
-func (b *blocking) SetReadDeadline(t time.Time) error  { return b.SetDeadline(t) }
-func (b *blocking) SetWriteDeadline(t time.Time) error { return b.SetDeadline(t) }
+func (b *blockingConn) SetReadDeadline(t time.Time) error  { return b.SetDeadline(t) }
+func (b *blockingConn) SetWriteDeadline(t time.Time) error { return b.SetDeadline(t) }

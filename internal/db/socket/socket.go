@@ -34,7 +34,12 @@ func Impatient(ctx context.Context) context.Context {
 func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	var dialer net.Dialer
 	if ctx.Value(impatientKey{}) != nil {
-		dialer.KeepAliveConfig = net.KeepAliveConfig{Enable: true, Idle: Patience / 2, Interval: Patience / 10, Count: 5}
+		dialer.KeepAliveConfig = net.KeepAliveConfig{
+			Enable:   true,
+			Idle:     Patience / 2,
+			Interval: Patience / 10,
+			Count:    5,
+		}
 		dialer.Control = limitSilence
 	}
 	conn, err := dialer.DialContext(ctx, network, address)
@@ -42,23 +47,24 @@ func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 		return nil, err
 	}
 	if ctx.Value(blockingKey{}) != nil {
-		return block(conn)
+		return newBlockingConn(conn)
 	}
-	return &lightConn{conn, lighten(conn)}, nil
+	return &polledConn{Conn: conn, stream: withRawCalls(conn)}, nil
 }
 
-type lightConn struct {
+// polledConn waits through Go's poller, and reads and writes through a cheaper stream.
+type polledConn struct {
 	net.Conn
 	stream io.ReadWriter
 }
 
-func (c *lightConn) Read(buffer []byte) (int, error)  { return c.stream.Read(buffer) }
-func (c *lightConn) Write(buffer []byte) (int, error) { return c.stream.Write(buffer) }
+func (c *polledConn) Read(buffer []byte) (int, error)  { return c.stream.Read(buffer) }
+func (c *polledConn) Write(buffer []byte) (int, error) { return c.stream.Write(buffer) }
 
 // Ask writes a request whose answer the caller reads next, leaving the request unchanged until then.
 // Where it can, it puts the write off until that read, which then waits without first finding the socket empty.
 func Ask(to io.Writer, request []byte) error {
-	if conn, ok := to.(*lightConn); ok {
+	if conn, ok := to.(*polledConn); ok {
 		to = conn.stream
 	}
 	if later, ok := to.(interface{ writeWithRead(request []byte) }); ok {
@@ -69,5 +75,5 @@ func Ask(to io.Writer, request []byte) error {
 	return err
 }
 
-// Pipe gives the same reads and writes to a pipe that does not block.
-func Pipe(file *os.File) io.ReadWriter { return lighten(file) }
+// Pipe gives the cheap reads and writes of Dial's connections to a pipe that does not block.
+func Pipe(file *os.File) io.ReadWriter { return withRawCalls(file) }

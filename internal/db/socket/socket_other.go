@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-func lighten(stream io.ReadWriter) io.ReadWriter { return stream }
+func withRawCalls(stream io.ReadWriter) io.ReadWriter { return stream }
 
 func limitSilence(string, string, syscall.RawConn) error { return nil }
 
-func block(conn net.Conn) (net.Conn, error) { return conn, nil }
+func newBlockingConn(conn net.Conn) (net.Conn, error) { return conn, nil }

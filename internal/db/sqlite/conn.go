@@ -16,8 +16,10 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
+// conn implements db.Conn.
 type conn struct {
 	driver      driver.Conn
+	log         db.Log
 	prepared    []statement // nil for one that is sent as text
 	interrupted atomic.Bool
 
@@ -45,27 +47,33 @@ func (c *conn) prepare(sql string) (statement, error) {
 }
 
 func (c *conn) Query(ctx context.Context, sql string) ([]db.Row, error) {
+	c.log.Query(ctx, sql)
 	prepared, err := c.prepare(sql)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = prepared.Close() }()
+
 	var rows []db.Row
 	err = c.query(ctx, prepared, nil, func(cells []driver.Value) error {
-		row := make(db.Row, len(cells))
-		for i, cell := range cells {
-			switch cell := cell.(type) {
-			case nil:
-			case time.Time:
-				row[i] = db.Time(cell).String()
-			default:
-				row[i] = fmt.Sprint(cell)
-			}
-		}
-		rows = append(rows, row)
+		rows = append(rows, textRow(cells))
 		return nil
 	})
 	return rows, translate(err)
+}
+
+func textRow(cells []driver.Value) db.Row {
+	row := make(db.Row, len(cells))
+	for i, cell := range cells {
+		switch cell := cell.(type) {
+		case nil:
+		case time.Time:
+			row[i] = db.Time(cell).String()
+		default:
+			row[i] = fmt.Sprint(cell)
+		}
+	}
+	return row
 }
 
 func (c *conn) query(ctx context.Context, prepared statement, args []db.Value, onRow func([]driver.Value) error) error {
@@ -73,16 +81,27 @@ func (c *conn) query(ctx context.Context, prepared statement, args []db.Value, o
 	if err != nil {
 		return err
 	}
+	if err := c.readRows(rows, onRow); err != nil {
+		_ = rows.Close()
+		return err
+	}
+	return rows.Close()
+}
+
+func (c *conn) readRows(rows driver.Rows, onRow func([]driver.Value) error) error {
 	c.cells = append(c.cells[:0], make([]driver.Value, len(rows.Columns()))...)
-	for err == nil {
-		if err = rows.Next(c.cells); err == nil {
-			err = onRow(c.cells)
+	for {
+		err := rows.Next(c.cells)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := onRow(c.cells); err != nil {
+			return err
 		}
 	}
-	if closed := rows.Close(); errors.Is(err, io.EOF) {
-		return closed
-	}
-	return err
 }
 
 func (c *conn) bind(args []db.Value) []driver.NamedValue {
@@ -109,18 +128,22 @@ func appendLiteral(b []byte, v *db.Value) []byte {
 	case db.KindNull:
 		return append(b, "NULL"...)
 	case db.KindText, db.KindTime:
-		return append(b, "'"+strings.ReplaceAll(v.String(), "'", "''")+"'"...)
+		b = append(b, '\'')
+		b = append(b, strings.ReplaceAll(v.String(), "'", "''")...)
+		return append(b, '\'')
 	default:
 		return strconv.AppendInt(b, v.N, 10)
 	}
 }
 
 func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
+	c.log.Load(ctx, table, "INSERT")
 	insert, err := c.prepare(table.InsertSQL(1))
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = insert.Close() }()
+
 	// The driver starts a goroutine for each call whose context can end.
 	endless := context.WithoutCancel(ctx)
 	var count int64
@@ -128,19 +151,21 @@ func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, 
 		if _, err := insert.ExecContext(endless, c.bind(row)); err != nil {
 			return 0, translate(err)
 		}
-		if count++; ctx.Err() != nil {
-			return 0, translate(ctx.Err())
+		if err := ctx.Err(); err != nil {
+			return 0, translate(err)
 		}
+		count++
 	}
 	return count, nil
 }
 
-// Insert is all that Copy does.
+// Insert is the same as Copy, since SQLite has no faster way.
 func (c *conn) Insert(ctx context.Context, table *db.Table, rows db.Rows) (int64, error) {
 	return c.Copy(ctx, table, rows)
 }
 
-func (c *conn) Prepare(_ context.Context, catalog *db.Catalog) error {
+func (c *conn) Prepare(ctx context.Context, catalog *db.Catalog) error {
+	c.log.Prepare(ctx, catalog)
 	for _, s := range catalog.Statements {
 		if s.AsText {
 			c.prepared = append(c.prepared, nil)
@@ -169,20 +194,25 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 }
 
 func (c *conn) call(batch *db.Batch, call *db.Call) error {
-	prepared, args := c.prepared[call.Statement.Index], call.Args
-	if prepared == nil {
-		var err error
-		if prepared, err = c.prepare(string(call.AppendSQL(nil, appendLiteral))); err != nil {
-			return err
-		}
-		defer func() { _ = prepared.Close() }()
-		args = nil
+	if prepared := c.prepared[call.Statement.Index]; prepared != nil {
+		return c.run(batch, call, prepared, call.Args)
 	}
+	sql := call.AppendSQL(nil, appendLiteral)
+	prepared, err := c.prepare(string(sql))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = prepared.Close() }()
+	return c.run(batch, call, prepared, nil)
+}
+
+func (c *conn) run(batch *db.Batch, call *db.Call, prepared statement, args []db.Value) error {
 	if call.Statement.Role == db.RoleRead {
 		return c.query(context.Background(), prepared, args, func(cells []driver.Value) error {
 			return addRow(batch, call, cells)
 		})
 	}
+
 	result, err := prepared.ExecContext(context.Background(), c.bind(args))
 	if err != nil {
 		// Other engines allow ROLLBACK outside a transaction, as after a BEGIN that failed.
@@ -231,6 +261,7 @@ func (c *conn) Close() {
 	_ = c.driver.Close()
 }
 
+// translate turns an error of the driver into a ServerError or a LostError, where it is either.
 func translate(err error) error {
 	if refusal, ok := errors.AsType[*sqlite.Error](err); ok {
 		code := strconv.Itoa(refusal.Code())

@@ -46,10 +46,10 @@ func NewDialer(target db.Target) (*Dialer, error) {
 		}
 		pragmas = append(pragmas, "PRAGMA "+name+" = "+target.Params[name])
 	}
-	return &Dialer{path, pragmas}, nil
+	return &Dialer{path: path, pragmas: pragmas}, nil
 }
 
-// Address is the file's path.
+// Address returns the file's path.
 func (d *Dialer) Address() string { return d.path }
 
 // Create makes an empty database unless the file exists.
@@ -70,14 +70,18 @@ func (d *Dialer) Dial(ctx context.Context) (db.Conn, error) {
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	opened, err := (&sqlite.Driver{}).Open("file:" + (&url.URL{Path: d.path}).EscapedPath() + "?mode=rw")
+	log := db.NewLog(ctx, d.path)
+	location := url.URL{Path: d.path}
+	var sqliteDriver sqlite.Driver
+	opened, err := sqliteDriver.Open("file:" + location.EscapedPath() + "?mode=rw")
 	if err != nil {
 		return nil, translate(err)
 	}
-	c := &conn{driver: opened}
+	c := &conn{driver: opened, log: log}
+
 	pragmas := d.pragmas
 	if info.Size() == 0 {
-		// The journal mode is stored in the file, so that of a user's own file is left alone.
+		// The journal mode is stored in the file, so a user's own file keeps its mode. It is set after busy_timeout.
 		pragmas = slices.Insert(slices.Clone(pragmas), 1, "PRAGMA journal_mode = WAL")
 	}
 	if err := db.Exec(ctx, c, pragmas...); err != nil {

@@ -19,7 +19,7 @@ import (
 type sharing struct {
 	// level is as in "ISOLATION LEVEL SERIALIZABLE".
 	level string
-	// settings is statements of the form SET LOCAL, for the transactions of Query.
+	// settings holds statements of the form SET LOCAL, for the transactions of Query.
 	settings []string
 }
 
@@ -31,8 +31,8 @@ func (c *conn) ShareSessions(isolation db.Isolation, settings []string) {
 // AnnouncedProcess implements db.Poolable.
 func (c *conn) AnnouncedProcess() string { return strconv.FormatUint(uint64(c.pg.PID()), 10) }
 
-// KeepsPreparedStatements implements db.Poolable. A pooler that does gives them names of its own on the server.
-// The trial lies within one transaction, so it leaves nothing in the session of a pooler that does not.
+// KeepsPreparedStatements implements db.Poolable. A pooler that keeps statements gives them names of its own on the
+// server. The trial lies within one transaction, so it leaves nothing in the session of any other pooler.
 func (c *conn) KeepsPreparedStatements(ctx context.Context) (bool, error) {
 	name := "dbdyno_" + strings.ToLower(rand.Text())
 	if err := db.Exec(ctx, c, "BEGIN"); err != nil {
@@ -51,7 +51,7 @@ func (c *conn) KeepsPreparedStatements(ctx context.Context) (bool, error) {
 	return true, db.Exec(ctx, c, "ROLLBACK")
 }
 
-// withLevel is the statement that is sent in place of one of the catalog.
+// withLevel returns the statement that is sent in place of a statement of the catalog: a BEGIN names the level.
 func (c *conn) withLevel(statement *db.Statement) *db.Statement {
 	if c.sharing == nil || statement.Role != db.RoleControl || !strings.HasPrefix(statement.SQL, "BEGIN") {
 		return statement
@@ -61,14 +61,17 @@ func (c *conn) withLevel(statement *db.Statement) *db.Statement {
 	return &begin
 }
 
+// neverInTransaction lists the statements that cannot be given a transaction of their own.
+var neverInTransaction = []string{"COMMIT", "ROLLBACK", "VACUUM", "CREATE TABLESPACE"}
+
 // needsOwnTransaction reports whether a statement of Query has to be given a transaction, to have the settings.
 func (c *conn) needsOwnTransaction(sql string) bool {
 	const idle = 'I'
 	if c.sharing == nil || c.pg.TxStatus() != idle {
 		return false
 	}
-	for _, outsideTransactions := range []string{"COMMIT", "ROLLBACK", "VACUUM", "CREATE TABLESPACE"} {
-		if strings.HasPrefix(sql, outsideTransactions) {
+	for _, prefix := range neverInTransaction {
+		if strings.HasPrefix(sql, prefix) {
 			return false
 		}
 	}
@@ -78,11 +81,12 @@ func (c *conn) needsOwnTransaction(sql string) bool {
 // queryInOwnTransaction takes one round trip. If the statement is BEGIN, the transaction stays open.
 func (c *conn) queryInOwnTransaction(ctx context.Context, sql string) *pgconn.Result {
 	statements := append([]string{"BEGIN " + c.sharing.level}, c.sharing.settings...)
-	own := 0
+	askedFor := 0
 	if sql != "BEGIN" {
-		own = len(statements)
+		askedFor = len(statements)
 		statements = append(statements, sql, "COMMIT")
 	}
+
 	var batch pgconn.Batch
 	for _, statement := range statements {
 		batch.ExecParams(statement, nil, nil, nil, nil)
@@ -90,12 +94,13 @@ func (c *conn) queryInOwnTransaction(ctx context.Context, sql string) *pgconn.Re
 	results, err := c.pg.ExecBatch(ctx, &batch).ReadAll()
 	switch {
 	case err != nil && !c.pg.IsClosed():
-		return &pgconn.Result{Err: errors.Join(err, c.pg.Exec(ctx, "ROLLBACK").Close())}
+		rollbackErr := c.pg.Exec(ctx, "ROLLBACK").Close()
+		return &pgconn.Result{Err: errors.Join(err, rollbackErr)}
 	case err != nil:
 		return &pgconn.Result{Err: err}
 	case len(results) != len(statements):
 		return &pgconn.Result{Err: errOutOfStep}
 	default:
-		return results[own]
+		return results[askedFor]
 	}
 }
