@@ -1,5 +1,5 @@
 // Package db is what a workload sees of a database: statements, values, and a Session that sends them one by one or
-// in batches. It also reads database URLs, and hides the secrets in them. The packages below it speak one protocol each.
+// in batches. It also reads database URLs, and hides their secrets. The packages below it speak one protocol each.
 //
 // The package names only wire protocols. What it needs to know of a product, it asks that product's Product.
 package db

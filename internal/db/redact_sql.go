@@ -12,23 +12,30 @@ var (
 	readingStatement = regexp.MustCompile(`(?is)^\s*(/\*.*?\*/\s*)?(SELECT|SHOW)\b`)
 	// rowStatement matches a statement in which = compares or assigns columns, and not settings.
 	rowStatement = regexp.MustCompile(`(?i)^\s*(INSERT|UPDATE|DELETE)\b`)
-	// sqlToken finds a name with its equals sign, or else the start of a quoted text.
-	sqlToken = regexp.MustCompile("`?([\\w.]+)`?\\s*:?=\\s*|['\"]|\\$\\w*\\$")
-	// unquotedValue matches a value up to what ends it in a list of assignments.
-	unquotedValue = regexp.MustCompile(`^[^\s,()'"$]+`)
-	// catalogText matches the strings with which dbdyno's own queries name things.
-	catalogText = regexp.MustCompile(`^['"][\w .%/*+|()$-]*['"]$`)
+
+	// valueStart finds a name with its equals sign, or else the start of a quoted text or of a comment.
+	valueStart = regexp.MustCompile("`?([\\w.]+)`?\\s*:?=\\s*|['\"`#]|\\$\\w*\\$|/\\*|--")
+	// quotedText matches a text whose end all servers agree on. A doubled quote stands for itself.
+	quotedText = regexp.MustCompile(`^(?:'(?:[^'\\]|'')*'|"(?:[^"\\]|"")*"|` + "`(?:[^`]|``)*`)")
+	// ownComment matches the comments that dbdyno itself writes.
+	ownComment = regexp.MustCompile(`^/\* dbdyno[\w .=-]* \*/`)
+	// bareValue matches a value without quotes, up to what ends it in a list of assignments.
+	bareValue = regexp.MustCompile("^[^\\s,()'\"`#$][^\\s,()'\"`#]*")
+	// plainText matches the quoted texts with which dbdyno's own queries name things.
+	plainText = regexp.MustCompile(`^.[\w .%/*+|()$-]*.$`)
 )
 
 // RedactSQL returns a statement with stars for all that may be a secret:
 //   - everything after the word PASSWORD or IDENTIFIED;
 //   - the value of each setting or table option, unless RedactSetting would show it;
-//   - every other quoted text, except a plain name or pattern in a statement that only reads.
+//   - every other quoted text, except a plain name or pattern in a statement that only reads;
+//   - everything from a comment on, or from a quoted text whose end is in doubt.
 func RedactSQL(sql string) string {
-	if clause := secretClause.FindStringIndex(sql); clause != nil {
-		return redactValues(sql[:clause[1]]) + " " + Stars
+	clause := secretClause.FindStringIndex(sql)
+	if clause == nil {
+		return redactValues(sql)
 	}
-	return redactValues(sql)
+	return redactValues(sql[:clause[1]]) + " " + Stars
 }
 
 func redactValues(sql string) string {
@@ -36,27 +43,27 @@ func redactValues(sql string) string {
 	assignsSettings := !onlyReads && !rowStatement.MatchString(sql)
 
 	var shown strings.Builder
-	for {
-		token := sqlToken.FindStringSubmatchIndex(sql)
-		if token == nil {
-			return shown.String() + sql
+	for rest := sql; ; {
+		name, start, found := findValue(rest)
+		if !found {
+			return shown.String() + rest
 		}
-		name, valueStart := "", token[0]
-		if token[2] >= 0 {
-			name = sql[token[2]:token[3]]
-			valueStart = token[1]
+		shown.WriteString(rest[:start])
+		rest = rest[start:]
+
+		value, quoted, known := valueAt(rest)
+		if !known {
+			return shown.String() + Stars
 		}
-		shown.WriteString(sql[:valueStart])
-		value, quoted := sqlValueAt(sql[valueStart:])
-		sql = sql[valueStart+len(value):]
+		rest = rest[len(value):]
 
 		var hide bool
 		switch {
 		case assignsSettings && name != "":
-			bare := strings.Trim(value, `'"`)
-			hide = RedactSetting(name, bare) != bare
+			text := strings.Trim(value, "'\"`")
+			hide = RedactSetting(name, text) != text
 		case quoted:
-			hide = !onlyReads || !catalogText.MatchString(value)
+			hide = !onlyReads || !plainText.MatchString(value)
 		}
 		if hide {
 			value = Stars
@@ -65,27 +72,36 @@ func redactValues(sql string) string {
 	}
 }
 
-// sqlValueAt returns the value with which a text begins, with its quotes. Where servers might disagree on the end of
-// a quoted text, it takes all the rest.
-func sqlValueAt(text string) (value string, quoted bool) {
-	if !strings.HasPrefix(text, "'") && !strings.HasPrefix(text, `"`) {
-		if strings.HasPrefix(text, "$") {
-			return text, true
-		}
-		return unquotedValue.FindString(text), false
+// findValue finds the next place where a value or a comment begins, and the name that is assigned to, if any.
+func findValue(sql string) (name string, start int, found bool) {
+	match := valueStart.FindStringSubmatchIndex(sql)
+	switch {
+	case match == nil:
+		return "", 0, false
+	case match[2] < 0:
+		return "", match[0], true
+	default:
+		return sql[match[2]:match[3]], match[1], true
 	}
+}
 
-	quote := text[0]
-	for i := 1; i < len(text); i++ {
-		switch {
-		case text[i] == '\\':
-			return text, true
-		case text[i] != quote:
-		case i+1 < len(text) && text[i+1] == quote: // a doubled quote stands for itself
-			i++
-		default:
-			return text[:i+1], true
-		}
+// valueAt returns the value with which a text begins, with any quotes. known is false if it cannot tell where the
+// value ends.
+func valueAt(text string) (value string, quoted, known bool) {
+	if text == "" || strings.HasPrefix(text, "(") { // an expression in brackets is searched like the rest
+		return "", false, true
 	}
-	return text, true
+	if comment := ownComment.FindString(text); comment != "" {
+		return comment, false, true
+	}
+	if strings.HasPrefix(text, "/*") || strings.HasPrefix(text, "--") {
+		return "", false, false
+	}
+	if value := quotedText.FindString(text); value != "" {
+		// The pattern has stopped within a doubled quote if a backslash comes later in the text.
+		endsEarly := strings.HasPrefix(text[len(value):], value[:1])
+		return value, true, !endsEarly
+	}
+	value = bareValue.FindString(text)
+	return value, false, value != ""
 }

@@ -29,7 +29,7 @@ type Inspector interface {
 	Grants(ctx context.Context, conn db.Conn, tables []*db.Table, catalog *db.Catalog) ([]db.Row, error)
 	// Settings returns the settings of a new session by name, with any secrets still in them.
 	Settings(ctx context.Context, conn db.Conn) (map[string]string, error)
-	// Durability judges commits to the tables from this session's settings. Without tables it judges the settings alone.
+	// Durability judges commits to the tables from this session's settings. Without tables it judges only those.
 	Durability(ctx context.Context, conn db.Conn, tables []*db.Table) (result.Durability, error)
 	// MonitorSupport finds out what the server shows this user of its work.
 	MonitorSupport(ctx context.Context, conn db.Conn) (*MonitorSupport, error)

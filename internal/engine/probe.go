@@ -20,7 +20,7 @@ type Probe interface {
 	Statements(ctx context.Context, conn db.Conn, form db.Form) (map[string]result.Statement, error)
 }
 
-// ErrUnseen means that a server does not show what its sessions do. MonitorSupport.Gaps has then said so.
+// ErrUnseen means that a server does not show what its sessions do. A gap of MonitorSupport has then said so.
 var ErrUnseen = errors.New("the server does not track its sessions")
 
 // Totals is what a server has counted since some time in the past.
@@ -38,6 +38,8 @@ type MonitorSupport struct {
 	Process Process
 	// Gaps says what the server does not show, and how to turn that on.
 	Gaps []string
+	// ConfigGaps holds the gaps that turning on the server's instruments does not close. They are not in Gaps.
+	ConfigGaps []string
 }
 
 // AddGap adds a sentence to Gaps.

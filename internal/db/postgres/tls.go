@@ -66,7 +66,8 @@ func enforceTLS(settings map[string]string, managed bool) error {
 	switch {
 	case hasCA && mode.value == "disable":
 		return fmt.Errorf("%w: %s, and %s. Leave out one of the two;"+
-			" an empty sslrootcert= in the URL overrides a CA from elsewhere", db.ErrCAWithoutTLS, ca.source, mode.source)
+			" an empty sslrootcert= in the URL overrides a CA from elsewhere",
+			db.ErrCAWithoutTLS, ca.source, mode.source)
 	case hasCertificate && mode.value == "disable":
 		return errors.New("sslcert names a client's certificate, but TLS is switched off; leave out one of the two")
 	case hasCA && allowsPlainText:

@@ -33,8 +33,10 @@ type probe struct {
 	autocommit bool
 	// statementAges holds the whole seconds for which each statement had run at the last look.
 	statementAges []float64
-	// lockSeconds is the time that rows have been waited for, and endedLockSeconds the part of the waits that have ended.
-	lockSeconds, endedLockSeconds float64
+	// lockSeconds is the time that rows have been waited for.
+	lockSeconds float64
+	// endedLockSeconds is the part of lockSeconds that belongs to waits which have ended.
+	endedLockSeconds float64
 }
 
 // roundsLockTimes matches the versions of MariaDB from 10.6.
@@ -74,8 +76,8 @@ func (Inspector) MonitorSupport(ctx context.Context, conn db.Conn) (*engine.Moni
 	// A session that waits for a thread of the pool, or has left one to wait for its commit, shows as asleep.
 	// The probe has to wait for a thread too, so it sees only the moments at which one is free.
 	if p.threadPool {
-		support.AddGap("waits are not measured, since a thread pool hides them;" +
-			" to see them, set thread_handling = one-thread-per-connection")
+		support.ConfigGaps = []string{"waits are not measured, since a thread pool hides them;" +
+			" to see them, set thread_handling = one-thread-per-connection"}
 	}
 	if row[performanceSchema] == "0" {
 		support.AddGap(nothingTimed + "set performance_schema = ON, " + latchInstrument + " and " + statementConsumer +

@@ -118,7 +118,9 @@ func addCreateTableLine(into engine.Definitions, table, line string) {
 		return
 	}
 	if match := indexLine.FindStringSubmatch(line); match != nil {
-		qualifier, name, columns := match[1], match[2], match[3]
+		qualifier := match[1]
+		name := match[2]
+		columns := match[3]
 		if name == "" { // as in PRIMARY KEY (id)
 			into.Add("index", strings.TrimSpace(qualifier), table, columns)
 		} else {

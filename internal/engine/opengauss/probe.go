@@ -152,7 +152,8 @@ func (p *probe) findCounters(ctx context.Context, conn db.Conn, settings map[str
 func (p *probe) findStatements(ctx context.Context, conn db.Conn, settings map[string]string) (gaps []string) {
 	const enoughStatements = 1000
 	// The server keeps statements by user, and not by database.
-	const sql = "SELECT " + inspect.Tag + " unique_sql_id, min(query), sum(n_calls), sum(total_elapse_time) * 0.000001" +
+	const sql = "SELECT " + inspect.Tag + " unique_sql_id, min(query), sum(n_calls)," +
+		" sum(total_elapse_time) * 0.000001" +
 		" FROM get_instr_unique_sql()" +
 		" WHERE user_name = current_user AND strpos(query, '" + inspect.Tag + "') = 0" +
 		" GROUP BY 1"

@@ -194,6 +194,7 @@ const dependantsSQL = "SELECT c.relname, d.classid, d.objid," +
 func checkDependants(
 	ctx context.Context, conn db.Conn, tables []*db.Table, partitions map[string][]string,
 ) (map[string][]storedForeignKey, error) {
+	const neededColumn, classColumn, objectColumn, holderColumn, keyColumn = 0, 1, 2, 3, 4
 	rows, err := conn.Query(ctx, dependantsSQL)
 	if err != nil {
 		return nil, err
@@ -204,15 +205,16 @@ func checkDependants(
 	keys := map[string][]storedForeignKey{}
 	var describeCalls []string
 	for _, row := range rows {
-		needed, class, object, holder, key := row[0], row[1], row[2], row[3], row[4]
+		needed := row[neededColumn]
+		holder := row[holderColumn]
 		if positions[needed] == 0 {
 			continue
 		}
 		switch {
 		case positions[holder] < positions[needed]: // the dependant is someone else's, or would be dropped too late
-			describeCalls = append(describeCalls, "pg_describe_object("+class+", "+object+", 0)")
-		case key != "" && tablePositions[holder] > 0 && tablePositions[needed] > 0:
-			keys[holder] = append(keys[holder], storedForeignKey{quotedName: key, parent: needed})
+			describeCalls = append(describeCalls, "pg_describe_object("+row[classColumn]+", "+row[objectColumn]+", 0)")
+		case row[keyColumn] != "" && tablePositions[holder] > 0 && tablePositions[needed] > 0:
+			keys[holder] = append(keys[holder], storedForeignKey{quotedName: row[keyColumn], parent: needed})
 		}
 	}
 	if len(describeCalls) > 0 {

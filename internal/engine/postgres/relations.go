@@ -63,10 +63,11 @@ func (Schema) Describe(ctx context.Context, conn db.Conn, names []string) (map[s
 
 // Reached counts the tables that inherit from a table, but not its partitions, which hold its own rows.
 func (Schema) Reached(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
+	// A partition repeats its table's keys.
 	const cascading = "SELECT k.conrelid::regclass::text, c.relname" +
 		" FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid" +
 		" WHERE k.confdeltype IN ('c', 'n', 'd') AND " + inSchema +
-		" AND NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = k.conrelid)" // a partition repeats its table's keys
+		" AND NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = k.conrelid)"
 	const inheriting = "SELECT i.inhrelid::regclass::text, c.relname" +
 		" FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhparent" +
 		" WHERE c.relkind = 'r' AND " + inSchema

@@ -1,0 +1,77 @@
+package db_test
+
+import (
+	"bytes"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+func TestStatementsAreLoggedWithoutTheirSecrets(t *testing.T) {
+	for _, test := range []struct{ sql, want string }{
+		{"CREATE USER u WITH PASSWORD 'XYZ' LOGIN", "CREATE USER u WITH PASSWORD ***"},
+		{"alter user u identified by XYZ", "alter user u identified ***"},
+		{`CREATE USER 'u'@'%' IDENTIFIED WITH plugin BY "XYZ"`, "CREATE USER ***@*** IDENTIFIED ***"},
+		{"SELECT set_config('app.key', 'XYZ', false)", "SELECT set_config ***"},
+		{
+			"CREATE TABLE t (id integer) ENGINE=FEDERATED CONNECTION='mysql://u:XYZ@h/d/t' PCTFREE = 10",
+			"CREATE TABLE t (id integer) ENGINE=*** CONNECTION=*** PCTFREE = 10",
+		},
+		{"CREATE TABLE t (id integer) WITH (key = XY$Z)", "CREATE TABLE t (id integer) WITH (key = ***)"},
+		{"CREATE TABLE t () TABLESPACE `it's` OPTIONS (key 'XYZ')", "CREATE TABLE t () TABLESPACE *** OPTIONS (key ***)"},
+		{"CREATE TABLE t () /* it's */ OPTIONS (key 'XYZ')", "CREATE TABLE t () ***"},
+		{"CREATE TABLE t () OPTIONS (key $a$XYZ$a$)", "CREATE TABLE t () OPTIONS (key ***"},
+		{`ALTER SYSTEM SET external_kms_info = '{"key": "XYZ"}'`, "ALTER SYSTEM SET external_kms_info = ***"},
+		{`SET time_zone = 'a\', code = ', code = 'XYZ'`, "SET time_zone = ***"},
+		{`SET code = 'it''s\', XYZ'`, "SET code = ***"},
+		{"SET SESSION code = _utf8mb4 X'XYZ'", "SET SESSION code = *** X***"},
+		{`INSERT INTO journal VALUES (1, '{"table_options": "XYZ"}')`, "INSERT INTO journal VALUES (1, ***)"},
+		{"SELECT 1 FROM journal WHERE options = 'key=XYZ'", "SELECT 1 FROM journal WHERE options = ***"},
+		{"SELECT 'XYZ", "SELECT ***"},
+	} {
+		if got := db.RedactSQL(test.sql); got != test.want {
+			t.Errorf("%s\nshows as %s\nand not  %s", test.sql, got, test.want)
+		}
+	}
+}
+
+func TestHarmlessStatementsAreLoggedWhole(t *testing.T) {
+	for _, sql := range []string{
+		"SET time_zone = '+00:00', autocommit = 0",
+		"SET lock_timeout = '60s'",
+		"SHOW VARIABLES WHERE variable_name IN ('transaction_isolation', 'tx_isolation')",
+		`SELECT /* dbdyno monitor */ name, "VALUE" FROM v$parameter WHERE name LIKE 'wait/%'`,
+		"UPDATE bmsql_district SET d_ytd = d_ytd + ? WHERE d_w_id = ? AND d_id = (SELECT 1)",
+	} {
+		if got := db.RedactSQL(sql); got != sql {
+			t.Errorf("%s\nshows as %s", sql, got)
+		}
+	}
+}
+
+func TestTheLogHasEachStatementOnOneLine(t *testing.T) {
+	var logged bytes.Buffer
+	usual := slog.Default()
+	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	t.Cleanup(func() { slog.SetDefault(usual) })
+
+	catalog := db.NewCatalog(db.Controls{Autocommit: true})
+	catalog.Write("hide", "UPDATE t SET code = 'XYZ'")
+	log := db.NewLog(t.Context(), "h:1")
+	log.Query(t.Context(), "CREATE USER u\n  PASSWORD 'XYZ'")
+	log.Prepare(t.Context(), catalog)
+
+	for _, want := range []string{"address=h:1", `sql="CREATE USER u PASSWORD ***"`, `sql="UPDATE t SET code = ***"`} {
+		if !strings.Contains(logged.String(), want) {
+			t.Errorf("the log lacks %s:\n%s", want, &logged)
+		}
+	}
+}
+
+// FuzzRedactSQL looks for a statement on which RedactSQL panics or never ends.
+func FuzzRedactSQL(f *testing.F) {
+	f.Add("SET a = , b = ), `c` = $, d := '', e =")
+	f.Fuzz(func(_ *testing.T, sql string) { db.RedactSQL(sql) })
+}
