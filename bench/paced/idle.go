@@ -12,18 +12,20 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// idleConn answers at once. It claims to hold so many warehouses.
+// idleConn answers at once, and claims to hold some warehouses.
 type idleConn struct {
 	db.Conn
 	warehouses int
 }
 
+// Query answers the two queries with which TPC-C opens its data: for the configuration, and for the districts.
 func (c idleConn) Query(_ context.Context, sql string) ([]db.Row, error) {
-	count := strconv.Itoa(c.warehouses)
+	warehouses := strconv.Itoa(c.warehouses)
 	if strings.Contains(sql, "bmsql_config") {
-		return []db.Row{{"warehouses", count}, {"nURandCLast", "1"}}, nil
+		return []db.Row{{"warehouses", warehouses}, {"nURandCLast", "1"}}, nil
 	}
-	return []db.Row{{count, count + "0", "0", "3001"}}, nil
+	districts := strconv.Itoa(10 * c.warehouses)
+	return []db.Row{{warehouses, districts, "0", "3001"}}, nil
 }
 
 func (idleConn) Prepare(context.Context, *db.Catalog) error { return nil }
@@ -36,50 +38,56 @@ type idleServer struct{}
 func (idleServer) Connect(context.Context, int) (db.Conn, error) { return idleConn{}, nil }
 func (idleServer) Classify(error) engine.Class                   { return engine.Other }
 
-// idleScript is the workload's own, but for the statements, whose answers would need a database.
-type idleScript struct {
+// idleMix is the workload's own mix, except for its statements, whose answers would need a database.
+type idleMix struct {
 	workload.Mix
-	crowd   func() workload.PacedTerminals
+	paced   workload.Paced
 	catalog *db.Catalog
-	nothing *db.Statement
+	noop    *db.Statement
 }
 
-func idleScriptOf(ctx context.Context, w workload.Workload, warehouses int) (*idleScript, error) {
-	data, err := w.Open(ctx, &engine.Database{Engine: &engine.Engine{}}, idleConn{warehouses: warehouses}, 1)
+func newIdleMix(ctx context.Context, w workload.Workload, warehouses int) (*idleMix, error) {
+	database := &engine.Database{Engine: &engine.Engine{}}
+	data, err := w.Open(ctx, database, idleConn{warehouses: warehouses}, 1)
 	if err != nil {
 		return nil, err
 	}
-	script, err := data.NewMix(workload.Plan{Seed: 1, Now: time.Now})
+	mix, err := data.NewMix(workload.Plan{Seed: 1, Now: time.Now})
 	if err != nil {
 		return nil, err
 	}
-	paced, ok := script.(workload.Paced)
+	paced, ok := mix.(workload.Paced)
 	if !ok {
 		return nil, errors.New("the workload cannot be paced")
 	}
+
 	catalog := db.NewCatalog(db.Controls{})
-	return &idleScript{script, paced.PacedTerminals, catalog, catalog.Write("do nothing", "")}, nil
+	return &idleMix{Mix: mix, paced: paced, catalog: catalog, noop: catalog.Write("do nothing", "")}, nil
 }
 
-func (s *idleScript) Catalog() *db.Catalog                    { return s.catalog }
-func (s *idleScript) PacedTerminals() workload.PacedTerminals { return idleCrowd{s.crowd(), s.nothing} }
+func (m *idleMix) Catalog() *db.Catalog { return m.catalog }
 
-type idleCrowd struct {
+func (m *idleMix) PacedTerminals() workload.PacedTerminals {
+	return idleTerminals{PacedTerminals: m.paced.PacedTerminals(), noop: m.noop}
+}
+
+type idleTerminals struct {
 	workload.PacedTerminals
-	nothing *db.Statement
+	noop *db.Statement
 }
 
-func (c idleCrowd) NewWorker() workload.Worker {
-	return idleClerk{c.PacedTerminals.NewWorker(), c.nothing}
+func (t idleTerminals) NewWorker() workload.Worker {
+	return idleWorker{Worker: t.PacedTerminals.NewWorker(), noop: t.noop}
 }
 
-type idleClerk struct {
+// idleWorker draws each transaction's input as usual, and then commits one statement that does nothing.
+type idleWorker struct {
 	workload.Worker
-	nothing *db.Statement
+	noop *db.Statement
 }
 
-func (c idleClerk) Execute(s *db.Session) (workload.Outcome, error) {
-	s.Begin()
-	s.Do(c.nothing)
-	return workload.Outcome{}, s.Commit()
+func (w idleWorker) Execute(session *db.Session) (workload.Outcome, error) {
+	session.Begin()
+	session.Do(w.noop)
+	return workload.Outcome{}, session.Commit()
 }

@@ -14,59 +14,74 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// stream is a shard's intervals, of which only the next is in memory.
+const (
+	// stragglersSecond stands for the second of all that comes after the merged window.
+	stragglersSecond = math.MaxInt
+	// minStreamsPerWorker is the least number of streams that is worth a goroutine and a partial sum.
+	minStreamsPerWorker = 16
+)
+
+// stream reads a shard's intervals, and holds only the next one in memory.
 type stream struct {
 	shard
-	next func() (*result.Interval, error, bool)
-	head *result.Interval // nil at the end
-	seen result.Counts    // in the window
+	pull func() (*result.Interval, error, bool)
+	next *result.Interval // nil at the end
+	read result.Counts    // the sum of the window's intervals so far
 }
 
-func (s *stream) advance() (err error) {
-	if s.head, err, _ = s.next(); s.head != nil && s.head.Phase == result.Measured {
-		s.seen.Add(s.head.Total())
-	}
-	if s.head == nil && err == nil && s.Status != result.Running && s.seen != s.Total() {
-		err = fmt.Errorf("%s: its %s holds %d transactions where its %s has %d; copy the directory again",
-			s.path, result.IntervalsFile, s.seen.Ended(), result.ResultFile, s.Total().Ended())
-	}
+// advance reads the next interval. At the end, it checks that the intervals add up to the shard's result.
+func (s *stream) advance() error {
+	var err error
+	s.next, err, _ = s.pull()
 	if err != nil {
 		return usage.Mark(err)
+	}
+
+	switch {
+	case s.next != nil && s.next.Phase == result.Measured:
+		s.read.Add(s.next.Total())
+	case s.next == nil && s.Status != result.Running && s.read != s.Total():
+		return usage.Errorf("%s: its %s holds %d transactions where its %s has %d; copy the directory again",
+			s.path, result.IntervalsFile, s.read.Ended(), result.ResultFile, s.Total().Ended())
 	}
 	return nil
 }
 
-// stragglers is the place of all that comes after the window.
-const stragglers = math.MaxInt
+func (s *stream) atEnd() bool { return s.next == nil }
 
-// place is where the next interval goes.
-func (s *stream) place(end int) int {
-	if s.head.Phase == result.Stragglers || s.head.Second >= end {
-		return stragglers
+// nextSecond returns the second of the merged run that the next interval belongs to, given the end of the window.
+func (s *stream) nextSecond(end int) int {
+	if s.next.Phase == result.Stragglers || s.next.Second >= end {
+		return stragglersSecond
 	}
-	return s.head.Second
+	return s.next.Second
 }
 
-// addIntervals walks through all shards in step, and emits the sum of each second. Seconds from end on count as stragglers.
-func addIntervals(ctx context.Context, all shards, end int, emit func(*result.Interval) error) error {
+// sumIntervals walks through all shards in step, and emits the sum of each second.
+// The seconds from end on count as stragglers.
+func sumIntervals(ctx context.Context, all shards, end int, emit func(*result.Interval) error) error {
 	var streams []*stream
 	for _, s := range all {
-		next, stop := iter.Pull2(result.Intervals(s.path))
+		pull, stop := iter.Pull2(result.Intervals(s.path))
 		defer stop()
-		streams = append(streams, &stream{shard: s, next: next})
-		if err := streams[len(streams)-1].advance(); err != nil {
+		opened := &stream{shard: s, pull: pull}
+		if err := opened.advance(); err != nil {
 			return err
 		}
+		streams = append(streams, opened)
 	}
+
 	for ctx.Err() == nil {
-		if streams = slices.DeleteFunc(streams, func(s *stream) bool { return s.head == nil }); len(streams) == 0 {
+		streams = slices.DeleteFunc(streams, (*stream).atEnd)
+		if len(streams) == 0 {
 			return nil
 		}
-		place := stragglers
+		second := stragglersSecond
 		for _, s := range streams {
-			place = min(place, s.place(end))
+			second = min(second, s.nextSecond(end))
 		}
-		sum, err := addPlace(streams, place, end)
+
+		sum, err := sumSecond(streams, second, end)
 		if err != nil {
 			return err
 		}
@@ -77,38 +92,48 @@ func addIntervals(ctx context.Context, all shards, end int, emit func(*result.In
 	return ctx.Err()
 }
 
-// addPlace takes the intervals of one place from the streams. Decoding them is the work, so all cores share it.
-func addPlace(streams []*stream, place, end int) (*result.Interval, error) {
-	const fewest = 16 // that are worth a sum of their own
-	var group errgroup.Group
-	var parts []*result.Interval
-	for some := range slices.Chunk(streams, max(len(streams)/runtime.GOMAXPROCS(0)+1, fewest)) {
-		part := &result.Interval{}
-		parts = append(parts, part)
-		group.Go(func() (err error) {
-			for _, s := range some {
-				for err == nil && s.head != nil && s.place(end) == place {
-					part.Add(s.head)
-					err = s.advance()
-				}
-			}
-			return err
-		})
+// sumSecond takes the intervals of one second from the streams. All cores share the work, which is mostly decoding.
+func sumSecond(streams []*stream, second, end int) (*result.Interval, error) {
+	var workers errgroup.Group
+	var partialSums []*result.Interval
+	streamsPerWorker := max(len(streams)/runtime.GOMAXPROCS(0)+1, minStreamsPerWorker)
+	for some := range slices.Chunk(streams, streamsPerWorker) {
+		partial := &result.Interval{}
+		partialSums = append(partialSums, partial)
+		workers.Go(func() error { return addSecond(partial, some, second, end) })
 	}
-	if err := group.Wait(); err != nil {
+	if err := workers.Wait(); err != nil {
 		return nil, err
 	}
-	sum := &result.Interval{Phase: result.Measured, Second: place}
-	for _, part := range parts {
-		if part.Transactions != nil {
-			sum.Add(part)
+
+	sum := &result.Interval{Phase: result.Measured, Second: second}
+	for _, partial := range partialSums {
+		if partial.Transactions != nil { // or else none of its streams had this second
+			sum.Add(partial)
 		}
 	}
 	switch {
-	case place == stragglers:
-		sum.Phase, sum.Second, sum.Seconds, sum.Stall, sum.Outages = result.Stragglers, 0, 0, nil, nil
-	case place < 0:
+	case second == stragglersSecond:
+		sum.Phase = result.Stragglers
+		sum.Second = 0
+		sum.Seconds = 0
+		sum.Stall = nil
+		sum.Outages = nil
+	case second < 0:
 		sum.Phase = result.Warmup
 	}
 	return sum, nil
+}
+
+// addSecond adds the streams' intervals of one second to a sum.
+func addSecond(sum *result.Interval, streams []*stream, second, end int) error {
+	for _, s := range streams {
+		for !s.atEnd() && s.nextSecond(end) == second {
+			sum.Add(s.next)
+			if err := s.advance(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

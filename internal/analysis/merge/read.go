@@ -8,149 +8,162 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-type shard struct {
-	*result.Result
-	path string
-}
+var (
+	shardFlag   = spelling.Flag{Name: "shard"}
+	startAtFlag = spelling.Flag{Name: "start-at"}
+)
 
-// shards is at least one, in the order of their numbers.
-type shards []shard
-
-func read(ctx context.Context, paths []string, lost map[int]string) (all shards, err error) {
+// readShards reads the shards' results, and checks that they make one whole run together with the lost shards.
+func readShards(ctx context.Context, paths []string, lost map[int]string) (shards, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no shard left a result")
 	}
+	var all shards
 	for _, path := range paths {
-		r, err := verdict.Read(path)
-		switch {
-		case ctx.Err() != nil:
+		r, err := readShard(path)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
-		case err != nil:
-		case r.Merged != nil:
-			err = fmt.Errorf("%s is already merged", path)
-		case r.Shard == nil || r.Shard.Index < 1 || r.Shard.Index > r.Shard.Count || r.Shard.Count > result.MaxShards:
-			err = fmt.Errorf("%s is not the result of a run with --shard; `dbdyno report` and `dbdyno compare` show whole runs together", path)
-		case len(all) > 0:
-			err = sameRun(all[0], shard{r, path})
 		}
 		if err != nil {
 			return nil, usage.Mark(err)
 		}
-		if r.Shard.Index > 1 { // these are most of a result's memory
-			r.Machine, r.Engine.Settings, r.Monitoring = nil, nil, nil
+		if len(all) > 0 {
+			if err := checkSameRun(all[0], shard{Result: r, path: path}); err != nil {
+				return nil, usage.Mark(err)
+			}
 		}
-		all = append(all, shard{r, result.DirectoryOf(path)})
+		all = append(all, shard{Result: r, path: result.DirectoryOf(path)})
 	}
+
 	slices.SortStableFunc(all, func(a, b shard) int { return cmp.Compare(a.Shard.Index, b.Shard.Index) })
-	if err := cmp.Or(all.complete(lost), all.overlap()); err != nil {
+	if err := all.checkComplete(lost); err != nil {
+		return nil, usage.Mark(err)
+	}
+	if err := all.checkOverlap(); err != nil {
 		return nil, usage.Mark(err)
 	}
 	return all, nil
 }
 
-// identity is what all the shards of a run have in common, as the keys and values of result.json.
-func (s shard) identity() (keys map[string]json.RawMessage, err error) {
-	settings := s.Shard.Whole
-	settings.Database = "" // each machine may know the server by another name
-	text, err := json.Marshal(struct {
-		result.Settings
-		Workload string     `json:"workload"`
-		Engine   string     `json:"engine"`
-		Shards   int        `json:"number of shards"`
-		StartAt  *time.Time `json:"start_at"`
-		LoadedAt *time.Time `json:"time of the load"`
-		Types    []string   `json:"transaction_types"`
-	}{settings, s.Workload, s.Engine.Name + " " + s.Engine.Version, s.Shard.Count, s.Shard.StartAt, s.Data.LoadedAt, s.TransactionTypes})
+func readShard(path string) (*result.Result, error) {
+	r, err := verdict.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	return keys, json.Unmarshal(text, &keys)
+	if r.Merged != nil {
+		return nil, fmt.Errorf("%s is already merged", path)
+	}
+	if r.Shard == nil || r.Shard.Index < 1 || r.Shard.Index > r.Shard.Count || r.Shard.Count > result.MaxShards {
+		return nil, spelling.Errorf("%s is not the result of a run with %v; "+
+			"`dbdyno report` and `dbdyno compare` show whole runs together", path, shardFlag)
+	}
+
+	if r.Shard.Index > 1 {
+		// These take most of a result's memory, and only the first shard's are used.
+		r.Machine = nil
+		r.Engine.Settings = nil
+		r.Monitoring = nil
+	}
+	return r, nil
 }
 
-func sameRun(a, b shard) error {
-	ours, err := a.identity()
-	theirs, otherErr := b.identity()
-	if err = errors.Join(err, otherErr); err != nil {
+// runIdentity is what all shards of a run have in common. A message names a difference by its key.
+type runIdentity struct {
+	result.Settings
+	Workload string     `json:"workload"`
+	Engine   string     `json:"engine"`
+	Shards   int        `json:"number of shards"`
+	StartAt  *time.Time `json:"start_at"`
+	LoadedAt *time.Time `json:"time of the load"`
+	Types    []string   `json:"transaction_types"`
+}
+
+// identity returns the shard's runIdentity as the JSON of each key.
+func (s shard) identity() (map[string]json.RawMessage, error) {
+	identity := runIdentity{
+		Settings: s.Shard.Whole,
+		Workload: s.Workload,
+		Engine:   s.Engine.Name + " " + s.Engine.Version,
+		Shards:   s.Shard.Count,
+		StartAt:  s.Shard.StartAt,
+		LoadedAt: s.Data.LoadedAt,
+		Types:    s.TransactionTypes,
+	}
+	identity.Database = "" // each machine may know the server by another name
+
+	text, err := json.Marshal(identity)
+	if err != nil {
+		return nil, err
+	}
+	var values map[string]json.RawMessage
+	err = json.Unmarshal(text, &values)
+	return values, err
+}
+
+// checkSameRun names the first thing in which two shards' runs differ.
+func checkSameRun(a, b shard) error {
+	ofA, err := a.identity()
+	if err != nil {
 		return err
 	}
-	// The start comes first, since the seed follows from it.
-	for _, key := range slices.Concat([]string{"workload", "start_at"}, slices.Sorted(maps.Keys(ours)), slices.Sorted(maps.Keys(theirs))) {
-		if !bytes.Equal(ours[key], theirs[key]) {
+	ofB, err := b.identity()
+	if err != nil {
+		return err
+	}
+
+	// The start is named before the seed, which follows from it.
+	firstKeys := []string{"workload", "start_at"}
+	keys := slices.Concat(firstKeys, slices.Sorted(maps.Keys(ofA)), slices.Sorted(maps.Keys(ofB)))
+	for _, key := range keys {
+		if !bytes.Equal(ofA[key], ofB[key]) {
 			return fmt.Errorf("%s and %s are shards of different runs: the %s is %s in one and %s in the other",
-				a.path, b.path, key, cmp.Or(string(ours[key]), "null"), cmp.Or(string(theirs[key]), "null"))
+				a.path, b.path, key, cmp.Or(string(ofA[key]), "null"), cmp.Or(string(ofB[key]), "null"))
 		}
 	}
 	return nil
 }
 
-// complete sees that each shard is there once.
-func (all shards) complete(lost map[int]string) error {
-	present := slices.Collect(maps.Keys(lost))
-	for i, s := range all {
-		if i > 0 && all[i-1].Shard.Index == s.Shard.Index {
-			return fmt.Errorf("shard %s is there twice, as %s and %s", s.Shard.Part, all[i-1].path, s.path)
+// checkComplete makes sure that each shard is there once, unless it is known to be lost.
+func (all shards) checkComplete(lost map[int]string) error {
+	paths := map[int]string{}
+	for _, s := range all {
+		if earlier, twice := paths[s.Shard.Index]; twice {
+			return fmt.Errorf("shard %s is there twice, as %s and %s", s.Shard.Part, earlier, s.path)
 		}
-		present = append(present, s.Shard.Index)
+		paths[s.Shard.Index] = s.path
 	}
-	var missing []int
+
+	var missing idset.Set
 	count := all[0].Shard.Count
 	for number := 1; number <= count; number++ {
-		if !slices.Contains(present, number) {
+		_, isPresent := paths[number]
+		_, isLost := lost[number]
+		if !isPresent && !isLost {
 			missing = append(missing, number)
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("missing from the run's %d shards: %s; a sum without them would be too low", count, idset.Set(missing))
+		return fmt.Errorf("missing from the run's %d shards: %s; a sum without them would be too low", count, missing)
 	}
 	return nil
 }
 
-// overlap tells runs apart that had no agreed start.
-func (all shards) overlap() error {
-	first, last, spread := all.spread()
+// checkOverlap refuses shards without an agreed start whose windows have no moment in common.
+func (all shards) checkOverlap() error {
+	first, last, spread := all.startSpread()
 	if all[0].Shard.StartAt == nil && first.Status == result.Finished && spread >= first.Window.Seconds {
-		return fmt.Errorf("%s had ended before %s began to measure, so they are not of one run; give all shards the same --start-at", first.path, last.path)
+		return spelling.Errorf("%s had ended before %s began to measure, so they are not of one run; "+
+			"give all shards the same %v", first.path, last.path, startAtFlag)
 	}
 	return nil
-}
-
-// spread is the seconds between the first window's start and the last one's, by the database's clock if all could read it.
-func (all shards) spread() (first, last shard, seconds float64) {
-	start := func(s shard) float64 { return s.Window.Start.Sub(all[0].Window.Start).Seconds() }
-	if own := start; all.knowSkew() {
-		start = func(s shard) float64 { return own(s) - *s.Shard.Skew }
-	}
-	return all.extremes(start)
-}
-
-func (all shards) knowSkew() bool {
-	return !slices.ContainsFunc(all, func(s shard) bool { return s.Shard.Skew == nil })
-}
-
-func (all shards) extremes(of func(shard) float64) (least, greatest shard, difference float64) {
-	order := func(a, b shard) int { return cmp.Compare(of(a), of(b)) }
-	least, greatest = slices.MinFunc(all, order), slices.MaxFunc(all, order)
-	return least, greatest, of(greatest) - of(least)
-}
-
-// commonEnd is the first second that is not of the merged window. When a shard stopped early, the others had the server
-// to themselves from then on, so the window ends with its last whole second.
-func (all shards) commonEnd() int {
-	end := math.MaxInt
-	for _, s := range all {
-		if s.Status != result.Finished {
-			end = min(end, int(s.Window.Seconds))
-		}
-	}
-	return end
 }
