@@ -36,8 +36,6 @@ type Options struct {
 	// Values has all the run's options. An option without a field here is read from it, and the result keeps such
 	// options in settings.options.
 	Values option.Values
-	// Stored is the result's settings.options.
-	Stored map[string]string
 	// Command, if set, returns the command that repeats the run.
 	Command func(*result.Result) []string
 
@@ -62,9 +60,6 @@ func (o Options) Settings(target db.Target) result.Settings {
 		Check:           string(o.Check),
 		RetriedErrors:   o.RetriedErrors,
 		Options:         o.Values.ForResult(),
-	}
-	if o.Stored != nil {
-		settings.Options = o.Stored
 	}
 	if o.Paced {
 		settings.Connections = o.Terminals // the workload then sets the number of terminals

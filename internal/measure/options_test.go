@@ -35,8 +35,9 @@ func TestTheSharesOfShardsAddUpToTheWholeRun(t *testing.T) {
 func TestAPoolIsFittedToThePacedTerminals(t *testing.T) {
 	pacing := tpcc.SpecifiedPacing()
 	paced := tpcc.New(tpcc.Options{Home: tpcc.FixedHome, Mix: tpcc.DefaultMix(), Pacing: &pacing})
+	// A terminal enters a transaction every 20.8 s, so 10,000 of them keep just over 24 connections busy.
 	const most = 500
-	connectionsByWarehouses := map[int]int{0: most, 1: smallestPool, 1000: 24, 100_000: most}
+	connectionsByWarehouses := map[int]int{0: most, 1: smallestPool, 1000: 25, 100_000: most}
 	for warehouses, want := range connectionsByWarehouses {
 		options := Options{Config: runner.Config{Terminals: most, Paced: true}, FitPool: true}
 		if got := options.Fitted(paced, workload.Size{Warehouses: warehouses}).Terminals; got != want {
