@@ -32,59 +32,75 @@ type Condition struct {
 	Explain func(db.Row) string
 }
 
-// maxViolations is how many are read from one query.
+// maxViolations bounds the rows that are read from one query.
 const maxViolations = 1000
 
-// part is one query of a condition, and what it found.
-type part struct {
-	condition int
+// checkQuery is one query of a condition, and what it found.
+type checkQuery struct {
+	condition Condition
 	sql       string
 	found     result.Condition
+	// sum is the outcome of the whole condition.
+	sum *result.Condition
 }
 
 // Check tests conditions over several connections.
-func Check(ctx context.Context, database *engine.Database, conditions []Condition, workers int) ([]result.Condition, error) {
-	return watched(ctx, database, nil, func(ctx context.Context) ([]result.Condition, error) {
+func Check(
+	ctx context.Context, database *engine.Database, conditions []Condition, workers int,
+) ([]result.Condition, error) {
+	return withWatchdog(ctx, database, nil, func(ctx context.Context) ([]result.Condition, error) {
 		outcomes, err := check(ctx, database, conditions, workers)
-		return outcomes, explainLocks(err)
+		return outcomes, explainLocks(database, err)
 	})
 }
 
-func check(ctx context.Context, database *engine.Database, conditions []Condition, workers int) ([]result.Condition, error) {
-	workers, err := readersFor(ctx, database, workers)
+func check(
+	ctx context.Context, database *engine.Database, conditions []Condition, workers int,
+) ([]result.Condition, error) {
+	workers, err := fitReaders(ctx, database, workers)
 	if err != nil {
 		return nil, err
 	}
-	mark, cancel := database.Cancellable()
-	var parts []*part
+
+	marker, cancelQueries := database.Cancellable()
+	var queries []*checkQuery
 	outcomes := make([]result.Condition, len(conditions))
 	for i, condition := range conditions {
 		outcomes[i] = result.Condition{Number: condition.Number, Rule: condition.Rule, Holds: true}
 		for _, sql := range condition.Queries {
-			parts = append(parts, &part{condition: i, sql: mark + sql + database.Dialect.First(maxViolations+1)})
+			sql = marker + sql + database.Dialect.First(maxViolations+1)
+			queries = append(queries, &checkQuery{condition: condition, sql: sql, sum: &outcomes[i]})
 		}
 	}
+
 	readers := newPool(database, engine.Session{}, workers)
 	defer readers.close()
-	err = each(ctx, readers, slices.Values(parts), func(ctx context.Context, conn db.Conn, p *part) error {
-		rows, err := conn.Query(ctx, p.sql)
-		if err != nil {
-			return fmt.Errorf("condition %d: %w", conditions[p.condition].Number, err)
-		}
-		p.found = result.Condition{Holds: len(rows) == 0, Violations: min(len(rows), maxViolations), Truncated: len(rows) > maxViolations}
-		for _, row := range rows[:min(len(rows), result.MaxExamples)] {
-			p.found.Examples = append(p.found.Examples, conditions[p.condition].Explain(row))
-		}
-		return nil
-	})
-	if err != nil {
+	if err := forEach(ctx, readers, slices.Values(queries), runCheckQuery); err != nil {
 		if !errors.Is(err, ErrStalled) {
-			cancel(ctx)
+			cancelQueries(ctx)
 		}
 		return nil, err
 	}
-	for _, p := range parts {
-		outcomes[p.condition].Add(p.found)
+
+	for _, query := range queries {
+		query.sum.Add(query.found)
 	}
 	return outcomes, nil
+}
+
+func runCheckQuery(ctx context.Context, conn db.Conn, query *checkQuery) error {
+	rows, err := conn.Query(ctx, query.sql)
+	if err != nil {
+		return fmt.Errorf("condition %d: %w", query.condition.Number, err)
+	}
+
+	query.found = result.Condition{
+		Holds:      len(rows) == 0,
+		Violations: min(len(rows), maxViolations),
+		Truncated:  len(rows) > maxViolations,
+	}
+	for _, row := range rows[:min(len(rows), result.MaxExamples)] {
+		query.found.Examples = append(query.found.Examples, query.condition.Explain(row))
+	}
+	return nil
 }

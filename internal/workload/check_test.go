@@ -11,27 +11,37 @@ import (
 )
 
 func TestAnInterruptedCheckLeavesNoQueryRunning(t *testing.T) {
+	// Unlike SLEEP, BENCHMARK does not notice that its client has gone.
+	endless := []workload.Condition{{Queries: []string{"SELECT n FROM t WHERE BENCHMARK(1e12, n + 1) = 7"}}}
+
 	for _, product := range []testbed.Product{testbed.MariaDB(), testbed.MySQL()} {
-		s := testbed.Need(t, product).NewSite(t)
+		s := newSite(t, testbed.Need(t, product))
 		s.Query("CREATE TABLE t (n int)", "INSERT INTO t VALUES (1), (2)")
 		ctx, interrupt := context.WithCancel(t.Context())
 		ended := make(chan error)
-		go func() { // unlike SLEEP, this does not notice that its client has gone
-			_, err := workload.Check(ctx, s.Database, []workload.Condition{{Queries: []string{"SELECT n FROM t WHERE BENCHMARK(1e12, n + 1) = 7"}}}, 1)
+		go func() {
+			_, err := workload.Check(ctx, s.Database, endless, 1)
 			ended <- err
 		}()
-		awaitRunning := func(count string) {
-			const running = "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE '%BENCHMARK%' AND id <> CONNECTION_ID()"
-			for deadline := time.Now().Add(time.Minute); s.Query(running) != count; time.Sleep(10 * time.Millisecond) {
-				if time.Now().After(deadline) {
-					t.Fatalf("%s does not have %s such queries", product.Name, count)
-				}
-			}
+
+		s.awaitEndlessQueries("1")
+		interrupt()
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: the interrupted check gave %v", product.Name, err)
 		}
-		awaitRunning("1")
-		if interrupt(); !errors.Is(<-ended, context.Canceled) {
-			t.Error("the check was not interrupted")
+		s.awaitEndlessQueries("0")
+	}
+}
+
+func (s site) awaitEndlessQueries(count string) {
+	s.T.Helper()
+	const running = "SELECT COUNT(*) FROM information_schema.processlist" +
+		" WHERE info LIKE '%BENCHMARK%' AND id <> CONNECTION_ID()"
+	deadline := time.Now().Add(time.Minute)
+	for s.Query(running) != count {
+		if time.Now().After(deadline) {
+			s.T.Fatalf("%s does not have %s such queries", s.Name, count)
 		}
-		awaitRunning("0")
+		time.Sleep(10 * time.Millisecond)
 	}
 }

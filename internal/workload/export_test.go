@@ -5,10 +5,15 @@ import (
 	"time"
 )
 
-// Hurry makes the watch give a frozen server up within a second or so, for the length of a test.
-func Hurry(t *testing.T) {
+// HurryWatchdog makes the watchdog give a frozen server up within a second or so, for the length of a test.
+func HurryWatchdog(t *testing.T) {
 	t.Helper()
-	after, timeout, silence := askAfter, askTimeout, longestSilence
-	t.Cleanup(func() { askAfter, askTimeout, longestSilence = after, timeout, silence })
-	askAfter, askTimeout, longestSilence = 100*time.Millisecond, 200*time.Millisecond, 0
+	shorten := func(setting *time.Duration, short time.Duration) {
+		usual := *setting
+		t.Cleanup(func() { *setting = usual })
+		*setting = short
+	}
+	shorten(&probeInterval, 100*time.Millisecond)
+	shorten(&probeTimeout, 200*time.Millisecond)
+	shorten(&longestSilence, 0)
 }

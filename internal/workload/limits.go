@@ -1,18 +1,20 @@
 package workload
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
-// MaxSets bounds the number of sets.
-const MaxSets = 10_000
+// MaxSets is option.MaxSets.
+const MaxSets = option.MaxSets
 
 // These bound the products of sizes that are each within their own limit. A load keeps its statements in memory,
 // and an entry for each chunk of rows.
 const (
-	maxWarehouses   = 1_000_000
 	maxRows         = 100_000_000_000
 	maxPartitions   = 250_000
 	maxOptionsBytes = 64 << 20
@@ -22,31 +24,42 @@ const (
 func CheckSize(w Workload, spec Spec) error {
 	sets := int64(spec.Size.Sets())
 	var tables, partitions int64
-	for _, table := range w.Tables(1, spec) {
+	for _, table := range TablesOfSet(w, 1, spec) {
 		tables += sets
 		if table.PartitionBy != "" {
 			partitions += sets * int64(spec.Layout.Partitions)
 		}
 	}
+
 	longestTablespace := 0
 	for _, name := range spec.Layout.Tablespaces {
 		longestTablespace = max(longestTablespace, len(name))
 	}
 	optionsBytes := (tables + partitions) * int64(len(spec.Layout.TableOptions)+longestTablespace)
-	for _, product := range []struct {
-		factors, unit string
-		value, limit  int64
-	}{
-		{"--tables, or the terminals of bulk_insert,", "tables", sets, MaxSets},
-		{"--tables times the warehouses", "warehouses", sets * int64(spec.Size.Warehouses), maxWarehouses},
-		{"--tables times --table-size", "rows", sets * int64(spec.Size.TableSize), maxRows},
-		{"--partitions for each table", "partitions", partitions, maxPartitions},
-		{"--table-options and --tablespace for each table and partition", "bytes of SQL", optionsBytes, maxOptionsBytes},
-	} {
-		if product.value > product.limit {
-			return fmt.Errorf("%s comes to %s %s, and the limit is %s",
-				product.factors, humanize.Comma(product.value), product.unit, humanize.Comma(product.limit))
-		}
+	warehouses := sets * int64(spec.Size.Warehouses)
+	rows := sets * int64(spec.Size.TableSize)
+
+	switch {
+	case sets > option.MaxSets:
+		return spelling.Errorf("%v, or the terminals of bulk_insert, %w",
+			option.Tables, overLimit(sets, "tables", option.MaxSets))
+	case warehouses > MaxWarehouses:
+		return spelling.Errorf("%v times the warehouses %w",
+			option.Tables, overLimit(warehouses, "warehouses", MaxWarehouses))
+	case rows > maxRows:
+		return spelling.Errorf("%v times %v %w",
+			option.Tables, spelling.Flag{Name: "table-size"}, overLimit(rows, "rows", maxRows))
+	case partitions > maxPartitions:
+		return spelling.Errorf("%v for each table %w",
+			option.Partitions, overLimit(partitions, "partitions", maxPartitions))
+	case optionsBytes > maxOptionsBytes:
+		return spelling.Errorf("%v and %v for each table and partition %w",
+			option.TableOptions, option.Tablespace, overLimit(optionsBytes, "bytes of SQL", maxOptionsBytes))
+	default:
+		return nil
 	}
-	return nil
+}
+
+func overLimit(amount int64, unit string, limit int64) error {
+	return errors.New("comes to " + humanize.Comma(amount) + " " + unit + ", and the limit is " + humanize.Comma(limit))
 }

@@ -1,7 +1,6 @@
 package workload_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -10,17 +9,30 @@ import (
 )
 
 func TestProductsOfSizesHaveLimits(t *testing.T) {
-	longOptions := engine.Layout{TableOptions: strings.Repeat("x", 100_000)}
-	for want, spec := range map[string]workload.Spec{
-		"<nil>":                                  {Size: workload.Size{Tables: 1000, Warehouses: 1000}, Layout: engine.Layout{Partitions: 125}},
-		"partitions, and the limit is 250,000":   {Size: workload.Size{Tables: 10_000}, Layout: engine.Layout{Partitions: 1000}},
+	largest := workload.Spec{
+		Size:   workload.Size{Tables: 1000, Warehouses: 1000},
+		Layout: engine.Layout{Partitions: 125},
+	}
+	if err := workload.CheckSize(&toy{}, largest); err != nil {
+		t.Error(err)
+	}
+
+	tooLarge := map[string]workload.Spec{
 		"warehouses, and the limit is 1,000,000": {Size: workload.Size{Tables: 1000, Warehouses: 1001}},
 		"rows, and the limit is 100,000,000,000": {Size: workload.Size{Tables: 10_000, TableSize: 2e9}},
 		"10,001 tables, and the limit is 10,000": {Size: workload.Size{Tables: 10_001}},
-		"bytes of SQL":                           {Size: workload.Size{Tables: 1000}, Layout: longOptions},
-	} {
-		if got := fmt.Sprint(workload.CheckSize(&toy{}, spec)); !strings.Contains(got, want) {
-			t.Errorf("got %s, want %s", got, want)
+		"partitions, and the limit is 250,000": {
+			Size:   workload.Size{Tables: 10_000},
+			Layout: engine.Layout{Partitions: 1000},
+		},
+		"bytes of SQL": {
+			Size:   workload.Size{Tables: 1000},
+			Layout: engine.Layout{TableOptions: strings.Repeat("x", 100_000)},
+		},
+	}
+	for want, spec := range tooLarge {
+		if err := workload.CheckSize(&toy{}, spec); !mentions(err, want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

@@ -2,8 +2,11 @@ package workload
 
 import (
 	"iter"
+	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // Loadable is a Workload that has tables, and can fill them. Its data is one or more sets of tables that have nothing
@@ -26,12 +29,44 @@ type Loadable interface {
 	CompletionRows(spec Spec) []Chunk
 }
 
+// Spec decides every row of a load, and how the rows are stored. An unfinished load keeps it in its journal.
+type Spec struct {
+	Size   Size          `json:"size"`
+	Seed   uint64        `json:"seed"`
+	Time   time.Time     `json:"time"`
+	Layout engine.Layout `json:"layout"`
+	// Keys is the distribution of a column, for a workload that draws one.
+	Keys *result.Keys `json:"keys,omitempty"`
+}
+
+// Chunk is rows of one table that are stored in one transaction.
+// They depend on nothing but the Spec, the table and the number.
+type Chunk struct {
+	Table  *db.Table
+	Number int
+	// Estimate is about how many rows there are.
+	Estimate int64
+	Rows     db.Rows
+}
+
 // LoadDefaults is what the default size of a load may depend on.
 type LoadDefaults struct {
 	// Embedded is true if the database runs inside dbdyno.
 	Embedded bool
 	// Terminals is how many will run on the data.
 	Terminals int
+}
+
+// Varied is a Loadable whose tables have other columns if another tool, or another workload of its family, loaded them.
+type Varied interface {
+	// Variants returns those forms of the tables of one set.
+	Variants(set int) []*db.Table
+}
+
+// Lookalike is a Loadable that another tool loads under other names.
+type Lookalike interface {
+	// Recognise says whose tables are among the names, or returns the empty string.
+	Recognise(names map[string]bool) string
 }
 
 // Divisible is a Workload whose shards each need a part of the data.
@@ -84,6 +119,11 @@ func AllTables(w Workload, spec Spec) []*db.Table {
 		tables = append(tables, TablesOfSet(w, set+1, spec)...)
 	}
 	return tables
+}
+
+// tablesUpTo lists the tables of the first so many sets, where only their names and columns matter.
+func tablesUpTo(w Workload, sets int) []*db.Table {
+	return AllTables(w, Spec{Size: Size{Tables: sets}})
 }
 
 // FirstTable returns the name of a workload's first table, or "" if it has none.

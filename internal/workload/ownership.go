@@ -12,12 +12,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
-// Varied is a Workload whose tables have other columns if another tool, or another workload of its family, loaded them.
-type Varied interface {
-	// Variants returns those forms of the tables of one set.
-	Variants(set int) []*db.Table
-}
-
 // ownership tells the workload's tables and sequences from those of the user's that have the same names.
 // A name proves nothing: a table is the workload's only if it has exactly the workload's columns.
 type ownership struct {
@@ -26,10 +20,11 @@ type ownership struct {
 	strangers map[string]string
 }
 
-func (o ownership) holds(name string) bool { return o.own[name] || o.strangers[name] != "" }
+// isTaken reports whether anything has that name.
+func (o ownership) isTaken(name string) bool { return o.own[name] || o.strangers[name] != "" }
 
-// formsOf is the tables of a set, followed by their variants.
-func formsOf(w Workload, set int) []*db.Table {
+// formsOf returns the tables of a set, followed by their variants.
+func formsOf(w Loadable, set int) []*db.Table {
 	forms := slices.Clone(w.Tables(set, Spec{}))
 	if varied, ok := w.(Varied); ok {
 		forms = append(forms, varied.Variants(set)...)
@@ -40,7 +35,7 @@ func formsOf(w Workload, set int) []*db.Table {
 // setNumber finds the number of a set in the name of one of its tables, as in sbtest2 or bmsql2_item.
 var setNumber = regexp.MustCompile(`^[a-z]+(\d+)`)
 
-// setsAmong is the sets that may have something among the names, in order.
+// setsAmong returns the sets that may have a table among the names, in order.
 func setsAmong(names map[string]bool) []int {
 	sets := []int{1}
 	for name := range names {
@@ -57,28 +52,31 @@ func setsAmong(names map[string]bool) []int {
 	return slices.Compact(sets)
 }
 
-// readOwnership judges all that has one of the workload's names, among the names that the schema holds.
-func readOwnership(ctx context.Context, database *engine.Database, conn db.Conn, w Workload, names map[string]bool,
+// readOwnership decides whose each relation is that has one of the workload's names. The schema holds the given names.
+func readOwnership(
+	ctx context.Context, database *engine.Database, conn db.Conn, w Loadable, names map[string]bool,
 ) (ownership, error) {
 	j := journalOf(w)
 	groups := [][]*db.Table{{j.table, j.trialTable()}}
 	for _, set := range setsAmong(names) {
 		groups = append(groups, formsOf(w, set))
 	}
-	held := []string{j.table.Name} // which another shard may have made since the names were read
+
+	candidates := []string{j.table.Name} // Another shard may have made the journal since the names were read.
 	for _, table := range slices.Concat(groups...) {
 		if names[table.Name] {
-			held = append(held, table.Name)
+			candidates = append(candidates, table.Name)
 		}
 		if names[table.Sequence] && database.Schema.HasSequences() {
-			held = append(held, table.Sequence)
+			candidates = append(candidates, table.Sequence)
 		}
 	}
-	slices.Sort(held)
-	relations, err := database.Schema.Describe(ctx, conn, slices.Compact(held))
+	slices.Sort(candidates)
+	relations, err := database.Schema.Describe(ctx, conn, slices.Compact(candidates))
 	if err != nil {
 		return ownership{}, fmt.Errorf("read the tables' columns: %w", err)
 	}
+
 	o := ownership{own: map[string]bool{}, strangers: map[string]string{}}
 	for _, forms := range groups {
 		o.judgeTables(forms, relations)
@@ -87,6 +85,7 @@ func readOwnership(ctx context.Context, database *engine.Database, conn db.Conn,
 	return o, nil
 }
 
+// judgeTables takes a relation for the workload's if it matches any form of its name.
 func (o ownership) judgeTables(forms []*db.Table, relations map[string]engine.Relation) {
 	for _, form := range forms {
 		relation, exists := relations[form.Name]
@@ -129,20 +128,24 @@ func differenceFrom(table *db.Table, relation engine.Relation) string {
 	if relation.Kind != engine.TableKind {
 		return "a " + string(relation.Kind)
 	}
+
 	var extra, lacking, differences []string
 	for _, column := range relation.Columns {
 		i := slices.IndexFunc(table.Columns, func(own db.Column) bool { return own.Name == column.Name })
-		if i < 0 {
+		switch {
+		case i < 0:
 			extra = append(extra, strconv.Quote(column.Name))
-		} else if !column.Holds(table.Columns[i].Type) {
+		case !column.Holds(table.Columns[i].Type):
 			differences = append(differences, fmt.Sprintf("its column %s has the type %q", column.Name, column.Type))
 		}
 	}
 	for _, own := range table.Columns {
-		if !slices.ContainsFunc(relation.Columns, func(column engine.RelationColumn) bool { return column.Name == own.Name }) {
+		hasName := func(column engine.RelationColumn) bool { return column.Name == own.Name }
+		if !slices.ContainsFunc(relation.Columns, hasName) {
 			lacking = append(lacking, own.Name)
 		}
 	}
+
 	if len(extra) > 0 {
 		differences = append(differences, "it has the "+columnsNamed(extra))
 	}
@@ -156,5 +159,5 @@ func columnsNamed(names []string) string {
 	if len(names) == 1 {
 		return "column " + names[0]
 	}
-	return "columns " + brief(names)
+	return "columns " + abridge(names)
 }

@@ -4,22 +4,27 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// pool is connections for work that is safe to repeat. Each is opened when it is first needed.
+// pool holds connections for work that is safe to repeat. Each is opened when it is first needed.
 type pool struct {
 	database *engine.Database
 	session  engine.Session
-	idle     chan db.Conn // nil stands for one that is not open
-	working  sync.RWMutex
+	idle     chan db.Conn // nil stands for a connection that is not open
+	// working is held for reading by ordinary work, and for writing by work that has to run alone.
+	working sync.RWMutex
 }
 
 func newPool(database *engine.Database, session engine.Session, size int) *pool {
@@ -30,6 +35,7 @@ func newPool(database *engine.Database, session engine.Session, size int) *pool 
 	return p
 }
 
+// close waits for all connections to come back, and closes them.
 func (p *pool) close() {
 	for range cap(p.idle) {
 		if conn := <-p.idle; conn != nil {
@@ -38,18 +44,104 @@ func (p *pool) close() {
 	}
 }
 
-// each does the work for all items, several at a time. The first failure cancels the rest.
-func each[T any](ctx context.Context, p *pool, items iter.Seq[T], work func(context.Context, db.Conn, T) error) error {
-	group, working := errgroup.WithContext(ctx)
+// retryPauses is the waits before further attempts at work that lost its connection or met a conflict.
+var retryPauses = []time.Duration{100 * time.Millisecond, time.Second, 3 * time.Second}
+
+// transientClasses is the errors that may not come again. A server that is out of memory frees some as it writes rows.
+var transientClasses = []engine.Class{engine.Conflict, engine.Transient, engine.TimedOut, engine.Exhausted}
+
+// do runs work on one of the pool's connections, and tries again after a transient error.
+func (p *pool) do(ctx context.Context, work func(db.Conn) error) error {
+	t := task{pool: p, work: work, conn: <-p.idle}
+	defer func() { p.idle <- t.conn }()
+
+	for attempt := 0; ; attempt++ {
+		isTransient, err := t.attempt(ctx)
+		if !isTransient || attempt == len(retryPauses) {
+			return err
+		}
+		slog.Debug("trying again", "after", retryPauses[attempt], "class", p.database.Classify(err))
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(retryPauses[attempt]):
+		}
+	}
+}
+
+// task is one call of pool.do.
+type task struct {
+	pool *pool
+	work func(db.Conn) error
+	conn db.Conn
+	// alone is set once the server has had no room for the locks of all workers.
+	alone bool
+}
+
+// attempt runs the work once. After a failure it closes the connection, and reports whether to try again.
+func (t *task) attempt(ctx context.Context) (isTransient bool, err error) {
+	database := t.pool.database
+	if t.conn == nil {
+		t.conn, err = database.Connect(ctx, t.pool.session)
+		if err != nil {
+			return true, err
+		}
+	}
+
+	err = t.run()
+	if err == nil {
+		return false, nil
+	}
+	defer t.disconnect()
+
+	if database.OutOfLocks(err) && !t.alone {
+		t.alone = true
+		return true, err
+	}
+	if db.IsLost(err) || slices.Contains(transientClasses, database.Classify(err)) {
+		return true, err
+	}
+	// A server that is ending a connection may first answer with an ordinary error.
+	return db.IsLost(db.Exec(ctx, t.conn, "ROLLBACK")), err
+}
+
+func (t *task) run() error {
+	lock := t.pool.working.RLocker()
+	if t.alone {
+		lock = &t.pool.working
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	return t.work(t.conn)
+}
+
+func (t *task) disconnect() {
+	t.conn.Close()
+	t.conn = nil
+}
+
+// withRetries runs work that is safe to repeat, on a connection of its own.
+func withRetries(ctx context.Context, database *engine.Database, work func(db.Conn) error) error {
+	p := newPool(database, engine.Session{}, 1)
+	defer p.close()
+	return p.do(ctx, work)
+}
+
+// forEach does the work for all items, several at a time. The first failure cancels the rest.
+func forEach[T any](
+	ctx context.Context, p *pool, items iter.Seq[T], work func(context.Context, db.Conn, T) error,
+) error {
+	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(cap(p.idle))
 	for item := range items {
-		if working.Err() != nil {
+		if groupCtx.Err() != nil {
 			break
 		}
 		group.Go(func() error {
-			return p.do(working, func(conn db.Conn) error { return work(working, conn, item) })
+			return p.do(groupCtx, func(conn db.Conn) error { return work(groupCtx, conn, item) })
 		})
 	}
+
 	err := group.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -57,8 +149,52 @@ func each[T any](ctx context.Context, p *pool, items iter.Seq[T], work func(cont
 	return err
 }
 
-// readersFor is workersFor, for work that only reads and so suits an embedded database too.
-func readersFor(ctx context.Context, database *engine.Database, workers int) (int, error) {
+// Each runs statements that only read, over several connections.
+func Each(ctx context.Context, database *engine.Database, statements []string, workers int) error {
+	_, err := withWatchdog(ctx, database, nil, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, runReads(ctx, database, statements, workers)
+	})
+	return err
+}
+
+func runReads(ctx context.Context, database *engine.Database, statements []string, workers int) error {
+	workers, err := fitReaders(ctx, database, workers)
+	if err != nil {
+		return err
+	}
+
+	readers := newPool(database, engine.Session{}, workers)
+	defer readers.close()
+	return forEach(ctx, readers, slices.Values(statements), func(ctx context.Context, conn db.Conn, sql string) error {
+		return db.Exec(ctx, conn, sql)
+	})
+}
+
+// fitWorkers cuts a number of workers to the connections that the server has free.
+func fitWorkers(ctx context.Context, database *engine.Database, conn db.Conn, workers int) (int, error) {
+	if database.Embedded {
+		return 1, nil
+	}
+	if database.Pooler() != result.NoPooler { // A pooler has its own limit. One session is left for the watchdog.
+		free := database.FreePoolSessions(ctx, workers+1)
+		if free == 1 {
+			disableProbes(ctx)
+		}
+		return max(free-1, 1), nil
+	}
+
+	limits, err := database.Server.Limits(ctx, conn)
+	if err != nil {
+		return 0, fmt.Errorf("read the server's limits: %w", err)
+	}
+	for _, limit := range limits.Connections {
+		workers = min(workers, int(limit.Free))
+	}
+	return max(workers, 1), nil
+}
+
+// fitReaders is fitWorkers for work that only reads, of which an embedded database can do several at once.
+func fitReaders(ctx context.Context, database *engine.Database, workers int) (int, error) {
 	if database.Embedded {
 		return workers, nil
 	}
@@ -67,80 +203,14 @@ func readersFor(ctx context.Context, database *engine.Database, workers int) (in
 		return 0, err
 	}
 	defer conn.Close()
-	return workersFor(ctx, database, conn, workers)
-}
-
-// Each runs statements that read, over several connections.
-func Each(ctx context.Context, database *engine.Database, statements []string, workers int) error {
-	_, err := watched(ctx, database, nil, func(ctx context.Context) (struct{}, error) {
-		workers, err := readersFor(ctx, database, workers)
-		if err != nil {
-			return struct{}{}, err
-		}
-		p := newPool(database, engine.Session{}, workers)
-		defer p.close()
-		read := func(ctx context.Context, conn db.Conn, sql string) error { return db.Exec(ctx, conn, sql) }
-		return struct{}{}, each(ctx, p, slices.Values(statements), read)
-	})
-	return err
+	return fitWorkers(ctx, database, conn, workers)
 }
 
 // explainLocks adds the remedy to the error of a server that had no room for the locks of one statement.
-func explainLocks(err error) error {
-	if engine.OutOfLocks(err) {
-		return fmt.Errorf("%w; each partition takes locks,"+
-			" so raise the server's max_locks_per_transaction, or use fewer --partitions", err)
+func explainLocks(database *engine.Database, err error) error {
+	if !database.OutOfLocks(err) {
+		return err
 	}
-	return err
-}
-
-// share does the work beside the pool's other work, or else alone.
-func (p *pool) share(conn db.Conn, alone bool, work func(db.Conn) error) error {
-	if alone {
-		p.working.Lock()
-		defer p.working.Unlock()
-	} else {
-		p.working.RLock()
-		defer p.working.RUnlock()
-	}
-	return work(conn)
-}
-
-// retryPauses is the waits before further attempts at work that lost its connection or met a conflict.
-var retryPauses = []time.Duration{100 * time.Millisecond, time.Second, 3 * time.Second}
-
-// passingClasses is the errors that may not come again. A server that is out of memory frees some as it writes rows out.
-var passingClasses = []engine.Class{engine.Conflict, engine.Transient, engine.TimedOut, engine.Exhausted}
-
-func (p *pool) do(ctx context.Context, work func(db.Conn) error) error {
-	conn := <-p.idle
-	defer func() { p.idle <- conn }()
-	alone := false // once the server has had no room for the locks of all workers
-	for attempt := 0; ; attempt++ {
-		var err error
-		passing := true
-		if conn == nil {
-			conn, err = p.database.Connect(ctx, p.session)
-		}
-		if err == nil {
-			if err = p.share(conn, alone, work); err == nil {
-				return nil
-			}
-			crowded := engine.OutOfLocks(err) && !alone
-			alone = alone || crowded
-			// A server that is ending a connection may first answer with an ordinary error.
-			passing = crowded || db.IsLost(err) || slices.Contains(passingClasses, p.database.Classify(err)) ||
-				db.IsLost(db.Exec(ctx, conn, "ROLLBACK"))
-			conn.Close()
-			conn = nil
-		}
-		if !passing || attempt == len(retryPauses) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(retryPauses[attempt]):
-		}
-	}
+	return spelling.Errorf("%w; each partition takes locks, so raise the server's %s, or use fewer %v",
+		err, database.Errors.LockTableSetting, option.Partitions)
 }

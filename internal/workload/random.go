@@ -14,13 +14,14 @@ type Random struct{ pcg rand.PCG }
 func NewRandom(seed uint64, name string, number int) *Random {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(name))
-	r := &Random{}
 	high := scramble(scramble(seed) ^ hash.Sum64())
+
+	r := &Random{}
 	r.pcg.Seed(high, scramble(high+uint64(number)))
 	return r
 }
 
-// Seed draws one for Reseed.
+// Seed draws a seed for Reseed.
 func (r *Random) Seed() uint64 { return r.pcg.Uint64() }
 
 // Reseed begins another stream.
@@ -34,23 +35,24 @@ func scramble(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// Between is uniform from low to high, both included.
+// Between draws uniformly from low to high, both included.
 func (r *Random) Between(low, high int) int {
 	n, _ := bits.Mul64(r.pcg.Uint64(), uint64(high-low+1))
 	return low + int(n)
 }
 
-// Fraction is uniform from 0 to below 1.
+// Fraction draws uniformly from 0 to below 1.
 func (r *Random) Fraction() float64 { return float64(r.pcg.Uint64()>>11) / (1 << 53) }
 
-// Percent is true that many times in a hundred.
+// Percent returns true that many times in a hundred.
 func (r *Random) Percent(n int) bool { return r.Between(1, 100) <= n }
 
 // Fill fills text with characters of an alphabet of up to 64.
 func (r *Random) Fill(text []byte, alphabet string) {
 	// Eight characters use 48 of a word's 64 bits, which leaves no bias worth the name.
 	for len(text) > 0 {
-		word, part := r.pcg.Uint64(), text[:min(len(text), 8)]
+		word := r.pcg.Uint64()
+		part := text[:min(len(text), 8)]
 		for i := range part {
 			var index uint64
 			index, word = bits.Mul64(word, uint64(len(alphabet)))
@@ -72,7 +74,7 @@ func NewDeck(counts ...int) *Deck {
 // Deal returns the next card.
 func (d *Deck) Deal(r *Random) int { return Deal(r, d.full, d.left) }
 
-// Deal is that of a Deck whose counts the caller keeps. None are left at first.
+// Deal deals from a deck whose counts the caller keeps. The counts that are left begin at zero.
 func Deal(r *Random, full, left []int) int {
 	cards := 0
 	for _, count := range left {
@@ -84,9 +86,12 @@ func Deal(r *Random, full, left []int) int {
 			cards += count
 		}
 	}
-	card, position := 0, r.Between(0, cards-1)
-	for ; position >= left[card]; card++ {
+
+	card := 0
+	position := r.Between(0, cards-1)
+	for position >= left[card] {
 		position -= left[card]
+		card++
 	}
 	left[card]--
 	return card

@@ -7,16 +7,19 @@ import (
 )
 
 func TestDeckDealsEachCardOnceARound(t *testing.T) {
-	r, deck := NewRandom(1, "test", 0), NewDeck(3, 0, 5, 1)
+	random := NewRandom(1, "test", 0)
+	deck := NewDeck(3, 0, 5, 1)
 	orders := map[string]bool{}
 	for range 100 {
-		dealt, order := make([]int, 4), ""
+		dealt := make([]int, 4)
+		order := ""
 		for range 9 {
-			card := deck.Deal(r)
+			card := deck.Deal(random)
 			dealt[card]++
 			order += string(rune('0' + card))
 		}
-		if orders[order] = true; !slices.Equal(dealt, []int{3, 0, 5, 1}) {
+		orders[order] = true
+		if !slices.Equal(dealt, []int{3, 0, 5, 1}) {
 			t.Fatalf("a round dealt %v", dealt)
 		}
 	}
@@ -26,11 +29,13 @@ func TestDeckDealsEachCardOnceARound(t *testing.T) {
 }
 
 func TestFillIsUniformAtEveryPosition(t *testing.T) {
-	const alphabet, rounds = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", 62 * 500
+	const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	const rounds = len(alphabet) * 500
 	var counts [27][len(alphabet)]float64
-	r, text := NewRandom(1, "test", 0), make([]byte, len(counts))
+	random := NewRandom(1, "test", 0)
+	text := make([]byte, len(counts))
 	for range rounds {
-		r.Fill(text, alphabet)
+		random.Fill(text, alphabet)
 		for position, c := range text {
 			counts[position][strings.IndexByte(alphabet, c)]++
 		}

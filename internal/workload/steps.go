@@ -4,18 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
-// finish runs the steps that are not yet done.
-func (l *loader) finish(ctx context.Context, conn db.Conn, job engine.Job) error {
-	for i, step := range job {
-		if err := l.step(ctx, conn, step); err != nil {
-			l.progress.Steps.Add(int64(-i))
+// runJob runs the steps of a job that are not yet done, and counts them in the progress.
+func (l *loader) runJob(ctx context.Context, conn db.Conn, job engine.Job) error {
+	for done, step := range job {
+		if err := l.runStep(ctx, conn, step); err != nil {
+			l.progress.Steps.Add(int64(-done)) // Another attempt counts them again.
 			return err
 		}
 		l.progress.Steps.Add(1)
@@ -23,64 +22,68 @@ func (l *loader) finish(ctx context.Context, conn db.Conn, job engine.Job) error
 	return nil
 }
 
-func (l *loader) prepare(ctx context.Context, conn db.Conn, steps []engine.Step) error {
+func (l *loader) runSteps(ctx context.Context, conn db.Conn, steps []engine.Step) error {
 	for _, step := range steps {
-		if err := l.step(ctx, conn, step); err != nil {
+		if err := l.runStep(ctx, conn, step); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// step makes a note of it if the server refuses a step that the load can do without.
-func (l *loader) step(ctx context.Context, conn db.Conn, step engine.Step) error {
-	err := l.runStep(ctx, conn, step)
-	switch refusal, refused := errors.AsType[*db.ServerError](err); {
-	case err == nil:
+// runStep makes only a note if the server refuses a step that the load can do without.
+func (l *loader) runStep(ctx context.Context, conn db.Conn, step engine.Step) error {
+	err := l.executeStep(ctx, conn, step)
+	if err == nil {
 		return nil
-	case step.Optional != "" && refused && !db.IsLost(err):
+	}
+
+	refusal, isRefused := errors.AsType[*db.ServerError](err)
+	if step.Optional != "" && isRefused && !db.IsLost(err) {
 		l.note(step.Optional + ": " + refusal.Error())
 		return nil
-	default:
-		return fmt.Errorf("%s: %w", step.SQL, err)
 	}
+	return fmt.Errorf("%s: %w", step.SQL, err)
 }
 
-func (l *loader) note(text string) {
-	l.noting.Lock()
-	defer l.noting.Unlock()
-	if !slices.Contains(l.notes, text) {
-		l.notes = append(l.notes, text)
-	}
-}
-
-func (l *loader) runStep(ctx context.Context, conn db.Conn, step engine.Step) error {
-	done := func() bool {
-		if step.Done == "" {
-			return false
-		}
-		found, _ := engine.Exists(ctx, conn, step.Done) // if this fails, so does the step, with the better message
-		return found
-	}
-	// A server goes on with the statement of a killed loader, and may finish it while this one waits.
-	if !done() {
-		if err := db.Exec(ctx, conn, step.SQL); err != nil && !done() {
+func (l *loader) executeStep(ctx context.Context, conn db.Conn, step engine.Step) error {
+	if !isDone(ctx, conn, step) {
+		err := db.Exec(ctx, conn, step.SQL)
+		// A server goes on with the statement of a killed loader, and may finish it while this one waits.
+		if err != nil && !isDone(ctx, conn, step) {
 			return err
 		}
 	}
-	for pause := 50 * time.Millisecond; step.Until != ""; pause = min(2*pause, 2*time.Second) {
-		rows, err := conn.Query(ctx, step.Until)
+	if step.Until == "" {
+		return nil
+	}
+	return l.pollUntil(ctx, conn, step.Until)
+}
+
+func isDone(ctx context.Context, conn db.Conn, step engine.Step) bool {
+	if step.Done == "" {
+		return false
+	}
+	found, _ := engine.Exists(ctx, conn, step.Done) // If this fails, so does the step, with a better message.
+	return found
+}
+
+// pollUntil repeats a query until it returns a row. Any text in that row becomes a note.
+func (l *loader) pollUntil(ctx context.Context, conn db.Conn, query string) error {
+	const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		rows, err := conn.Query(ctx, query)
 		if len(rows) > 0 && rows[0][0] != "" {
 			l.note(rows[0][0])
 		}
 		if len(rows) > 0 || err != nil {
 			return err
 		}
+
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
 		}
 	}
-	return nil
 }

@@ -1,4 +1,12 @@
-// Package workload says what a workload has to provide, and loads, checks and drops the data of any.
+// Package workload says what a workload provides, keeps the registry of workloads, and loads, checks and drops the
+// data of any.
+//
+// A workload registers a Definition, which makes a Workload from the user's options. The Workload opens its Data in a
+// database, the Data makes the Mix of one run, and the Mix makes the Terminals. All else is optional:
+//
+//	Workload: Loadable, Varied, Lookalike, Divisible, Pacer
+//	Mix:      Ledger, Paced, Rechecker
+//	Terminal: Bulk
 package workload
 
 import (
@@ -11,70 +19,56 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// Workload is a benchmark, with the user's options for it. Its data is one or more sets of tables that have
-// nothing to do with each other, which users know as --tables.
+// Workload is a benchmark, with the user's options for it.
 type Workload interface {
 	Name() string
-	// Family is the same for all workloads whose tables have the same names.
-	Family() string
-	// Sets is how many sets the user asked for, or 0 for all that are loaded.
-	Sets() int
-	// Tables lists the tables of one set, parents first. Sets count from 1. The names do not depend on the Spec.
-	// From the second set on, they have its number after their first letters.
-	Tables(set int, spec Spec) []*db.Table
-	// Chunks divides the rows of a load.
-	Chunks(spec Spec) iter.Seq[Chunk]
-	// CompletionRows is the rows that describe a load. They are stored last, so that no tool takes a partial load for whole,
-	// and have no estimate.
-	CompletionRows(spec Spec) []Chunk
-	// Catalog is the statements of a run on data of the given size.
+	// Catalog returns the statements of a run on data of the given size.
 	Catalog(dialect engine.Dialect, isolation db.Isolation, loaded Size) *db.Catalog
 	// Describe sets the settings that are the workload's own, for a run on data of the given size.
+	// Options without a key of their own go in Settings.Options.
 	Describe(settings *result.Settings, loaded Size)
-	// Open reads what the first so many sets say of themselves, and compares it with the options.
+	// Open reads what the first so many sets of tables say of themselves, and compares it with the options.
+	// A workload without tables gets 0 sets.
 	Open(ctx context.Context, database *engine.Database, conn db.Conn, sets int) (Data, error)
+
+	// These belong to Loadable, and stay here until no caller uses them.
+	Sets() int
+	Tables(set int, spec Spec) []*db.Table
+	Chunks(spec Spec) iter.Seq[Chunk]
+	CompletionRows(spec Spec) []Chunk
 }
 
-// Lookalike is a Workload that another tool loads under other names.
-type Lookalike interface {
-	// Recognise says whose tables are among the names, or returns the empty string.
-	Recognise(names map[string]bool) string
-}
-
-// Spec decides every row of a load, and how the rows are stored.
-type Spec struct {
-	Size   Size          `json:"size"`
-	Seed   uint64        `json:"seed"`
-	Time   time.Time     `json:"time"`
-	Layout engine.Layout `json:"layout"`
-	// Keys is the distribution of a column, for a workload that has such a one.
-	Keys *result.Keys `json:"keys,omitempty"`
-}
-
-// Chunk is rows of one table that are stored in one transaction.
-// They depend on nothing but the Spec, the table and the number.
-type Chunk struct {
-	Table  *db.Table
-	Number int
-	// Estimate is about how many rows there are.
-	Estimate int64
-	Rows     db.Rows
-}
-
-// Data is a workload's loaded tables.
+// Data is what a workload found in a database.
 type Data interface {
+	// NewMix refuses a plan that the data is not fit for.
+	NewMix(plan Plan) (Mix, error)
+
 	Describe() result.Data
 	Size() Size
 	// CheckRows fails, with a usage error, if the tables were seen to lack rows that a run needs.
 	CheckRows() error
-	// NewMix refuses a plan that the data is not fit for.
-	NewMix(plan Plan) (Mix, error)
+	// Conditions returns the consistency conditions, of which there may be none.
 	Conditions(depth Depth) []Condition
 }
 
-// Plan is what a script needs to know of its run.
+// NoTables has all the methods of Data but NewMix, for a workload without tables to embed.
+type NoTables struct{}
+
+// Describe implements Data.
+func (NoTables) Describe() result.Data { return result.Data{LoadedBy: result.LoadedByOther} }
+
+// Size implements Data.
+func (NoTables) Size() Size { return Size{} }
+
+// CheckRows implements Data.
+func (NoTables) CheckRows() error { return nil }
+
+// Conditions implements Data.
+func (NoTables) Conditions(Depth) []Condition { return nil }
+
+// Plan is what a Mix needs to know of its run.
 type Plan struct {
-	// Terminals is those of the whole run, of which this process has a Part. Script.Terminal counts only its own.
+	// Terminals counts the terminals of the whole run, of which this process has a Part.
 	Terminals int
 	Part      result.Part
 	// Start is the same for all parts of a run, and differs from run to run.
@@ -88,19 +82,20 @@ type Plan struct {
 
 // Mix is the transactions of one run.
 type Mix interface {
-	// Types names the transaction types, and Counters the entries of Outcome.Counters.
+	// Types names the transaction types.
 	Types() []string
+	// Counters names the entries of Outcome.Counters.
 	Counters() []string
 	Catalog() *db.Catalog
-	// Terminal returns the terminal with the given number, counted from 0.
+	// Terminal returns one of this process's terminals, counted from 0.
 	Terminal(number int) Terminal
 }
 
-// Ledger is a Script whose New-Orders the database counts too.
+// Ledger is a Mix whose commits the database counts too. It counts the transactions of the run's headline metric.
 type Ledger interface {
-	// ReadLedger returns a number that each New-Order committed by this part of the run raises by one.
+	// ReadLedger returns a number that each such commit of this part of the run raises by one.
 	ReadLedger(ctx context.Context, conn db.Conn) (int64, error)
-	// FindLosses finds the acknowledged New-Orders that the database lacks, once all terminals have stopped.
+	// FindLosses finds the acknowledged commits that the database lacks, once all terminals have stopped.
 	FindLosses(ctx context.Context, conn db.Conn) (result.Losses, error)
 }
 
@@ -114,12 +109,13 @@ type Terminal interface {
 
 // Bulk is a Terminal whose transactions are rows, many of which it stores at once.
 type Bulk interface {
-	// Most is how many the next Execute may store, and Take tells it how many to.
+	// Most returns how many rows the next Execute can store.
 	Most() int
+	// Take sets how many rows the next Execute stores.
 	Take(count int)
 }
 
-// Outcome is a transaction that completed.
+// Outcome describes a transaction that completed.
 type Outcome struct {
 	RolledBack bool // as the workload intended
 	Counters   [7]uint16

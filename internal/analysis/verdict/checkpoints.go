@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -57,16 +56,5 @@ func (f *facts) checkpoints() *result.Diagnosis {
 	}
 }
 
-// tunables names an engine's settings for a larger cache, for a larger log, and for spreading its checkpoints out.
-type tunables struct{ CacheSize, LogSize, CheckpointSpread string }
-
-func (f *facts) tunables() tunables {
-	const spread = "checkpoint_timeout and checkpoint_completion_target"
-	return cmp.Or(map[db.Scheme]tunables{
-		db.MariaDB:   {CacheSize: "innodb_buffer_pool_size", LogSize: "innodb_log_file_size"},
-		db.MySQL:     {CacheSize: "innodb_buffer_pool_size", LogSize: "innodb_redo_log_capacity"},
-		db.OpenGauss: {"shared_buffers", "checkpoint_segments", spread},
-		db.OceanBase: {CacheSize: "the tenant's memory"},
-		db.YashanDB:  {CacheSize: "DATA_BUFFER_SIZE", CheckpointSpread: "CHECKPOINT_TIMEOUT and CHECKPOINT_INTERVAL"},
-	}[db.Scheme(f.Engine.Name)], tunables{"shared_buffers", "max_wal_size", spread})
-}
+// tunables returns the names of the engine's settings that advice may point to.
+func (f *facts) tunables() db.Tunables { return db.Scheme(f.Engine.Name).Tunables() }

@@ -121,7 +121,8 @@ func TestStoredOptionsReadBackAsGiven(t *testing.T) {
 		var r result.Result
 		w.Describe(&r.Settings, workload.Size{})
 		for _, o := range values.Options() {
-			if got, want := o.StoredIn(&r), values.Texts(o)[0]; got != want {
+			want := values.Texts(o)[0]
+			if got := o.StoredIn(&r); got != want {
 				t.Errorf("%s %v: stored %q, given %q", name, o, got, want)
 			}
 		}

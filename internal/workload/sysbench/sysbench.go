@@ -49,6 +49,11 @@ type Workload struct {
 	options Options
 }
 
+var _ interface {
+	workload.Loadable
+	workload.Varied
+} = (*Workload)(nil)
+
 // New returns a workload.
 func New(name Name, options Options) *Workload { return &Workload{name, options} }
 

@@ -48,6 +48,14 @@ type Options struct {
 // Workload implements workload.Workload and workload.Lookalike.
 type Workload struct{ options Options }
 
+var _ interface {
+	workload.Loadable
+	workload.Varied
+	workload.Lookalike
+	workload.Divisible
+	workload.Pacer
+} = (*Workload)(nil)
+
 // New returns the workload.
 func New(options Options) *Workload { return &Workload{options} }
 
