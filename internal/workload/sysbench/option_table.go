@@ -25,6 +25,7 @@ var TableSizeOption = option.Define(option.Whole(1, workload.MaxTableSize).Label
 	Hidden:    option.Check | option.Drop,
 	Variants:  option.SizeVariants("rows in each of sysbench's tables", strconv.Itoa(workload.DefaultTableSize)),
 	Workloads: spelling.Words(Names()),
+	InPlans:   option.Countable,
 	Effect:    option.Unlike,
 	Repeat:    option.Always,
 	Stored:    func(r *result.Result) string { return option.UnlessZero(r.Settings.TableSize) },

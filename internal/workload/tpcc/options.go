@@ -23,6 +23,7 @@ var (
 		Hidden:    option.Check | option.Drop,
 		Variants:  option.SizeVariants("warehouses of tpcc", "10, on SQLite 2"),
 		Workloads: []string{Name},
+		InPlans:   option.Countable,
 		Effect:    option.Unlike,
 		Repeat:    option.Always,
 		Stored:    func(r *result.Result) string { return option.UnlessZero(r.Settings.Warehouses) },
@@ -60,6 +61,7 @@ var (
 		Group:      option.WorkloadGroup,
 		Verbs:      option.Running,
 		Common:     option.Run,
+		Displaces:  []string{option.Terminals.Name},
 		Effect:     option.Unlike,
 		Repeat:     option.Always,
 		Stored:     ifPaced(func(result.Settings) string { return "true" }),
@@ -70,6 +72,7 @@ var (
 		Help:       "the connections that paced terminals share (default 10 to 64 by their load, on SQLite 1)",
 		Group:      option.WorkloadGroup,
 		Verbs:      option.Running,
+		InPlans:    option.Countable,
 		Effect:     option.Listed, // The pool changes nothing in what the terminals ask for.
 		Repeat:     option.Always,
 		Stored:     ifPaced(func(s result.Settings) string { return option.UnlessZero(s.Connections) }),
