@@ -132,6 +132,8 @@ type PlanTraits uint8
 const (
 	// ZeroIsNone lets a plan write 0 for an option that has no 0, to leave it out.
 	ZeroIsNone PlanTraits = 1 << iota
+	// EmptyIsNone lets the flag of an experiment be empty, to take the option out of a plan.
+	EmptyIsNone
 	// Countable lets a plan give a formula, such as a multiple of the machine's CPUs.
 	Countable
 	// Constant options cannot be varied.

@@ -156,9 +156,11 @@ func (o *Option) split(text string) ([]string, error) {
 	return csv.NewReader(strings.NewReader(text)).Read()
 }
 
-// meansNone is true of the 0 with which an experiment's flag takes an option out of a plan.
+// meansNone is true of a text with which an experiment's flag takes an option out of a plan.
 func (o *Option) meansNone(verb Verb, text string) bool {
-	return text == "0" && o.InPlans.Has(ZeroIsNone) && verb.Has(Experiments)
+	isZero := text == "0" && o.InPlans.Has(ZeroIsNone)
+	isEmpty := text == "" && o.InPlans.Has(EmptyIsNone)
+	return verb.Has(Experiments) && (isZero || isEmpty)
 }
 
 func (o *Option) normalize(verb Verb, text string) (string, error) {
