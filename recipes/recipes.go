@@ -1,4 +1,5 @@
-// Package recipes is the sweep plans that are built into dbdyno. Each is a file here, whose first line says what it is for.
+// Package recipes is the sweep plans that are built into dbdyno. Each is a file here, whose first line
+// says what it is for.
 package recipes
 
 import (
@@ -12,26 +13,32 @@ import (
 //go:embed *.toml
 var files embed.FS
 
-// Recipe is one of them.
+// Recipe is a built-in plan.
 type Recipe struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
 	Plan    string `json:"plan"`
 }
 
-// All is in the order of their names.
-func All() (all []Recipe) {
-	entries, _ := files.ReadDir(".") // what is embedded can be read
+// All returns the recipes, in the order of their names.
+func All() []Recipe {
+	var all []Recipe
+	entries, _ := files.ReadDir(".") // reading embedded files never fails
 	for _, entry := range entries {
-		text, _ := files.ReadFile(entry.Name())
-		first, _, _ := strings.Cut(string(text), "\n")
-		all = append(all, Recipe{strings.TrimSuffix(entry.Name(), ".toml"), strings.TrimPrefix(first, "# "), string(text)})
+		content, _ := files.ReadFile(entry.Name())
+		firstLine, _, _ := strings.Cut(string(content), "\n")
+		all = append(all, Recipe{
+			Name:    strings.TrimSuffix(entry.Name(), ".toml"),
+			Summary: strings.TrimPrefix(firstLine, "# "),
+			Plan:    string(content),
+		})
 	}
 	return all
 }
 
-// Names is those of All.
-func Names() (names []string) {
+// Names returns the names of all recipes.
+func Names() []string {
+	var names []string
 	for _, recipe := range All() {
 		names = append(names, recipe.Name)
 	}
@@ -45,5 +52,6 @@ func Find(name string) (Recipe, error) {
 			return recipe, nil
 		}
 	}
-	return Recipe{}, fmt.Errorf("there is no recipe %q%s; `dbdyno recipe list` names all", name, spelling.Hint(name, Names()))
+	hint := spelling.Hint(name, Names())
+	return Recipe{}, fmt.Errorf("there is no recipe %q%s; `dbdyno recipe list` names all", name, hint)
 }

@@ -1,46 +1,20 @@
 package experiment
 
 import (
-	"errors"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 
-type group struct {
-	name    string
-	pattern *regexp.Regexp
-}
-
-// The first pattern that matches decides.
-var (
-	settingGroups = []group{
-		{"durability", regexp.MustCompile(`^(fsync|synchronous_commit|full_page_writes|sync_binlog)$|flush_log_at_trx|doublewrite|log_bin$`)},
-		{"log", regexp.MustCompile(`wal|checkpoint|^commit_|innodb_(redo_)?log_|binlog`)},
-		{"vacuum", regexp.MustCompile(`vacuum|purge`)},
-		{"planner", regexp.MustCompile(`_cost$|^enable_|^jit|plan_cache|effective_cache|optimizer|statistics|parallel`)},
-		{"memory", regexp.MustCompile(`buffer|_mem$|memory|cache|(huge|large)_page|numa|hash_index`)},
-		{"storage", regexp.MustCompile(`(^|_)io(_|$)|flush|bgwriter|dirty|cleaner|lru|aio|file`)},
-		{"concurrency", regexp.MustCompile(`connection|thread|spin|lock|prepared|worker|back_log|isolation`)},
-		{"other-settings", regexp.MustCompile(``)},
-	}
-	knobGroups = []group{
-		{hugePagesGroup, regexp.MustCompile(`huge|^mount:(hugetlbfs|tmpfs)`)},
-		{interruptsGroup, regexp.MustCompile(`^(service:irqbalance|irq|queues)`)},
-		{"network", regexp.MustCompile(`^(net\.|offload)`)},
-		{"disks", regexp.MustCompile(`^(scheduler:|nr_requests|fs\.|vm\.dirty)`)},
-		{"kernel-memory", regexp.MustCompile(`^vm\.|numa_balancing|shm`)},
-		{"processors", regexp.MustCompile(`^(online|governor|energy|frequency|uncore|cache_mask|mount:resctrl)`)},
-		{"scheduler", regexp.MustCompile(`sched`)},
-		{"other-knobs", regexp.MustCompile(``)},
-	}
-)
-
+// The groups that other code looks for.
 const (
 	hugePagesGroup  = "huge-pages"
 	interruptsGroup = "interrupts"
@@ -48,64 +22,138 @@ const (
 	placementGroup = "placement"
 )
 
-func groupOf(groups []group, name string) string {
-	return groups[slices.IndexFunc(groups, func(g group) bool { return g.pattern.MatchString(name) })].name
+// group is the settings or knobs whose names match a pattern. An ablation leaves out one group at a time.
+type group struct {
+	name    string
+	pattern *regexp.Regexp
 }
 
-func settingGroup(s server.Setting) string {
-	return groupOf(settingGroups, strings.ReplaceAll(strings.ToLower(s.Key), "-", "_"))
+func newGroup(name, pattern string) group {
+	return group{name: name, pattern: regexp.MustCompile(pattern)}
+}
+
+// In each list the first pattern that matches decides, and the last matches everything.
+var (
+	settingGroups = []group{
+		newGroup("durability",
+			`^(fsync|synchronous_commit|full_page_writes|sync_binlog)$|flush_log_at_trx|doublewrite|log_bin$`),
+		newGroup("log", `wal|checkpoint|^commit_|innodb_(redo_)?log_|binlog`),
+		newGroup("vacuum", `vacuum|purge`),
+		newGroup("planner", `_cost$|^enable_|^jit|plan_cache|effective_cache|optimizer|statistics|parallel`),
+		newGroup("memory", `buffer|_mem$|memory|cache|(huge|large)_page|numa|hash_index`),
+		newGroup("storage", `(^|_)io(_|$)|flush|bgwriter|dirty|cleaner|lru|aio|file`),
+		newGroup("concurrency", `connection|thread|spin|lock|prepared|worker|back_log|isolation`),
+		newGroup("other-settings", ``),
+	}
+	knobGroups = []group{
+		newGroup(hugePagesGroup, `huge|^mount:(hugetlbfs|tmpfs)`),
+		newGroup(interruptsGroup, `^(service:irqbalance|irq|queues)`),
+		newGroup("network", `^(net\.|offload)`),
+		newGroup("disks", `^(scheduler:|nr_requests|fs\.|vm\.dirty)`),
+		newGroup("kernel-memory", `^vm\.|numa_balancing|shm`),
+		newGroup("processors", `^(online|governor|energy|frequency|uncore|cache_mask|mount:resctrl)`),
+		newGroup("scheduler", `sched`),
+		newGroup("other-knobs", ``),
+	}
+)
+
+func groupOf(groups []group, name string) string {
+	i := slices.IndexFunc(groups, func(g group) bool { return g.pattern.MatchString(name) })
+	return groups[i].name
+}
+
+func settingGroup(setting server.Setting) string {
+	return groupOf(settingGroups, strings.ReplaceAll(strings.ToLower(setting.Key), "-", "_"))
 }
 
 func knobGroup(key knob.Key) string { return groupOf(knobGroups, string(key)) }
 
-// Tuning is what an ablation takes apart: a configuration and a host plan, of which either may be empty.
-type Tuning struct {
-	Settings server.Settings
-	Host     plan.Plan
+// changeSet is what an ablation takes apart: a configuration and a host plan. Either may be empty.
+type changeSet struct {
+	settings server.Settings
+	host     plan.Plan
 }
 
-// Groups names the groups that it has changes in.
-func (t Tuning) Groups() (names []string) {
-	for _, setting := range t.Settings {
+// groups names the groups that the set has changes in, in alphabetical order.
+func (c changeSet) groups() []string {
+	var names []string
+	for _, setting := range c.settings {
 		names = append(names, settingGroup(setting))
 	}
-	for _, change := range t.Host.Changes {
+	for _, change := range c.host.Changes {
 		names = append(names, knobGroup(change.Key))
 	}
-	if len(t.Host.Placement.Database) > 0 && len(t.Host.Placement.Database) < len(t.Host.Placement.Used().Union(t.Host.Placement.Spare)) {
+
+	placement := c.host.Placement
+	allCPUs := placement.Used().Union(placement.Spare)
+	if len(placement.Database) > 0 && len(placement.Database) < len(allCPUs) {
 		names = append(names, placementGroup)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// Without is the tuning less one of its groups, or less record.Everything.
-func (t Tuning) Without(name string) (Tuning, error) {
+// without returns the set less one of its groups. The name may also be record.Everything, or empty for no group.
+func (c changeSet) without(name string) (changeSet, error) {
 	switch {
 	case name == "":
-		return t, nil
+		return c, nil
 	case name == record.Everything:
-		return Tuning{}, nil
-	case !slices.Contains(t.Groups(), name):
-		return t, errors.New("the groups of this --config and --host-plan are [" + strings.Join(t.Groups(), " ") + "]")
+		return changeSet{}, nil
+	case !slices.Contains(c.groups(), name):
+		return c, spelling.Errorf("the groups of this %v and %v are [%s]",
+			option.Config, HostPlanOption, strings.Join(c.groups(), " "))
 	case name == placementGroup:
-		t.Host.Placement = plan.Placement{}
+		c.host.Placement = plan.Placement{}
 	}
-	t.Settings = slices.DeleteFunc(slices.Clone(t.Settings), func(s server.Setting) bool { return settingGroup(s) == name })
-	t.Host.Changes = slices.DeleteFunc(slices.Clone(t.Host.Changes), func(c plan.Change) bool { return knobGroup(c.Key) == name })
-	return t, nil
+
+	c.settings = slices.DeleteFunc(slices.Clone(c.settings), func(setting server.Setting) bool {
+		return settingGroup(setting) == name
+	})
+	c.host.Changes = slices.DeleteFunc(slices.Clone(c.host.Changes), func(change plan.Change) bool {
+		return knobGroup(change.Key) == name
+	})
+	return c, nil
 }
 
-// Variants is the points of its ablation: none of it, all of it, and all but each group.
-func (t Tuning) Variants() []record.Point {
+// variants returns the baseline, the full tuning, and the full tuning without each group in turn.
+func (c changeSet) variants() []record.Point {
 	variant := func(name, without string) record.Point {
 		return record.Point{Name: name, Values: record.Values{record.Without: without}}
 	}
 	variants := []record.Point{variant("untuned", record.Everything), variant("tuned", "")}
-	if groups := t.Groups(); len(groups) > 1 {
+	if groups := c.groups(); len(groups) > 1 {
 		for _, name := range groups {
 			variants = append(variants, variant("without "+name, name))
 		}
 	}
 	return variants
+}
+
+// ablationPoints returns the points of an ablation, given the first point of its axes.
+func (r *resolver) ablationPoints(ctx context.Context, first record.Point) ([]record.Point, error) {
+	hasChanges := r.plan.Options.HasAny(option.Config.Name, HostPlanOption.Name, HostTuningOption.Name)
+	if len(r.plan.Variants) > 0 || !hasChanges {
+		return nil, spelling.Errorf("%v takes apart the tuning in %v, %v or %v, and makes the variants itself",
+			AblateOption, option.Config, HostPlanOption, HostTuningOption)
+	}
+	p, err := r.readPoint(first.Values)
+	if err != nil {
+		return nil, err
+	}
+
+	// A temporary server is not yet sized for all points, so the trials must not get the one that is composed here.
+	unsized := *r
+	unsized.temporaryServers = map[temporaryServerKey]*server.Request{}
+	_, whole, err := unsized.setUp(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if len(whole.groups()) == 0 {
+		return nil, spelling.Errorf("%v: the tuning changes nothing", AblateOption)
+	}
+
+	ablation := r.plan
+	ablation.Variants = whole.variants()
+	return ablation.Points()
 }

@@ -3,18 +3,18 @@
 package crashtest
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/measure"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/server"
@@ -22,229 +22,177 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload/tpcc"
 )
 
-// Unless their number is given, there are UsualCrashes. Settings that allow a loss get up to MostCrashes to show one,
-// the further ones after a load of no more than briefLoad.
+// Unless their number is given, there are usualCrashes. Settings that allow a loss get up to mostCrashes to show one.
+// The further crashes come after a load of no more than briefLoad.
 const (
-	UsualCrashes = 3
-	MostCrashes  = 12
+	usualCrashes = 3
+	mostCrashes  = 12
 	briefLoad    = 2 * time.Second
 )
 
-// Test is a test as the user asked for it.
-type Test struct {
-	// Server runs where no other client looks for it, and is reserved.
-	Server   *server.Server
-	Database *engine.Database
-	Workload workload.Workload
-	// Load is what runs before each crash, which comes at the end of its window.
-	Load    measure.Options
-	Crashes int
-	// RecoveryLimit, if not zero, is how long the server has to come back.
-	RecoveryLimit time.Duration
-	// JustLoaded spares the data a check before the test.
-	JustLoaded bool
+// The options that only the crash test has.
+var (
+	CrashesOption = option.Define(option.Whole(1, 100_000), option.Option{
+		Name: "crashes",
+		Help: fmt.Sprintf("how many, unless one finds a fault (default %d, and up to %d if the settings allow a loss)",
+			usualCrashes, mostCrashes),
+		Group: option.OwnGroup, Verbs: option.CrashTest, Common: option.CrashTest,
+		Scope: option.Controller, Effect: option.Harmless,
+	})
+	RecoveryTimeoutOption = option.Define(option.Time(0, math.MaxInt64, "give a time above 0s"), option.Option{
+		Name:  "recovery-timeout",
+		Help:  "fail a server that takes longer to come back (default no limit)",
+		Group: option.OwnGroup, Verbs: option.CrashTest,
+		Scope: option.Controller, Effect: option.Harmless,
+	})
+	ForceOption = option.Define(option.Bool(), option.Option{
+		Name:  "force",
+		Help:  "go on even if a crash is likely to harm other tables or clients",
+		Group: option.OwnGroup, Verbs: option.CrashTest,
+		Scope: option.Controller, Effect: option.Harmless,
+	})
+)
 
-	Directory *result.Directory
-	// Observe gives an observer for each load, and Say takes a line on progress.
-	Observe func() measure.Observer
-	Say     func(format string, args ...any)
+// Workload is the only workload that the test runs.
+const Workload = tpcc.Name
 
-	data    workload.Data
-	record  *tpcc.Record
-	outcome *result.CrashTest
-	changed bool // the first restart brought other settings
+// Check refuses a description that is wrong on whatever machine the test runs. Its error is a usage error.
+func Check(asked job.Description) error {
+	var problems usage.Problems
+	if asked.Workload != "" && asked.Workload != Workload {
+		problems.Addf("unexpected argument %q; the workload is %s, and the server goes after %v",
+			asked.Workload, Workload, option.Server)
+	}
+	if option.Server.Get(asked.Options) == "" {
+		problems.Addf("name a managed server with %v, which `dbdyno server create` makes; "+
+			"to test one that you fail over yourself, use `%v`",
+			option.Server.With("DIR"), spelling.Command{Verb: "run", Workload: Workload})
+	}
+	return problems.Err()
 }
 
-// Run makes the test, and stores its outcome after each step. It ends at the first fault. If ctx ends there is no
-// further kill, but a server that has been killed is still brought back. It returns an outcome if the load began.
-func (t *Test) Run(ctx context.Context) (*result.CrashTest, error) {
-	if err := t.survey(ctx); err != nil {
-		return nil, err
+// ShowFunc prints the outcome of a test, and writes its page into the result's directory.
+type ShowFunc func(outcome *result.CrashTest, directory string) error
+
+// Run makes the test that some options describe on this machine, or its dry run. The options must have passed Check.
+// It returns usage.ErrFault if the server failed the test.
+func Run(ctx context.Context, inv *job.Invocation, options option.Values, show ShowFunc) error {
+	j, err := job.Resolve(job.Description{Workload: Workload, Options: options}, inv.Environment())
+	if err != nil {
+		return err
 	}
-	o := t.outcome
-	err := t.save()
-	for err == nil && ctx.Err() == nil && t.wantsCrash() {
-		err = t.crashOnce(ctx)
-		err = cmp.Or(err, t.save())
+	if j.DryRun {
+		return printDryRun(inv, j)
 	}
-	if last := len(o.Crashes) - 1; err == nil && ctx.Err() == nil && last >= 0 && o.Crashes[last].Error == "" {
-		t.checkAfter(ctx)
+
+	j.Server.Say = inv.Console.Printf
+	reservation, err := j.Server.Reserve(ctx)
+	if err != nil {
+		return err
 	}
+	defer reservation.Abandon()
+	directory, err := inv.ClaimDirectory(j.Out, "crashtest-"+j.Engine.Name)
+	if err != nil {
+		return err
+	}
+	defer directory.Close()
+
+	outcome, err := testReserved(ctx, inv, j, reservation, directory)
+	err = inv.AlsoFailed(err, reservation.Release(ctx))
+	if outcome == nil {
+		return err
+	}
+
+	showErr := show(outcome, directory.Path)
 	switch {
-	case ctx.Err() != nil:
-		o.Status = result.Interrupted
 	case err != nil:
-		o.Notes.Addf(result.TopicIncomplete, finding.Warning, "the test could not go on: %v", err)
+		return err
+	case showErr != nil:
+		return showErr
+	case !outcome.Verdict.Valid:
+		return usage.ErrFault
 	default:
-		o.Status = result.Finished
-	}
-	return o, cmp.Or(err, t.save())
-}
-
-func (t *Test) wantsCrash() bool {
-	o := t.outcome
-	switch done := len(o.Crashes); {
-	case o.Conclusion == result.Failed:
-		return false
-	case t.Crashes > 0:
-		return done < t.Crashes
-	default:
-		return done < UsualCrashes || (done < MostCrashes && o.Durability.Durable != nil && !*o.Durability.Durable && !t.changed)
-	}
-}
-
-func (t *Test) save() error {
-	verdict.JudgeCrashTest(t.outcome)
-	if err := t.Directory.SaveCrashTest(t.outcome); err != nil {
-		return fmt.Errorf("store the outcome: %w", err)
-	}
-	return nil
-}
-
-// survey reads the data and the server before anything is done to them.
-func (t *Test) survey(ctx context.Context) error {
-	database, load := t.Database, &t.Load
-	conn, err := database.Connect(ctx, engine.Session{Writes: true})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if t.data, err = workload.Open(ctx, database, conn, t.Workload); err != nil {
-		return err
-	}
-	if load.Isolation == db.ServerDefault {
-		if load.Isolation, err = database.Server.Isolation(ctx, conn); err != nil {
-			return fmt.Errorf("read the default isolation level: %w", err)
-		}
-	}
-	script, err := t.script(0)
-	if err != nil {
-		return err
-	}
-	way, fallbacks := database.Negotiate(ctx, 0, script.Catalog(), engine.SendMode{Mode: load.Mode, Form: load.Statements})
-	load.Mode, load.Statements = way.Mode, way.Form
-	if _, err := measure.Preflight(ctx, database, script.Catalog(), *load); err != nil {
-		return err
-	}
-	if err := t.checkBefore(ctx); err != nil {
-		return err
-	}
-	o := &result.CrashTest{Format: result.CrashTestFormat, Status: result.Running, Started: time.Now().UTC(), Server: t.Server.Directory, Workload: t.Workload.Name(),
-		Engine: result.Engine{Name: database.Name, Version: database.Version}, Settings: load.Settings(database.Target), Crashes: []result.Crash{}, Notes: slices.Clone(load.Notes)}
-	for _, note := range fallbacks {
-		o.Notes.Addf(result.TopicFallback, finding.Note, "%s", note)
-	}
-	t.outcome = o
-	t.Workload.Describe(&o.Settings, t.data.Size())
-	if o.Engine.Settings, err = database.Settings(ctx, conn); err != nil {
-		return err
-	}
-	if o.Durability, err = t.durability(ctx, conn); err != nil {
-		return err
-	}
-	t.record, err = tpcc.NewRecord(ctx, conn, script)
-	return err
-}
-
-// script gives each load other inputs, so that no two orders are alike.
-func (t *Test) script(crashes int) (workload.Mix, error) {
-	return t.data.NewMix(workload.Plan{Terminals: t.Load.Terminals, Start: time.Now(), Seed: t.Load.Seed + uint64(crashes),
-		Isolation: t.Load.Isolation, Classify: t.Database.Classify, Now: time.Now})
-}
-
-func (t *Test) durability(ctx context.Context, conn db.Conn) (result.Durability, error) {
-	tables := workload.AllTables(t.Workload, workload.Spec{Size: t.data.Size()})
-	durability, err := t.Database.Server.Durability(ctx, conn, tables)
-	if err != nil {
-		return durability, fmt.Errorf("read the settings that decide durability: %w", err)
-	}
-	return durability.LostBy(t.Load.InMemory(t.Database.Storage(ctx, conn, tables))), nil
-}
-
-// checkBefore keeps a crash from being blamed for what was wrong already.
-func (t *Test) checkBefore(ctx context.Context) error {
-	if t.JustLoaded || t.Load.Check == workload.NoCheck {
 		return nil
 	}
-	t.Say("Checking the data before the test")
-	conditions, err := workload.Check(ctx, t.Database, t.data.Conditions(t.Load.Check), t.Load.CheckWorkers)
-	if i := slices.IndexFunc(conditions, func(c result.Condition) bool { return !c.Holds }); i >= 0 {
-		return fmt.Errorf("condition %d (%s) fails before any crash, so nothing was killed; pass --replace to load again", conditions[i].Number, conditions[i].Rule)
-	}
-	return err
 }
 
-func (t *Test) checkAfter(ctx context.Context) {
-	if t.Load.Check == workload.NoCheck {
-		return
-	}
-	t.Say("Checking the data")
-	conditions, err := workload.Check(ctx, t.Database, t.data.Conditions(t.Load.Check), t.Load.CheckWorkers)
-	if t.outcome.Consistency = (&result.Consistency{Conditions: conditions, Unfinished: ctx.Err() != nil}); err != nil && ctx.Err() == nil {
-		t.outcome.Consistency.Error = err.Error()
-	}
-}
-
-// crashOnce stores a fault of the server's in the outcome, and returns only an error of the test's own.
-func (t *Test) crashOnce(ctx context.Context) error {
-	o := t.outcome
-	watch := t.Server.Watch()
-	crash, err := t.loadAndKill(ctx)
-	switch {
-	case errors.Is(err, server.ErrNotRunning):
-		o.Notes.Addf(result.TopicServer, finding.Error, "the server ended by itself under the load, before it could be killed%s", watch.Cause())
-	case crash == nil:
-		return err
-	case err != nil: // some of it may be dead
-		return errors.Join(err, t.Server.Start(context.WithoutCancel(ctx), server.Change{}))
-	}
-	o.Crashes = append(o.Crashes, *crash)
-	crash = &o.Crashes[len(o.Crashes)-1]
-	storeErr := t.save()
-	if err := t.restart(ctx); err != nil {
-		crash.Error = err.Error()
-		return storeErr
-	}
-	crash.RecoverySeconds = new(time.Since(crash.At).Seconds())
-	o.RecoverySeconds = max(o.RecoverySeconds, *crash.RecoverySeconds)
-	t.Say("It answered %.2f s after the kill; looking for each order", *crash.RecoverySeconds)
-	if err := t.compare(ctx, crash.At); err != nil && ctx.Err() == nil {
-		crash.Error = err.Error()
-	}
-	return storeErr
-}
-
-// restart goes on after ctx has ended, since the server is to be left as it was found.
-func (t *Test) restart(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { t.Say("Waiting for the server to recover; another Ctrl-C leaves that to the next command") })()
-	defer time.AfterFunc(15*time.Second, func() { t.Say("Still recovering; the server's log is %s", t.Server.Messages()) }).Stop()
-	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), cmp.Or(t.RecoveryLimit, measure.LongestRun))
-	defer cancel()
-	err := t.Server.Start(waiting, server.Change{})
-	if err != nil && waiting.Err() != nil {
-		return fmt.Errorf("it did not answer within --recovery-timeout %v, and was stopped", t.RecoveryLimit)
-	}
-	return err
-}
-
-func (t *Test) compare(ctx context.Context, crashed time.Time) error {
-	conn, err := t.Database.Connect(ctx, engine.Session{Writes: true})
+// testReserved restarts a reserved server privately, loads if that is needed, and makes the test. It returns an outcome
+// if the load before the first crash began.
+func testReserved(
+	ctx context.Context, inv *job.Invocation, j *job.Job, reservation *server.Reservation, directory *result.Directory,
+) (*result.CrashTest, error) {
+	private, warnings, err := startPrivately(ctx, inv, j, reservation)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer conn.Close()
-	orders, err := t.record.Compare(ctx, conn, crashed)
+	for _, warning := range warnings {
+		inv.Console.PrintFinding(warning)
+	}
+
+	j.Target, err = private.Target()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	o := t.outcome
-	o.Orders = &orders
-	now, err := t.durability(ctx, conn)
-	for _, name := range slices.Sorted(maps.Keys(now.Settings)) {
-		if was := o.Durability.Settings[name]; was != now.Settings[name] && len(o.Crashes) == 1 {
-			o.Notes.Addf(result.TopicSettings, finding.Warning, "the restart changed %s from %s to %s, as the server's files have it", name, was, now.Settings[name])
-			t.changed = true
+	j.Run.Place(private)
+	database, err := engine.Open(ctx, j.Target)
+	if err != nil {
+		return nil, err
+	}
+
+	t := &tester{
+		server:          private,
+		database:        database,
+		workload:        j.Workload,
+		load:            j.Run,
+		crashes:         CrashesOption.Get(j.Options),
+		recoveryTimeout: RecoveryTimeoutOption.Get(j.Options),
+		directory:       directory,
+		newObserver:     func() measure.Observer { return inv.Observers(j) },
+		printf:          inv.Console.Printf,
+	}
+	t.load.Notes = slices.Concat(j.Run.Notes, warnings)
+	err = inv.WatchServer(ctx, private, func() (err error) {
+		t.justLoaded, err = workload.NeedsLoad(ctx, database, j.Workload, j.Load)
+		if err != nil {
+			return err
+		}
+		return inv.LoadIfNeeded(ctx, database, j)
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	outcome, err := t.run(ctx)
+	if outcome != nil && private.PID() == 0 { // the server did not come back, and the outcome says so
+		reservation.LeaveStopped()
+	}
+	return outcome, err
+}
+
+// startPrivately restarts the server where no other client finds it, unless a crash is likely to do harm. A server that
+// runs is asked about that before it is stopped, and any other once it has started.
+func startPrivately(
+	ctx context.Context, inv *job.Invocation, j *job.Job, reservation *server.Reservation,
+) (private *server.Server, warnings finding.List, err error) {
+	force := ForceOption.Get(j.Options)
+	wasRunning := j.Server.PID() != 0
+	if wasRunning {
+		warnings, err = checkRisks(ctx, j.Server, force)
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	return err
+	if err := reservation.SetAside(ctx, force); err != nil {
+		return nil, nil, err
+	}
+
+	inv.Console.Printf("Starting the server in %s on a port of its own, for this command", j.Server.Directory)
+	private, err = reservation.StartPrivately(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !wasRunning {
+		warnings, err = checkRisks(ctx, private, force)
+	}
+	return private, warnings, err
 }

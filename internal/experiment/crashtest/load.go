@@ -3,8 +3,6 @@ package crashtest
 import (
 	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -12,88 +10,120 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/measure"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// terminals implements runner.Server.
-type terminals struct {
+// terminalServer implements runner.Server.
+type terminalServer struct {
 	*engine.Database
 	session engine.Session
 }
 
-func (t terminals) Connect(ctx context.Context, _ int) (db.Conn, error) {
-	return t.Database.Connect(ctx, t.session)
+func (s terminalServer) Connect(ctx context.Context, _ int) (db.Conn, error) {
+	return s.Database.Connect(ctx, s.session)
 }
 
-// loadAndKill runs the terminals until they have met the kill. There is no crash if it did not come to that.
-func (t *Test) loadAndKill(ctx context.Context) (crash *result.Crash, err error) {
-	o, config := t.outcome, t.Load.Config
-	if t.Crashes == 0 && len(o.Crashes) >= UsualCrashes {
-		config.Warmup, config.Duration = 0, min(config.Duration, briefLoad)
-	}
-	script, err := t.script(len(o.Crashes))
+// loadAndKill runs the terminals until they have met the kill. It returns no crash if it did not come to that.
+func (t *tester) loadAndKill(ctx context.Context) (*result.Crash, error) {
+	config := t.nextLoad()
+	mix, err := t.newMix(len(t.outcome.Crashes))
 	if err != nil {
 		return nil, err
 	}
-	t.record.Follow(script)
-	script.Catalog().In(t.Load.Statements)
-	shown := &result.Result{Workload: o.Workload, Engine: o.Engine, Settings: o.Settings, TransactionTypes: script.Types()}
-	shown.Settings.Seed += uint64(len(o.Crashes))
-	shown.Settings.WarmupSeconds, shown.Settings.DurationSeconds = config.Warmup.Seconds(), config.Duration.Seconds()
+	t.orders.Follow(mix)
+	mix.Catalog().In(t.load.Statements)
+	shown := t.describeLoad(config, mix)
+
 	// The terminals know of no end, so they are at full speed when the kill comes.
 	length := config.Warmup + config.Duration
-	config.Duration = 2 * measure.LongestRun
-	running, err := runner.Connect(ctx, config, script, terminals{t.Database, engine.Session{Isolation: t.Load.Isolation, Writes: true}})
+	config.Duration = 2 * option.LongestRun
+	session := engine.Session{Isolation: t.load.Isolation, Writes: true}
+	terminals, err := runner.Connect(ctx, config, mix, terminalServer{Database: t.database, session: session})
 	if err != nil {
 		return nil, err
 	}
-	defer running.Close()
+	defer terminals.Close()
 
-	observer, summary := t.Observe(), result.NewSummary()
+	observer := t.newObserver()
 	observer.Started(shown)
-	loading, stop := context.WithCancel(ctx)
-	defer stop()
-	var struck atomic.Bool
-	var killing sync.WaitGroup
+	summary := result.NewSummary()
+	crash := &result.Crash{LoadSeconds: length.Seconds()}
 	origin := time.Now()
-	killing.Go(func() {
-		defer stop()
-		select {
-		case <-loading.Done():
-		case <-time.After(length):
-			struck.Store(true)
-			crash = &result.Crash{LoadSeconds: length.Seconds()}
-			crash.At, crash.Processes, err = t.Server.Crash(context.WithoutCancel(ctx))
-		}
+	loading, kill := scheduleKill(ctx, length, func() (err error) {
+		crash.At, crash.Processes, err = t.server.Crash(context.WithoutCancel(ctx))
+		return err
 	})
-	ending := running.Run(loading, origin, func(interval *result.Interval) {
-		if summary.Add(interval); interval.Phase == result.Stragglers {
+	ending := terminals.Run(loading, origin, func(interval *result.Interval) {
+		summary.Add(interval)
+		if interval.Phase == result.Stragglers {
 			observer.Interval(&result.Interval{Phase: result.Stragglers})
-		} else if !struck.Load() { // the errors that follow are no news
+		} else if !kill.hasBegun() { // the errors that follow the kill are no news
 			observer.Interval(interval)
 		}
 	})
-	stop()
-	killing.Wait()
-	if crash == nil && ending.Hopeless != nil {
-		return nil, fmt.Errorf("%w; %s", ending.Hopeless, t.Database.Remedy(ending.Hopeless))
-	}
-	if crash == nil {
+	killErr := kill.cancelOrWait()
+
+	if !kill.hasBegun() {
+		if ending.Hopeless != nil {
+			return nil, fmt.Errorf("%w; %s", ending.Hopeless, t.database.Remedy(ending.Hopeless))
+		}
 		return nil, nil
 	}
+
 	summary.Fill(shown)
+	t.completeCrash(crash, shown, origin)
+	if killErr == nil {
+		t.noteFailures(shown, config.Terminals)
+	}
+	return crash, killErr
+}
+
+// nextLoad returns the load before the next crash.
+func (t *tester) nextLoad() runner.Config {
+	config := t.load.Config
+	if t.crashes == 0 && len(t.outcome.Crashes) >= usualCrashes {
+		config.Warmup = 0
+		config.Duration = min(config.Duration, briefLoad)
+	}
+	return config
+}
+
+// describeLoad returns the next load as a result that has begun, for its observer.
+func (t *tester) describeLoad(config runner.Config, mix workload.Mix) *result.Result {
+	settings := t.outcome.Settings
+	settings.Seed += uint64(len(t.outcome.Crashes))
+	settings.WarmupSeconds = config.Warmup.Seconds()
+	settings.DurationSeconds = config.Duration.Seconds()
+	return &result.Result{
+		Workload:         t.outcome.Workload,
+		Engine:           t.outcome.Engine,
+		Settings:         settings,
+		TransactionTypes: mix.Types(),
+	}
+}
+
+// completeCrash gives a crash the throughput of its load, and a time even if no process was there to kill.
+func (t *tester) completeCrash(crash *result.Crash, load *result.Result, origin time.Time) {
 	if crash.At.IsZero() {
 		crash.At = time.Now()
 	} else {
-		t.Say("Crash %d: sent SIGKILL to %s; starting the server", len(o.Crashes)+1, english.Plural(crash.Processes, "process", ""))
+		t.printf("Crash %d: sent SIGKILL to %s; starting the server",
+			len(t.outcome.Crashes)+1, english.Plural(crash.Processes, "process", ""))
 	}
-	crash.NOPM = 60 * float64(shown.WholeRun.Transactions[result.NewOrder].Completed) / crash.At.Sub(origin).Seconds()
-	// The kill fails one transaction of each terminal.
-	if whole := shown.WholeRun.Total(); err == nil && whole.Failed+whole.Unknown > int64(config.Terminals) {
-		o.Notes.Addf(result.TopicFailures, finding.Warning, "%d transactions failed before crash %d or in it, and the commonest error was %s",
-			whole.Failed+whole.Unknown, len(o.Crashes)+1, shown.WholeRun.Errors[0].Example)
+	newOrders := load.WholeRun.Transactions[result.NewOrder].Completed
+	crash.NOPM = result.NOPM.Rate(newOrders, crash.At.Sub(origin).Seconds())
+}
+
+// noteFailures warns if more transactions failed than the kill explains, which is one for each terminal.
+func (t *tester) noteFailures(load *result.Result, terminals int) {
+	total := load.WholeRun.Total()
+	failures := total.Failed + total.Unknown
+	if failures > int64(terminals) {
+		t.outcome.Notes.Addf(result.TopicFailures, finding.Warning,
+			"%d transactions failed before crash %d or in it, and the commonest error was %s",
+			failures, len(t.outcome.Crashes)+1, load.WholeRun.Errors[0].Example)
 	}
-	return crash, err
 }

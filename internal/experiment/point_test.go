@@ -1,0 +1,88 @@
+package experiment
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"weak"
+
+	"github.com/dbdyno/dbdyno/internal/experiment/record"
+	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	"github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// tableless is a workload that has nothing to load.
+type tableless struct{ workload.Workload }
+
+func newTestResolver() *resolver {
+	withoutProps := func(*job.Description) error { return nil }
+	return &resolver{verb: option.Sweep, root: kernel.Live, frontend: Frontend{ApplyProps: withoutProps}}
+}
+
+func mustReadPoint(t *testing.T, values record.Values) *point {
+	t.Helper()
+	p, err := newTestResolver().readPoint(values)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestAPointsValuesBecomeOptions(t *testing.T) {
+	p := mustReadPoint(t, record.Values{
+		"engine":           "postgres",
+		"terminals":        "016",
+		"rate":             "0",
+		"duration":         "",
+		"cores":            "2",
+		"preload":          "/a.so:/b.so",
+		"set.jit":          "off",
+		"set.skip_log_bin": record.Bare,
+		"password-file":    "/no/such/file",
+	})
+
+	const want = "map[engine:[postgres] preload:[/a.so /b.so] set:[jit=off skip_log_bin] terminals:[16]]"
+	if got := fmt.Sprint(p.Options.Given); got != want {
+		t.Errorf("the options are %s", got)
+	}
+	if p.Run.Terminals != 16 || p.share != (share{cores: 2, hold: true}) {
+		t.Errorf("the point has %d terminals, and %+v", p.Run.Terminals, p.share)
+	}
+}
+
+func TestNoPointHasAnOptionOfTheCommand(t *testing.T) {
+	for _, o := range option.For(option.Sweep) {
+		if o.Scope != option.Command {
+			continue
+		}
+		_, err := newTestResolver().readPoint(record.Values{o.Name: "1"})
+		if err == nil || !strings.Contains(err.Error(), "give that on the command line") {
+			t.Errorf("%s in a plan gives %v", o.Name, err)
+		}
+	}
+}
+
+func TestAPointIsNotKept(t *testing.T) {
+	r := newTestResolver()
+	p, err := r.readPoint(record.Values{record.Workload: "tpcc"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	kept := weak.Make(p)
+	runtime.GC()
+	if kept.Value() != nil {
+		t.Error("a long sweep would grow by a point for each trial")
+	}
+	runtime.KeepAlive(r)
+}
+
+func TestAWorkloadWithoutTablesHasALayout(t *testing.T) {
+	p := mustReadPoint(t, nil)
+	p.Workload = tableless{Workload: p.Workload}
+	if err := layoutsOf([]*point{p, p}).enforce(p, &p.Load); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,253 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/dbdyno/dbdyno/internal/base/finding"
+	"github.com/dbdyno/dbdyno/internal/base/idset"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
+	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/base/wording"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
+	"github.com/dbdyno/dbdyno/internal/config/suggest"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/experiment/record"
+	"github.com/dbdyno/dbdyno/internal/experiment/trials"
+	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	"github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/remote"
+	"github.com/dbdyno/dbdyno/internal/server"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// resolver turns the points of a plan into setups. It says each thing once, however many points it holds for.
+type resolver struct {
+	frontend Frontend
+	verb     option.Verb
+	plan     record.Plan
+	dryRun   bool
+	// directory is the experiment's, if the user named one.
+	directory string
+	// resumed is true if --resume names the experiment. Then the user knows that it holds earlier trials.
+	resumed bool
+	// root is the machine, which for a dry run may be a snapshot.
+	root     kernel.Root
+	password db.Secret
+	// tuning has the hidden values of a tuning's space. It is nil in a sweep.
+	tuning *record.Tuning
+
+	// The following fields depend on all points together, and setUpAll fills them in.
+
+	// firstJob is the job of the first point. It has the options that cannot be varied.
+	firstJob *job.Job
+	// temporaryLoad is what a temporary server is sized for.
+	temporaryLoad suggest.Inputs
+	layouts       layouts
+	// clientCPUs are the CPUs that no point gives the database.
+	clientCPUs idset.Set
+
+	// The following fields let points share what is slow to find, or what must be the same for all.
+
+	temporaryServers map[temporaryServerKey]*server.Request
+	programs         map[programKey]installed.Program
+	composedSettings map[string]server.Settings
+	machines         map[string]*remote.Machine
+
+	notes finding.List
+	said  map[string]bool
+}
+
+// databaseVariable names a database in the environment.
+const databaseVariable = "DBDYNO_DB"
+
+// newResolver completes a plan from the environment. It reads the password once, since that may come from a pipe.
+func newResolver(frontend Frontend, flags option.Values, p record.Plan) (*resolver, error) {
+	if url := frontend.Getenv(databaseVariable); url != "" && !namesDatabase(p) {
+		p.Options[option.DB.Name] = url
+	}
+	p.Options[record.Workload] = cmp.Or(p.Options[record.Workload], workload.DefaultName())
+
+	var credentials db.Target
+	err := job.FindPassword(&credentials, p.Options[option.PasswordFile.Name], frontend.Environment())
+	if err != nil {
+		return nil, err
+	}
+
+	r := &resolver{
+		frontend:         frontend,
+		verb:             flags.Verb,
+		plan:             p.WithAbsolutePaths("."),
+		dryRun:           option.DryRun.Get(flags),
+		directory:        option.Out.Get(flags),
+		root:             kernel.Live,
+		password:         credentials.Password,
+		temporaryServers: map[temporaryServerKey]*server.Request{},
+		programs:         map[programKey]installed.Program{},
+		composedSettings: map[string]server.Settings{},
+		machines:         map[string]*remote.Machine{},
+		said:             map[string]bool{},
+	}
+	if path := ResumeOption.Get(flags); path != "" {
+		r.resumed = true
+		r.directory = record.DirectoryOf(path)
+	}
+	return r, nil
+}
+
+// namesDatabase reports whether any part of a plan says which database to use.
+func namesDatabase(p record.Plan) bool {
+	for key := range p.All() {
+		if key == option.DB.Name || key == option.Props.Name || slices.Contains(option.DB.Displaces, key) {
+			return true
+		}
+	}
+	return false
+}
+
+// resolve makes the setup of one point.
+func (r *resolver) resolve(ctx context.Context, values record.Values) (*trials.Setup, error) {
+	p, err := r.readPoint(values)
+	if err != nil {
+		return nil, err
+	}
+	setup, _, err := r.setUp(ctx, p)
+	return setup, err
+}
+
+// setUpAll checks all points before anything is done, and reports each mistake once. It returns the points that can be
+// run here, and a setup for each.
+func (r *resolver) setUpAll(ctx context.Context, planned []record.Point) ([]record.Point, []*trials.Setup, error) {
+	var mistakes distinctErrors
+	var points []*point
+	for _, each := range planned {
+		p, err := r.readPoint(each.Values)
+		mistakes.add(err)
+		if err == nil {
+			points = append(points, p)
+		}
+	}
+	if r.totalHours(points) > option.LongestRun.Hours() {
+		mistakes.add(spelling.Errorf("the trials would take more than a year; shorten %v and %v, or lower %v",
+			option.Duration, option.Warmup, RepeatOption))
+	}
+	if len(points) < len(planned) {
+		return nil, nil, mistakes.err()
+	}
+
+	r.firstJob = points[0].Job
+	r.temporaryLoad = r.largestLoad(points)
+	r.layouts = layoutsOf(points)
+
+	var kept []record.Point
+	var setups, sharing []*trials.Setup
+	whyLeftOut := make([]string, len(planned))
+	for i, p := range points {
+		setup, _, err := r.setUp(ctx, p)
+		if _, isUnfit := errors.AsType[unfitError](err); isUnfit && r.plan.Fit {
+			whyLeftOut[i] = briefCause(err)
+			continue
+		}
+		if err != nil {
+			mistakes.add(err)
+			continue
+		}
+		kept = append(kept, planned[i])
+		setups = append(setups, setup)
+		if p.share.isGiven() && len(setup.Run.CPUs) == 0 {
+			sharing = append(sharing, setup)
+		}
+	}
+	if err := mistakes.err(); err != nil {
+		return nil, nil, err
+	}
+
+	r.noteLeftOut(planned, whyLeftOut)
+	if len(kept) == 0 {
+		return nil, nil, usage.Errorf("that leaves no point to run")
+	}
+	r.warnOfDiskSpace(setups)
+	r.placeClient(sharing)
+	return kept, setups, nil
+}
+
+// distinctErrors collects errors, and keeps the first of each message.
+type distinctErrors []error
+
+func (d *distinctErrors) add(err error) {
+	if err != nil && !slices.ContainsFunc(*d, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+		*d = append(*d, err)
+	}
+}
+
+// err returns all errors as one usage error, or nil.
+func (d *distinctErrors) err() error { return usage.Mark(errors.Join(*d...)) }
+
+// totalHours returns the time of all warm-ups and windows.
+func (r *resolver) totalHours(points []*point) float64 {
+	var hours float64
+	for _, p := range points {
+		hours += float64(r.plan.Repeat) * (p.Run.Warmup + p.Run.Duration).Hours()
+	}
+	return hours
+}
+
+// largestLoad returns the most data and terminals of any point, and the least memory that any is bound to.
+func (r *resolver) largestLoad(points []*point) suggest.Inputs {
+	var size workload.Size
+	var terminals int
+	for _, p := range points {
+		size = size.Max(p.Load.Spec.Size)
+		terminals = max(terminals, p.Run.Terminals)
+	}
+	return suggest.Inputs{
+		Data:      workload.PlannedDataSize(size),
+		Terminals: terminals,
+		Memory:    r.leastBoundMemory(points),
+	}
+}
+
+// warnOfDiskSpace only warns, since a file system may share blocks or compress them.
+func (r *resolver) warnOfDiskSpace(setups []*trials.Setup) {
+	needed := trials.TemporaryDiskSpace(setups)
+	free, err := kernel.FreeSpace(os.TempDir())
+	if err == nil && needed > free && r.root == kernel.Live {
+		r.say(fmt.Sprintf("warning: the temporary server and its snapshots may take %s, and %s has %s free; "+
+			"set TMPDIR to a larger disk, or load less", needed, os.TempDir(), free))
+	}
+}
+
+// addDigests gives each point the digests of its setup.
+func addDigests(points []record.Point, setups []*trials.Setup) error {
+	for i, setup := range setups {
+		digest, former, err := setup.Digests()
+		if err != nil {
+			return usage.Mark(err)
+		}
+		points[i].Digest = digest
+		points[i].FormerDigests = former
+	}
+	return nil
+}
+
+// say prints a line, unless it has been printed before.
+func (r *resolver) say(line string) {
+	if !r.said[line] {
+		r.said[line] = true
+		r.frontend.Console.Printf("%s", wording.Plain(line))
+	}
+}
+
+// note prints a note once, and keeps it for the record.
+func (r *resolver) note(topic finding.Topic, message string) {
+	note := finding.Finding{ID: topic, Severity: finding.Note, Message: message}
+	if !slices.Contains(r.notes, note) {
+		r.notes = append(r.notes, note)
+		r.say(wording.Finding(note))
+	}
+}

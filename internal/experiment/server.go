@@ -1,0 +1,165 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
+	"github.com/dbdyno/dbdyno/internal/config/installed"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/experiment/trials"
+	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	"github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/server"
+)
+
+// shapesNewServer reports whether an option says how a temporary server is made. Each trial applies the other options
+// of a server by itself.
+func shapesNewServer(o *option.Option) bool {
+	switch o {
+	case option.BinDir.Option, option.Config.Option, option.Set.Option:
+		return false
+	default:
+		return o.Group == option.ServerGroup
+	}
+}
+
+// chooseServer gives a setup a temporary server or another program, if the point asks for one.
+func (r *resolver) chooseServer(ctx context.Context, p *point, setup *trials.Setup) (err error) {
+	// A dry run may assume a product that dbdyno cannot start. It then stands for a server that runs already.
+	assumesRunningServer := r.dryRun && r.plan.Goal == nil && !slices.Contains(server.Engines(), p.Target.Scheme)
+	switch {
+	case p.Server != nil:
+		setup.Variation.Program, err = r.otherProgram(ctx, p)
+	case p.Named || p.Engine.Embedded || assumesRunningServer:
+		err = refuseServerOptions(p.Options)
+	default:
+		setup.Temporary, err = r.temporaryServer(ctx, p)
+	}
+	return err
+}
+
+// otherProgram returns the program that a managed server is to run in place of its own, or nil.
+func (r *resolver) otherProgram(ctx context.Context, p *point) (*installed.Program, error) {
+	if r.root != kernel.Live {
+		return nil, spelling.Errorf("%v is another machine, and %v a server on this one; use %v",
+			RootOption, option.Server, option.Engine)
+	}
+	if unusable := p.Options.Only(shapesNewServer).Options(); len(unusable) > 0 {
+		return nil, spelling.Errorf("%s is for a temporary server, which %v makes", unusable[0].Name, option.Engine)
+	}
+
+	directory := option.BinDir.Get(p.Options)
+	if directory == "" {
+		return nil, nil
+	}
+	program, err := installed.Find(ctx, p.Server.Program.Engine, directory, installed.Version{})
+	return &program, err
+}
+
+// refuseServerOptions is for a database that dbdyno does not start.
+func refuseServerOptions(options option.Values) error {
+	o := options.FirstOf(option.ServerGroup, option.PlacementGroup)
+	if o == nil {
+		return nil
+	}
+	what := o.Name
+	if o == option.Set.Option {
+		what = "a setting"
+	}
+	return unfit(spelling.Errorf("%s needs a server that dbdyno starts: name one with %v, or have %v make one",
+		what, option.Server, option.Engine))
+}
+
+// temporaryServerKey is equal for points that can share a temporary server.
+type temporaryServerKey struct {
+	program, path string
+	stock, unsafe bool
+	memory        bytesize.Size
+	user          string
+}
+
+// temporaryServer composes each server only once, since its suggested settings follow the free disk space.
+func (r *resolver) temporaryServer(ctx context.Context, p *point) (*server.Request, error) {
+	program, err := r.temporaryProgram(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	options := p.Options.Only(shapesNewServer)
+	if option.Config.Given(p.Options) { // each trial applies the file, in place of the suggested settings
+		if err := option.Stock.Set(options, true); err != nil {
+			return nil, err
+		}
+	}
+
+	key := temporaryServerKey{
+		program: program.String(),
+		path:    program.Path,
+		stock:   option.Stock.Get(options),
+		unsafe:  option.Unsafe.Get(options),
+		memory:  option.Memory.Get(options),
+		user:    option.User.Get(options),
+	}
+	if request, known := r.temporaryServers[key]; known {
+		return request, nil
+	}
+
+	request, err := r.frontend.RequestServer(ctx, job.NewServer{
+		Options:      options,
+		Engine:       p.Target.Scheme,
+		Load:         r.temporaryLoad,
+		LogDirectory: os.TempDir(),
+		Program:      &program,
+		Root:         r.root,
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.temporaryServers[key] = &request
+	return &request, nil
+}
+
+// programKey is what a point says about the program of a temporary server.
+type programKey struct {
+	product            db.Scheme
+	directory, version string
+}
+
+func (r *resolver) temporaryProgram(ctx context.Context, p *point) (installed.Program, error) {
+	key := programKey{
+		product:   p.Target.Scheme,
+		directory: option.BinDir.Get(p.Options),
+		version:   option.EngineVersion.Get(p.Options),
+	}
+	if program, known := r.programs[key]; known {
+		return program, nil
+	}
+
+	if r.dryRun && key.directory == "" && slices.Contains(server.Engines(), key.product) {
+		r.programs[key] = r.findOrAssumeProgram(ctx, key)
+		return r.programs[key], nil
+	}
+	program, err := job.FindProgram(ctx, key.product, key.directory)
+	if err == nil {
+		r.programs[key] = program
+	}
+	return program, err
+}
+
+// findOrAssumeProgram is for a dry run. It assumes a program that is not installed, or not in the version asked for.
+func (r *resolver) findOrAssumeProgram(ctx context.Context, key programKey) installed.Program {
+	version, _ := installed.ParseVersion(key.version) // zero if none was given
+	if program, err := installed.Find(ctx, key.product, "", version); err == nil {
+		return program
+	}
+
+	assumed := installed.Program{Engine: key.product, Version: version}
+	assumed.Version = cmp.Or(version, server.CatalogOf(assumed).Version)
+	r.say("note: " + strings.TrimSpace(assumed.String()) + " is assumed, since it is not installed here")
+	return assumed
+}

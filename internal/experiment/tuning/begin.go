@@ -1,0 +1,170 @@
+package tuning
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/suggest"
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/experiment/record"
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
+	"github.com/dbdyno/dbdyno/internal/experiment/trials"
+	"github.com/dbdyno/dbdyno/internal/server"
+	"github.com/dbdyno/dbdyno/internal/workload"
+)
+
+// hasUsersSettings is false only for a temporary server with the suggested settings, which are dbdyno's to change.
+func hasUsersSettings(setup *trials.Setup) bool {
+	return setup.Server != nil || len(setup.Temporary.Settings) == 0
+}
+
+// lastByIdentity returns the last of some settings for each setting that the server knows.
+func lastByIdentity(known *catalog.Catalog, settings server.Settings) map[catalog.Key]server.Setting {
+	last := map[catalog.Key]server.Setting{}
+	for _, setting := range settings {
+		last[known.Resolve(setting.Key).Identity()] = setting
+	}
+	return last
+}
+
+// Begin gives a tuning's record its starting point and its space, for data of a size. The server is nil if it is still
+// to be made. The errors are usage errors.
+func Begin(r *record.Record, setup *trials.Setup, managed *server.Server, size workload.Size) error {
+	goal := r.Plan.Goal
+	inputs := suggestionInputs(goal, setup, managed, size)
+	if err := search.Supported(inputs); err != nil {
+		return usage.Mark(err)
+	}
+
+	var runtime server.Settings
+	if managed != nil {
+		runtime = managed.RuntimeSettings()
+	}
+	known := setup.Catalog()
+	own := lastByIdentity(known, slices.Concat(setup.OwnSettings(), runtime, setup.Variation.Settings))
+	tuning := &record.Tuning{
+		Reasons:  record.Values{},
+		KeepsOwn: hasUsersSettings(setup),
+		Given:    givenChanges(setup, runtime),
+	}
+	if tuning.KeepsOwn {
+		keepWithinLimits(&inputs, known, own)
+	}
+
+	// What the user gave with --set or --config holds for all trials.
+	isGiven := trials.KeysOf(known, setup.Variation.Settings).Overrides
+	terminals := record.Values{search.Terminals: strconv.Itoa(setup.Run.Terminals)}
+	start := maps.Clone(terminals)
+	differsFromOwn := false
+	for _, suggestion := range suggest.For(inputs) {
+		if isGiven(suggestion.Key) || (tuning.KeepsOwn && isOwnersChoice(known, suggestion.Key, goal)) {
+			continue
+		}
+		key := record.SetPrefix + suggestion.Key
+		start[key] = cmp.Or(suggestion.Value, record.Bare)
+		tuning.Reasons[key] = suggestion.Why
+		current := own[known.Resolve(suggestion.Key).Identity()]
+		if current.Key != suggestion.Key || current.Value != suggestion.Value {
+			differsFromOwn = true
+		}
+	}
+
+	space, err := spaceOf(goal, inputs, isGiven)
+	if err != nil {
+		return usage.Mark(err)
+	}
+	tuning.Space = space
+	tuning.HideSpace()
+
+	r.Tuning = tuning
+	r.Points = []record.Point{{Name: "suggested", Values: start}}
+	if differsFromOwn {
+		tuning.Current = len(r.Points)
+		r.Points = append(r.Points, record.Point{Name: "current", Values: terminals})
+	}
+	return nil
+}
+
+func suggestionInputs(
+	goal *record.Goal, setup *trials.Setup, managed *server.Server, size workload.Size,
+) suggest.Inputs {
+	logDirectory := os.TempDir()
+	if managed != nil {
+		logDirectory = string(cmp.Or(managed.Layout.Log, server.Home(managed.Directory)))
+	}
+	program := setup.Program()
+	return setup.Variation.Placement.Resources(suggest.Inputs{
+		Engine:    program.Engine,
+		Version:   program.Version,
+		Memory:    goal.Memory,
+		Terminals: setup.Run.Terminals,
+		Data:      workload.DataSize(size),
+		Unsafe:    goal.Unsafe,
+	}, logDirectory)
+}
+
+// isOwnersChoice reports whether a tuning must leave a setting as the user has it. Durability stays too, whether it is
+// on or off, so that the trials do the same work as the user's server.
+func isOwnersChoice(known *catalog.Catalog, key string, goal *record.Goal) bool {
+	return suggest.PurposeOf(known, key) != suggest.Speed || (!goal.Unsafe && search.DecidesDurability(known, key))
+}
+
+// keepWithinLimits sizes the suggestions and the space for limits that the tuning will not raise.
+func keepWithinLimits(inputs *suggest.Inputs, known *catalog.Catalog, own map[catalog.Key]server.Setting) {
+	limitOf := func(name string) float64 {
+		setting := known.Settings[name]
+		value, err := known.Parse(setting, cmp.Or(own[catalog.Key{Name: name}].Value, setting.Default))
+		if err != nil {
+			return 0
+		}
+		return value.Number
+	}
+
+	inputs.Connections = int(limitOf("max_connections"))
+	name := server.TraitsOf(inputs.Engine).MemoryLimitSetting
+	if name == "" {
+		return
+	}
+	if limit := known.Settings[name].Bytes(limitOf(name)); limit != 0 {
+		inputs.Memory = min(inputs.Memory, limit)
+	}
+}
+
+// givenChanges returns what SET GLOBAL, --config and --set change of the settings in the server's file. Each of them
+// changes what those before it left.
+func givenChanges(setup *trials.Setup, runtime server.Settings) []record.SettingChange {
+	var changes []record.SettingChange
+	known := setup.Catalog()
+	current := lastByIdentity(known, setup.OwnSettings())
+	for _, setting := range slices.Concat(runtime, setup.Variation.Settings) {
+		identity := known.Resolve(setting.Key).Identity()
+		old, wasSet := current[identity]
+		current[identity] = setting
+
+		// A temporary server takes the file of --config as its own.
+		isOwnFile := setup.Server == nil && setting.Line > 0
+		unchanged := wasSet && old.Key == setting.Key && old.Value == setting.Value
+		if isOwnFile || unchanged {
+			continue
+		}
+		changes = append(changes, record.SettingChange{
+			Key:   record.SetPrefix + identity.Name,
+			Old:   publicValue(old),
+			New:   publicValue(setting),
+			Given: true,
+		})
+	}
+	return changes
+}
+
+func publicValue(setting server.Setting) string {
+	if setting.Bare {
+		return setting.Key
+	}
+	return db.RedactSetting(setting.Key, setting.Value)
+}
