@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,30 +15,74 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-func TestComposeRefusesWhatTheProgramDoes(t *testing.T) {
-	postgres, mariaDB := testbed.Installed(t, testbed.Postgres15()), testbed.Installed(t, testbed.MariaDB())
-	for setting, want := range map[string]string{
-		"timezone=Atlantis": "is refused by PostgreSQL 15",
-		"min_wal_size=16MB": "two WAL segments",
-	} {
-		_, _, err := server.Compose(t.Context(), postgres, server.Sources{Set: []string{setting}})
-		refused(t, err, want)
-	}
-	// The server's own file may have the character set.
-	_, _, err := server.Compose(t.Context(), mariaDB, server.Sources{Set: []string{"collation_server=utf8mb4_bin"}})
-	must(t, err)
-	both := []string{"collation_server=utf8mb4_bin", "character_set_server=latin1"}
-	_, _, err = server.Compose(t.Context(), mariaDB, server.Sources{Set: both})
-	refused(t, err, "collation of utf8mb4")
+func composeError(t *testing.T, program installed.Program, assignments ...string) error {
+	t.Helper()
+	_, _, err := server.Compose(t.Context(), program, server.Sources{Set: assignments})
+	return err
 }
 
-// manyKeys is a my.cnf with a number of keys: a plugin's, misspelt ones, duplicates, and ones that dbdyno leaves out.
+func TestComposeRefusesWhatTheProgramDoes(t *testing.T) {
+	postgres := testbed.Installed(t, testbed.Postgres15())
+	wantError(t, composeError(t, postgres, "timezone=Atlantis"), "is refused by PostgreSQL 15")
+	wantError(t, composeError(t, postgres, "min_wal_size=16MB"), "two WAL segments")
+
+	mariaDB := testbed.Installed(t, testbed.MariaDB())
+	const collation = "collation_server=utf8mb4_bin"
+	must(t, composeError(t, mariaDB, collation)) // the server's own file may have the character set
+	wantError(t, composeError(t, mariaDB, collation, "character_set_server=latin1"), "collation of utf8mb4")
+}
+
+const anotherServersFile = `[client]
+user=me
+[mysqld]
+datadir=/var/lib/mysql
+user=root
+port=3306
+log-bin=/var/log/bin
+sync_binlog=1
+max_connections=10
+wsrep_on=ON
+ssl_key=/etc/key
+optimizer_switch=mrr=on
+optimizer_switch=index_merge=off`
+
+func TestAnotherServersFileCannotReachItsData(t *testing.T) {
+	program := testbed.Installed(t, testbed.MariaDB())
+	path := filepath.Join(t.TempDir(), "my.cnf")
+	writeFile(t, path, anotherServersFile)
+
+	sources := server.Sources{File: path, Set: []string{"max-connections=20"}}
+	settings, findings, err := server.Compose(t.Context(), program, sources)
+	must(t, err)
+	var got []string
+	for _, setting := range settings {
+		got = append(got, setting.Key+"="+setting.Value)
+	}
+	want := []string{
+		"log-bin=bin", "sync_binlog=1", "optimizer_switch=mrr=on", "optimizer_switch=index_merge=off",
+		"max-connections=20",
+	}
+	if !slices.Equal(got, want) || len(findings) != 6 {
+		t.Errorf("got %v, with %v", got, findings)
+	}
+
+	wantError(t, composeError(t, program, "port=1"), "--port")
+	wantError(t, composeError(t, program, "max_conections=1"), "did you mean")
+	wantError(t, composeError(t, program, "a b=1"), "name of a setting")
+	wantError(t, composeError(t, program, "!include=x"), "name of a setting")
+}
+
+// manyKeys writes a my.cnf with a number of keys: a plugin's, misspelt keys, duplicates, and keys that dbdyno leaves
+// out.
 func manyKeys(tb testing.TB, count int) server.Sources {
 	tb.Helper()
 	var text strings.Builder
 	text.WriteString("[mysqld]\n")
 	for i := range count / 4 {
-		fmt.Fprintf(&text, "loose_spider_%d = 1\nmax_conections%d = 1\nmax_connections = %d\nport = %d\n", i, i, 100+i, i)
+		fmt.Fprintf(&text, "loose_spider_%d = 1\n", i)
+		fmt.Fprintf(&text, "max_conections%d = 1\n", i)
+		fmt.Fprintf(&text, "max_connections = %d\n", 100+i)
+		fmt.Fprintf(&text, "port = %d\n", i)
 	}
 	path := filepath.Join(tb.TempDir(), "my.cnf")
 	if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
@@ -45,30 +91,32 @@ func manyKeys(tb testing.TB, count int) server.Sources {
 	return server.Sources{File: path}
 }
 
-// assumed is not installed, so that only dbdyno's own work counts.
-var assumed = installed.Program{Engine: db.MySQL, Version: installed.Version{Major: 9, Minor: 6}}
+// assumedMySQL is not installed, so that only dbdyno's own work counts.
+var assumedMySQL = installed.Program{Engine: db.MySQL, Version: installed.Version{Major: 9, Minor: 6}}
 
 // Resolving a key allocates, so comparing each key with each would show here.
 func TestComposeIsLinearInKeys(t *testing.T) {
-	allocations := func(count int) float64 {
+	allocationsFor := func(count int) float64 {
 		sources := manyKeys(t, count)
 		return testing.AllocsPerRun(1, func() {
-			if settings, _, _ := server.Compose(t.Context(), assumed, sources); len(settings) != count/2+1 {
+			if settings, _, _ := server.Compose(t.Context(), assumedMySQL, sources); len(settings) != count/2+1 {
 				t.Errorf("%d keys gave %d settings", count, len(settings))
 			}
 		})
 	}
-	if few, many := allocations(1000), allocations(4000); many > 5*few {
+	few := allocationsFor(1000)
+	many := allocationsFor(4000)
+	if many > 5*few {
 		t.Errorf("1,000 keys take %.0f allocations, and 4,000 take %.0f", few, many)
 	}
 }
 
 func BenchmarkCompose(b *testing.B) {
 	for _, count := range []int{1000, 10_000, 40_000} {
-		b.Run(fmt.Sprint(count), func(b *testing.B) {
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			sources := manyKeys(b, count)
 			for b.Loop() {
-				_, _, _ = server.Compose(b.Context(), assumed, sources)
+				_, _, _ = server.Compose(b.Context(), assumedMySQL, sources)
 			}
 		})
 	}

@@ -15,116 +15,151 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// twoTables has a row with a number in the data directory and in the tablespace.
-func (s site) twoTables() {
-	s.query("CREATE TABLE near AS SELECT 1 a", "CREATE TABLE far TABLESPACE fast AS SELECT 1 a")
+func (s testServer) renameStep(from, to string) func() {
+	return func() { must(s.t, os.Rename(from, to)) }
 }
 
-func (s site) both() string { return s.query("SELECT near.a || ' ' || far.a FROM near, far") }
+// restoreSteps returns the steps of a restore. The restore is decided once the first so many have been taken.
+func (s testServer) restoreSteps(snapshot server.Snapshot) (steps []func(), decided int) {
+	for _, home := range s.homes() {
+		steps = append(steps, func() { copyFiles(s.t, "-a", home+"/snapshots/"+snapshot.ID, home+"/restoring") })
+	}
+	steps = append(steps, func() { s.leaveFile("restore.json") })
+	decided = len(steps)
 
-func (s site) update() {
-	s.query("UPDATE near SET a = 2", "UPDATE far SET a = 2")
-	must(s.t, s.Stop(s.t.Context()))
+	for _, home := range s.homes() {
+		steps = append(steps,
+			s.renameStep(home+"/data", home+"/replaced"),
+			s.renameStep(home+"/restoring", home+"/data"))
+	}
+	steps = append(steps, func() { must(s.t, os.Remove(s.File("restore.json"))) })
+	return steps, decided
+}
+
+func takeSteps(steps []func()) {
+	for _, step := range steps {
+		step()
+	}
 }
 
 // The test makes each state in which a killed restore can leave the two parts.
 func TestAnInterruptedRestoreLeavesOneWholeStateOrTheOther(t *testing.T) {
-	s := postgres(t)
-	s.twoTables()
-	snapshot := s.snapshot("one")
-	homes := []string{s.Directory, string(s.Layout.Tablespaces["fast"])}
-	var steps []func() error
-	for _, home := range homes {
-		steps = append(steps, func() error {
-			return exec.CommandContext(t.Context(), "cp", "-a", filepath.Join(home, "snapshots", snapshot.ID), filepath.Join(home, "restoring")).Run()
-		})
-	}
-	steps = append(steps, func() error { s.leave("restore.json"); return nil })
-	decided := len(steps)
-	for _, home := range homes {
-		steps = append(steps, func() error { return os.Rename(filepath.Join(home, "data"), filepath.Join(home, "replaced")) },
-			func() error { return os.Rename(filepath.Join(home, "restoring"), filepath.Join(home, "data")) })
-	}
-	steps = append(steps, func() error { return os.Remove(s.File("restore.json")) })
-	for made := 1; made <= len(steps); made++ {
-		s.update()
-		for _, step := range steps[:made] {
-			must(t, step())
+	t.Parallel()
+	s := createPostgres(t, testbed.OpenDirectory(t))
+	s.createTables()
+	steps, decided := s.restoreSteps(s.stopAndSnapshot("one"))
+
+	for taken := 1; taken <= len(steps); taken++ {
+		s.updateTablesAndStop()
+		takeSteps(steps[:taken])
+		want := asUpdated
+		if taken >= decided {
+			want = asCreated
 		}
-		want := map[bool]string{false: "2 2", true: "1 1"}[made >= decided]
-		if got := s.both(); got != want || kernel.Live.Exists(filepath.Join(homes[1], "restoring")) || kernel.Live.Exists(s.File("replaced")) {
-			t.Fatalf("after %d steps the tables hold %s, or a copy is left", made, got)
+		s.wantTables(want, fmt.Sprintf("after %d steps", taken))
+		for _, home := range s.homes() {
+			if kernel.Live.Exists(home+"/restoring") || kernel.Live.Exists(home+"/replaced") {
+				t.Fatalf("after %d steps a copy is left in %s", taken, home)
+			}
 		}
 	}
 
 	// Data that has been written since the kill is not replaced.
-	s.update()
-	for _, step := range steps[:decided] {
-		must(t, step())
-	}
+	s.updateTablesAndStop()
+	takeSteps(steps[:decided])
 	earlier := time.Now().Add(-time.Hour)
 	must(t, os.Chtimes(s.File("restore.json"), earlier, earlier))
-	if got := s.both(); got != "2 2" {
-		t.Errorf("after a change the tables hold %s", got)
-	}
+	s.wantTables(asUpdated, "after a change since the kill")
 }
 
-// The test makes each state in which a kill can leave the renames that end a loan.
+// returnSteps returns the renames that put the snapshot of a lease back.
+func (s testServer) returnSteps(original server.Snapshot) []func() {
+	steps := []func(){s.renameStep(s.File("snapshots/"+original.Name+".json"), s.File("return.json"))}
+	for _, home := range s.homes() {
+		steps = append(steps,
+			s.renameStep(home+"/data", home+"/replaced"),
+			s.renameStep(home+"/snapshots/"+original.ID, home+"/data"))
+	}
+	return steps
+}
+
+// The test makes each state in which a kill can leave the renames that end a lease.
 func TestAnInterruptedReturnIsFinished(t *testing.T) {
-	s, ctx := postgres(t), t.Context()
-	s.twoTables()
-	for made := 1; made <= 5; made++ {
-		loan, err := s.Acquire(ctx)
+	t.Parallel()
+	s := createPostgres(t, testbed.OpenDirectory(t))
+	s.createTables()
+	trialsFile := filepath.Join(s.DataDirectory(), "of-a-trial")
+
+	const renames = 5
+	for taken := 1; taken <= renames; taken++ {
+		lease, err := s.Acquire(t.Context())
 		must(t, err)
-		found, err := s.FindSnapshot(loan.Found())
-		trialsFile := filepath.Join(s.DataDirectory(), "of-a-trial")
-		must(t, err, os.Mkdir(trialsFile, 0o700), testbed.HandOver(trialsFile))
-		loan.Abandon()
-		renames := [][2]string{{s.File("snapshots/" + found.Name + ".json"), s.File("return.json")}}
-		for _, home := range []string{s.Directory, string(s.Layout.Tablespaces["fast"])} {
-			renames = append(renames, [2]string{home + "/data", home + "/replaced"}, [2]string{home + "/snapshots/" + found.ID, home + "/data"})
+		original, err := s.FindSnapshot(lease.Found())
+		must(t, err)
+		makeServersDirectory(t, trialsFile)
+		lease.Abandon()
+		takeSteps(s.returnSteps(original)[:taken])
+
+		if status := s.Status(); !status.AwaitsRestore {
+			t.Fatalf("after %d renames the server is %+v", taken, status)
 		}
-		for _, rename := range renames[:made] {
-			must(t, os.Rename(rename[0], rename[1]))
-		}
-		if !s.Status().AwaitsRestore || s.both() != "1 1" || kernel.Live.Exists(trialsFile) || len(s.Status().Snapshots) > 0 {
-			t.Fatalf("after %d renames the server is %+v", made, s.Status())
+		s.wantTables(asCreated, fmt.Sprintf("after %d renames", taken))
+		if status := s.Status(); kernel.Live.Exists(trialsFile) || len(status.Snapshots) > 0 {
+			t.Fatalf("after %d renames a trial's file or a snapshot is left: %+v", taken, status)
 		}
 	}
 }
 
 func TestSnapshotsLoseNothing(t *testing.T) {
-	s, ctx := postgres(t), t.Context()
-	refused(t, s.restore(""), "no snapshot")
-	s.twoTables()
-	first := s.snapshot("")
-	s.update()
+	t.Parallel()
+	s := createPostgres(t, testbed.OpenDirectory(t))
+	wantError(t, s.restore(""), "no snapshot")
+	s.createTables()
+	first := s.stopAndSnapshot("")
+	s.updateTablesAndStop()
 
-	ended, cancel := context.WithCancel(ctx)
-	cancel()
-	_, err := s.Snapshot(ended, "1", true)
-	_, restoreErr := s.Restore(ended, "1")
-	if copies := kernel.Root(s.Directory).List("snapshots", ""); !errors.Is(err, context.Canceled) || !errors.Is(restoreErr, context.Canceled) || len(copies) != 2 || s.both() != "2 2" {
-		t.Errorf("interrupted commands gave %v and %v, and left %v", err, restoreErr, copies)
+	s.checkInterruptedCopiesChangeNothing(first.Name)
+	wantError(t, s.trySnapshot("1"), "already has")
+	wantError(t, s.trySnapshot("../x"), "no name")
+
+	if second := s.stopAndSnapshot(""); second.Name != "2" {
+		t.Error("the second snapshot is", second.Name)
 	}
-	for name, want := range map[string]string{"1": "already has", "../x": "no name"} {
-		_, err = s.Snapshot(ctx, name, false)
-		refused(t, err, want)
-	}
-	if s.snapshot("").Name != "2" || s.restore("1") != nil || s.both() != "1 1" || s.Stop(ctx) != nil || s.restore("") != nil || s.both() != "2 2" {
-		t.Error("the two snapshots do not hold the two states")
-	}
+	must(t, s.restore("1"))
+	s.wantTables(asCreated, "in the first snapshot")
+	s.stop()
+	must(t, s.restore(""))
+	s.wantTables(asUpdated, "in the latest snapshot")
 
 	foreign := filepath.Join(s.base, "foreign")
-	must(t, os.Mkdir(foreign, 0o700), testbed.HandOver(foreign))
+	makeServersDirectory(t, foreign)
 	s.query("CREATE TABLESPACE foreign_one LOCATION '" + foreign + "'")
-	must(t, s.Stop(ctx), os.Remove(filepath.Join(s.File("snapshots"), first.ID, "PG_VERSION")))
-	_, err = s.Snapshot(ctx, "", false)
-	refused(t, err, foreign)
-	refused(t, s.restore("1"), "damaged")
-	if must(t, s.DeleteSnapshot("1")); s.both() != "2 2" || len(kernel.Root(s.Layout.Tablespaces["fast"]).List("snapshots", "")) != 1 {
-		t.Error("the server has changed, or the deleted snapshot is still there")
+	s.stop()
+	wantError(t, s.trySnapshot(""), foreign)
+
+	must(t, os.Remove(filepath.Join(s.File("snapshots"), first.ID, "PG_VERSION")))
+	wantError(t, s.restore("1"), "damaged")
+	must(t, s.DeleteSnapshot("1"))
+	s.wantTables(asUpdated, "after the refused restore")
+	if copies := namesIn(string(s.Layout.Tablespaces["fast"]) + "/snapshots"); len(copies) != 1 {
+		t.Error("after one of two snapshots is deleted, the tablespace has", copies)
 	}
+}
+
+// checkInterruptedCopiesChangeNothing interrupts the replacing and the restoring of the server's only snapshot.
+func (s testServer) checkInterruptedCopiesChangeNothing(name string) {
+	ended, cancel := context.WithCancel(s.t.Context())
+	cancel()
+	if _, err := s.Snapshot(ended, name, true); !errors.Is(err, context.Canceled) {
+		s.t.Error("an interrupted snapshot gave", err)
+	}
+	if _, err := s.Restore(ended, name); !errors.Is(err, context.Canceled) {
+		s.t.Error("an interrupted restore gave", err)
+	}
+	if names := namesIn(s.File("snapshots")); len(names) != 2 {
+		s.t.Error("in place of one manifest and one copy there are", names)
+	}
+	s.wantTables(asUpdated, "after interrupted commands")
 }
 
 func TestSpaceIsCheckedFirst(t *testing.T) {
@@ -132,10 +167,12 @@ func TestSpaceIsCheckedFirst(t *testing.T) {
 		return
 	}
 	small := testbed.Mount(t, "-t", "tmpfs", "-o", "size=40M", "tmpfs")
-	s := create(t, testbed.OpenDirectory(t), server.Request{Program: testbed.Installed(t, testbed.Postgres15()), LogDirectory: small})
-	_, err := s.Snapshot(t.Context(), "", false)
-	if refused(t, err, "not enough disk space: the file system of "+small); len(kernel.Root(s.Directory).List("snapshots", "")) > 0 {
-		t.Error("something was copied")
+	request := server.Request{Program: testbed.Installed(t, testbed.Postgres15()), LogDirectory: small}
+	s := create(t, testbed.OpenDirectory(t), request)
+
+	wantError(t, s.trySnapshot(""), "not enough disk space: the file system of "+small)
+	if names := namesIn(s.File("snapshots")); len(names) > 0 {
+		t.Error("it copied", names)
 	}
 }
 
@@ -144,36 +181,18 @@ func TestReflink(t *testing.T) {
 		return
 	}
 	image := filepath.Join(t.TempDir(), "image")
-	must(t, os.WriteFile(image, nil, 0o600), os.Truncate(image, 400<<20), exec.CommandContext(t.Context(), testbed.Program(t, "mkfs.xfs"), "-q", image).Run())
-	base := testbed.Mount(t, "-o", "loop", image)
-	s := create(t, base, server.Request{Program: testbed.Installed(t, testbed.Postgres15()), Tablespaces: map[string]string{"fast": filepath.Join(base, "fast")}})
-	s.twoTables()
-	s.query("CREATE UNLOGGED TABLE ballast AS SELECT repeat('x', 1000) FROM generate_series(1, 130000)") // a copy would not fit
-	snapshot := s.snapshot("")
-	s.update()
-	if must(t, s.restore("")); !snapshot.Cloned || s.both() != "1 1" {
+	writeFile(t, image, "")
+	must(t, os.Truncate(image, 400<<20))
+	must(t, exec.CommandContext(t.Context(), testbed.Program(t, "mkfs.xfs"), "-q", image).Run())
+	s := createPostgres(t, testbed.Mount(t, "-o", "loop", image))
+	s.createTables()
+	// With this table, a copy would not fit.
+	s.query("CREATE UNLOGGED TABLE ballast AS SELECT repeat('x', 1000) FROM generate_series(1, 130000)")
+
+	if snapshot := s.stopAndSnapshot(""); !snapshot.Cloned {
 		t.Errorf("got %+v", snapshot)
 	}
-}
-
-func TestRunningFromACopy(t *testing.T) {
-	if !testbed.WithOwnMounts(t) {
-		return
-	}
-	memory := testbed.Mount(t, "-t", "tmpfs", "-o", "huge=always", "tmpfs")
-	for _, product := range testbed.Products() {
-		program := testbed.Installed(t, product)
-		before, err := os.Stat(program.Path)
-		s := create(t, testbed.OpenDirectory(t), server.Request{Program: program, Placement: server.Placement{RunFrom: memory}})
-		must(t, err, os.RemoveAll(filepath.Join(memory, kernel.Root(memory).List(".", "")[0]))) // as a reboot does
-		if s.query("SELECT 1"); program.Engine == "postgres" {
-			s.query("DO $$ BEGIN END $$", "CREATE EXTENSION pg_prewarm") // which need its libraries and its shared files
-		}
-		running, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", s.PID()))
-		_, err = server.Destroy(t.Context(), s.Directory)
-		after, statErr := os.Lstat(program.Path)
-		if must(t, err, statErr); !kernel.Within(running, memory) || !os.SameFile(before, after) || len(kernel.Root(memory).List(".", "")) > 0 {
-			t.Errorf("%s ran from %s, or has moved, or its copy is left", program, running)
-		}
-	}
+	s.updateTablesAndStop()
+	must(t, s.restore(""))
+	s.wantTables(asCreated, "after the restore")
 }

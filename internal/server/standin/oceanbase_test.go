@@ -1,10 +1,9 @@
 package standin_test
 
 import (
-	"fmt"
-	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,194 +17,252 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// small is sizes that the stand-in never takes, but that dbdyno wants the machine to have.
-const small = " --set memory_limit=6G --set datafile_size=2G --set log_disk_size=4G "
+// smallSizes has sizes that the stand-in never takes, but that dbdyno wants the machine to have.
+const smallSizes = " --set memory_limit=6G --set datafile_size=2G --set log_disk_size=4G "
 
-func oceanBaseUser(t *testing.T, product, version string) *user {
+// oceanBaseUser has OceanBase installed. Its tests name their server ob.
+type oceanBaseUser struct{ *user }
+
+func newOceanBaseUser(t *testing.T, product, version string) oceanBaseUser {
 	t.Helper()
-	if room := new(server.Placement).Resources(suggest.Inputs{}, os.TempDir()); room.Memory < 8*bytesize.GB || room.Disk < 16*bytesize.GB {
-		t.Skipf("dbdyno starts no observer with %s of memory and %s of disk", room.Memory, room.Disk)
-	}
 	backend, err := testbed.Need(t, testbed.MySQL()).Server.Target()
 	must(t, err)
-	u := newUser(t, installation{Product: product, Version: version, MySQL: backend, MySQLPassword: string(backend.Password)}, "observer")
-	if version[0] != '3' {
+	var anywhere server.Placement
+	machine := anywhere.Resources(suggest.Inputs{}, os.TempDir())
+	if machine.Memory < 8*bytesize.GB || machine.Disk < 16*bytesize.GB {
+		testbed.Missing(t, "dbdyno starts no observer with %s of memory and %s of disk", machine.Memory, machine.Disk)
+	}
+
+	vendor := installation{Product: product, Version: version, MySQL: backend, MySQLPassword: string(backend.Password)}
+	u := newUser(t, vendor, "observer")
+	if !strings.HasPrefix(version, "3") {
 		must(t, os.Mkdir(filepath.Join(u.Home, "admin"), 0o755))
 	}
-	return u
+	return oceanBaseUser{user: u}
 }
 
-// ask runs statements as root of a tenant.
-func (u *user) ask(name, tenant string, statements ...string) string {
+// queryAsRoot runs statements as root of a tenant.
+func (u oceanBaseUser) queryAsRoot(tenant string, statements ...string) string {
 	u.t.Helper()
-	target := u.account(name)
-	target.User, target.Database = "root@"+tenant, "oceanbase"
-	conn := testbed.Connect(u.t, testbed.Open(u.t, target), engine.Session{})
-	defer conn.Close()
-	return testbed.Query(u.t, conn, statements...)
+	target := u.target("ob")
+	target.User = "root@" + tenant
+	target.Database = "oceanbase"
+	return u.query(target, statements...)
 }
 
-func (u *user) parameter(name, parameter string) string {
+func (u oceanBaseUser) wantParameter(name, want string) {
 	u.t.Helper()
-	return u.ask(name, "sys", "SELECT value FROM oceanbase.__all_virtual_sys_parameter_stat WHERE name = '"+parameter+"'")
+	got := u.queryAsRoot("sys", "SELECT value FROM oceanbase.__all_virtual_sys_parameter_stat WHERE name = '"+name+"'")
+	if got != want {
+		u.t.Errorf("%s is %s, want %s", name, got, want)
+	}
 }
 
-func (u *user) logsIn(account, database string, password db.Secret) bool {
-	target := u.account("ob")
-	target.User, target.Database, target.Password = account, database, password
+func (u oceanBaseUser) canLogIn(account, database string, password db.Secret) bool {
+	target := u.target("ob")
+	target.User = account
+	target.Database = database
+	target.Password = password
 	_, err := engine.Open(u.t.Context(), target)
 	return err == nil
 }
 
+func (u oceanBaseUser) hasDatabase(name string) bool {
+	return u.canLogIn("bench@bench", name, u.target("ob").Password)
+}
+
 func TestOceanBase(t *testing.T) {
 	t.Parallel()
-	u, cpu := oceanBaseUser(t, "OceanBase_CE", "4.3.3.0"), lastCPU()
-	u.do(0, fmt.Sprint("server create ob --engine oceanbase --start --log-dir redo --set syslog_level=WARN --cpus ", cpu, small), "OceanBase 4.3.3", "all addresses")
-	u.placed("ob", cpu)
-	status, password := u.status("ob"), u.account("ob").Password
-	if status.User != "bench@bench" || status.NextPort != status.Port+1 || !kernel.Live.Exists(status.LogDirectory+"/clog") {
-		t.Errorf("its status is %+v", status)
-	}
-	if u.logsIn("root@sys", "oceanbase", "") || u.logsIn("root@bench", "bench", "") || !u.logsIn("bench@bench", "bench", password) {
-		t.Error("a root has no password, or bench cannot log in")
-	}
-	// The tenant's setup would have changed the first, and does change the second.
-	const hosts = "SELECT @@global.ob_tcp_invited_nodes"
-	if got := fmt.Sprint(u.parameter("ob", "syslog_level"), " ", u.parameter("ob", "large_query_threshold"), " ", u.ask("ob", "sys", hosts), " ",
-		u.ask("ob", "bench", hosts)); got != "WARN 200s 127.0.0.1 127.0.0.1" {
-		t.Error("its settings are", got)
-	}
-	u.do(0, "load"+workload+"--server ob")
-	u.do(2, "server snapshot ob", "is running")
-	u.do(0, "server stop ob")
-	u.do(0, "server snapshot ob loaded")
-	u.do(0, "run oltp_read_write --server ob --terminals 1 --transactions 50 --warmup 0s --out result")
-	if u.status("ob").State != server.Stopped || !strings.Contains(kernel.Live.Text(u.path("result/result.json")), `"name": "oceanbase"`) {
-		t.Error("the run left the server running, or did not know it")
-	}
+	u := newOceanBaseUser(t, "OceanBase_CE", "4.3.3.0")
+	u.createAndCheck()
+	u.run(succeeds, "load"+smallWorkload+"--server ob")
+	u.run(refuses, "server snapshot ob", "is running")
+	u.run(succeeds, "server stop ob")
+	u.run(succeeds, "server snapshot ob loaded")
+	u.run(succeeds, "run oltp_read_write --server ob"+shortRun+"--out result")
+	u.wantState("ob", server.Stopped, "after the run")
+	u.wantIn("the result", u.read("result/result.json"), `"name": "oceanbase"`)
 
 	// An observer remembers its command line, so what a failed start or a trial gave it has to be taken back.
-	u.do(1, "server start ob --set net_thread_count=65", "ERROR [SERVER] observer init fail", "run/log/observer.log")
-	if strings.Contains(u.said.String(), "can do without") {
-		t.Error("a line that is no fault was quoted as the cause")
-	}
-	u.do(2, "server start ob --set net_thread_cuont=8", "the nearest is net_thread_count")
-	u.do(2, "server start ob --set open_cursors=8", "no parameter open_cursors for the cluster")
-	u.do(2, "server start ob --port 2881", "stays on")
-	u.do(2, "server start ob --set datafile_size=1G", "cannot make it smaller")
-	u.do(2, "server start ob --set log_disk_size=900T", "free")
-	u.do(0, "run oltp_read_write --server ob --terminals 1 --transactions 50 --warmup 0s --out waits --waits")
-	if !strings.Contains(u.lastCall(), "enable_perf_event=true") || strings.Contains(kernel.Live.Text(u.path("ob/data/etc/observer.config.bin")), "enable_perf_event") {
-		t.Error("--waits did not reach the observer, or outlasted the run:", u.lastCall())
-	}
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", status.NextPort))
-	must(t, err)
-	u.do(1, "server start ob", "takes the port after its own too")
-	must(t, listener.Close())
+	u.checkFailedStarts()
+	u.run(succeeds, "run oltp_read_write --server ob"+shortRun+"--out waits --waits")
+	u.wantIn("the start with instruments", u.lastCall(), "enable_perf_event=true")
+	u.wantNotIn("--waits must not outlast the run", u.read("ob/data/etc/observer.config.bin"), "enable_perf_event")
+	u.checkNeedsNextPort("ob")
 
-	u.do(0, "server start ob --set net_thread_count=4")
-	u.ask("ob", "bench", "CREATE DATABASE later")
-	u.do(0, "server stop ob --kill")
-	u.do(0, "sweep"+workload+"--server ob --vary set.net_thread_count=2,6 --repeat 1 --terminals 1 --transactions 20 --warmup 0s --out sweep")
-	if calls := kernel.Live.Text(u.calls()); !strings.Contains(calls, "net_thread_count=2") || !strings.Contains(calls, "net_thread_count=6") {
-		t.Error("the trials' settings did not reach the observer:", calls)
+	u.run(succeeds, "server start ob --set net_thread_count=4")
+	u.queryAsRoot("bench", "CREATE DATABASE later")
+	u.run(succeeds, "server stop ob --kill", "Killed the server")
+	u.run(succeeds, "sweep"+smallWorkload+"--server ob --vary set.net_thread_count=2,6"+shortTrials+"--out sweep")
+	u.wantIn("the trials' starts", u.calls(), "net_thread_count=2", "net_thread_count=6")
+	u.run(refuses, "tune --server ob --dry-run", "can be tuned, not OceanBase")
+	u.run(succeeds, "server start ob")
+	u.wantParameter("net_thread_count", "4")
+	if !u.hasDatabase("later") {
+		t.Error("the sweep did not leave the data as it was")
 	}
-	u.do(2, "tune --server ob --dry-run", "can be tuned, not OceanBase")
-	u.do(0, "server start ob")
-	if !u.logsIn("bench@bench", "later", password) || u.parameter("ob", "net_thread_count") != "4" {
-		t.Error("the sweep did not leave the server as it was")
-	}
-	u.do(0, "server stop ob")
-	u.do(0, "server restore ob loaded")
-	if u.do(0, "server start ob"); u.logsIn("bench@bench", "later", password) {
+
+	u.run(succeeds, "server stop ob")
+	u.run(succeeds, "server restore ob loaded")
+	u.run(succeeds, "server start ob")
+	if u.hasDatabase("later") {
 		t.Error("the restore did not bring the data file back")
 	}
-	u.keptSecret("ob")
+	u.checkPasswordIsSecret("ob")
+	u.checkDestroyEndsTheObserver()
+	u.wantFiles("result", "sweep", "waits")
+}
+
+func (u oceanBaseUser) createAndCheck() {
+	const create = "server create ob --engine oceanbase --start --log-dir redo --set syslog_level=WARN" + smallSizes
+	u.run(succeeds, create+"--cpus "+strconv.Itoa(lastCPU()), "OceanBase 4.3.3", "all addresses")
+	u.checkRunsOn("ob", lastCPU())
+	status := u.status("ob")
+	if status.User != "bench@bench" || status.NextPort != status.Port+1 {
+		u.t.Errorf("its status is %+v", status)
+	}
+	if !kernel.Live.Exists(status.LogDirectory + "/clog") {
+		u.t.Error("its log is not in", status.LogDirectory)
+	}
+
+	if u.canLogIn("root@sys", "oceanbase", "") || u.canLogIn("root@bench", "bench", "") {
+		u.t.Error("a root has no password")
+	}
+	if !u.hasDatabase("bench") {
+		u.t.Error("bench cannot log in")
+	}
+	for _, tenant := range []string{"sys", "bench"} {
+		if hosts := u.queryAsRoot(tenant, "SELECT @@global.ob_tcp_invited_nodes"); hosts != server.Loopback {
+			u.t.Errorf("%s admits %s", tenant, hosts)
+		}
+	}
+
+	// The tenant's setup would have changed the first parameter, and does change the second.
+	u.wantParameter("syslog_level", "WARN")
+	u.wantParameter("large_query_threshold", "200s")
+}
+
+func (u oceanBaseUser) checkFailedStarts() {
+	const start = "server start ob "
+	u.run(fails, start+"--set net_thread_count=65", "ERROR [SERVER] observer init fail", "run/log/observer.log")
+	u.wantNotIn("a line that is no fault must not be quoted", u.printed.String(), "can do without")
+	u.run(refuses, start+"--set net_thread_cuont=8", "the nearest is net_thread_count")
+	u.run(refuses, start+"--set open_cursors=8", "no parameter open_cursors for the cluster")
+	u.run(refuses, start+"--port 2881", "stays on")
+	u.run(refuses, start+"--set datafile_size=1G", "cannot make it smaller")
+	u.run(refuses, start+"--set log_disk_size=900T", "free")
+}
+
+func (u oceanBaseUser) checkDestroyEndsTheObserver() {
 	pid := u.status("ob").PID
-	u.do(0, "server destroy ob")
-	if _, err := kernel.FindProcess(pid); err == nil || fmt.Sprint(u.left()) != "[result sweep waits]" {
-		t.Errorf("destroy left %v, or process %d", u.left(), pid)
+	if pid == 0 {
+		u.t.Fatal("the observer does not run")
+	}
+	u.run(succeeds, "server destroy ob")
+	if _, err := kernel.FindProcess(pid); err == nil {
+		u.t.Errorf("destroy left process %d", pid)
+	}
+}
+
+// wantUsualLogins expects so many of the three accounts that dbdyno made to take the usual password.
+func (u oceanBaseUser) wantUsualLogins(want int, when string) {
+	u.t.Helper()
+	password := u.target("ob").Password
+	got := 0
+	for _, account := range []string{"root@sys", "root@bench", "bench@bench"} {
+		if u.canLogIn(account, "oceanbase", password) {
+			got++
+		}
+	}
+	if got != want {
+		u.t.Errorf("%s %d accounts take the usual password, want %d", when, got, want)
 	}
 }
 
 func TestOceanBaseTrialsLetNobodyIn(t *testing.T) {
 	t.Parallel()
-	u := oceanBaseUser(t, "OceanBase_CE", "4.3.3.0")
-	u.do(0, "server create ob --engine oceanbase --start"+small)
-	password := u.account("ob").Password
-	logins := func() (n int) {
-		for _, account := range []string{"root@sys", "root@bench", "bench@bench"} {
-			if u.logsIn(account, "oceanbase", password) {
-				n++
-			}
-		}
-		return n
-	}
-	const sweep = "sweep" + workload + "--server ob --repeat 1 --terminals 1 --warmup 0s --duration 1h --rate 10 --out sweep"
-	u.ask("ob", "bench", "CREATE USER app IDENTIFIED BY 'App-pass-1'")
+	const longSweep = "sweep" + smallWorkload +
+		"--server ob --repeat 1 --terminals 1 --warmup 0s --duration 1h --rate 10 --out sweep"
+	u := newOceanBaseUser(t, "OceanBase_CE", "4.3.3.0")
+	u.run(succeeds, "server create ob --engine oceanbase --start"+smallSizes)
+
+	u.queryAsRoot("bench", "CREATE USER app IDENTIFIED BY 'App-pass-1'")
 	pid := u.status("ob").PID
-	u.do(2, sweep, "'app'@'%' in bench", "ACCOUNT LOCK")
-	if u.status("ob").PID != pid || logins() != 3 {
-		t.Error("the sweep that refused has changed the server")
+	u.run(refuses, longSweep, "'app'@'%' in bench", "ACCOUNT LOCK")
+	if u.status("ob").PID != pid {
+		t.Error("the sweep that refused has restarted the server")
 	}
+	u.wantUsualLogins(3, "after a refusal")
 
-	u.ask("ob", "bench", "ALTER USER app ACCOUNT LOCK")
-	command := u.command(sweep)
-	must(t, command.Start())
-	defer func() { _ = command.Process.Kill() }()
-	for deadline := time.Now().Add(2 * time.Minute); kernel.Live.Text(u.path("sweep/trials/0001/intervals.jsonl")) == ""; {
-		if time.Now().After(deadline) {
-			t.Fatal("no trial began")
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-	if n := logins(); n != 0 {
-		t.Error(n, "accounts took the usual password during a trial")
-	}
-	must(t, command.Process.Kill())
-	_ = command.Wait() // which reports the kill
+	u.queryAsRoot("bench", "ALTER USER app ACCOUNT LOCK")
+	sweep := u.command(longSweep)
+	must(t, sweep.Start())
+	defer func() { _ = sweep.Process.Kill() }()
+	u.await(2*time.Minute, "no trial began", func() bool { return u.read("sweep/trials/0001/intervals.jsonl") != "" })
+	u.wantUsualLogins(0, "during a trial")
+	u.kill(sweep)
 
-	// Both states have the trials' password, also the one that becomes a snapshot.
-	u.do(0, "server recover ob --use original")
-	if u.do(0, "server start ob"); logins() != 3 {
-		t.Error("the usual password is not back")
-	}
-	u.do(0, "server stop ob")
-	u.do(0, "server restore ob")
-	if u.do(0, "server start ob"); logins() != 3 {
-		t.Error("the usual password is not back in the trials' data")
-	}
-	u.do(0, "server destroy ob")
+	// Both states have the trials' password, also the state that becomes a snapshot.
+	u.run(succeeds, "server recover ob --use original")
+	u.run(succeeds, "server start ob")
+	u.wantUsualLogins(3, "in the original data")
+	u.run(succeeds, "server stop ob")
+	u.run(succeeds, "server restore ob")
+	u.run(succeeds, "server start ob")
+	u.wantUsualLogins(3, "in the trials' data")
+	u.run(succeeds, "server destroy ob")
 }
+
+// optionsOfVersion3 has the options of a command line for a read-only test.
+const optionsOfVersion3 = `__min_full_resource_pool_memory=268435456
+memory_limit='8G'
+system_memory='4G'
+datafile_size=2G
+clog_disk_utilization_threshold=90
+enable_syslog_recycle=True
+max_syslog_file_count=4
+mysql_port=3881
+`
 
 func TestOceanBase3(t *testing.T) {
 	t.Parallel()
-	u := oceanBaseUser(t, "OceanBase CE", "3.1.4")
-	// These are the options of a command line for a read-only test.
-	must(t, os.WriteFile(u.path("options"), []byte("__min_full_resource_pool_memory=268435456\nmemory_limit='8G'\nsystem_memory='4G'\ndatafile_size=2G\n"+
-		"clog_disk_utilization_threshold=90\nenable_syslog_recycle=True\nmax_syslog_file_count=4\nmysql_port=3881\n"), 0o600))
-	u.do(0, "bench"+workload+"--engine oceanbase --config options --terminals 1 --transactions 50 --warmup 0s --out result", "temporary OceanBase 3.1.4", "mysql_port is not taken")
-	if call := u.lastCall(); fmt.Sprint(u.left()) != "[options result]" || strings.Contains(call, "log_disk_size") || !strings.Contains(call, "memory_limit=8G,system_memory=4G") {
-		t.Errorf("it left %v, after %s", u.left(), call)
-	}
+	u := newOceanBaseUser(t, "OceanBase CE", "3.1.4")
+	u.write("options", optionsOfVersion3)
+	u.run(succeeds, "bench"+smallWorkload+"--engine oceanbase --config options"+shortRun+"--out result",
+		"temporary OceanBase 3.1.4", "mysql_port is not taken")
+
+	u.wantFiles("options", "result")
+	u.wantIn("the start", u.lastCall(), "memory_limit=8G,system_memory=4G")
+	u.wantNotIn("the start", u.lastCall(), "log_disk_size")
 }
 
 func TestOceanBaseRefusals(t *testing.T) {
 	t.Parallel()
-	u := oceanBaseUser(t, "OceanBase_CE", "4.2.1.8")
-	const create = "server create new/ob --engine oceanbase --log-dir redo" + small
-	u.do(0, create+"--stock --dry-run", "system_memory = 1G", "enable_syslog_recycle")
-	for flags, want := range map[string]string{
-		"--set system_memory=30G": "leaves the tenants less than", "--set memory_limit=900T": "lower it", "--set datafile_size=900T": "free",
-		"--set cpu_count=8,syslog_level=WARN": "a --set of its own", "--set zone=z2": "dbdyno decides", "--set rpc_port=3882": "use --port",
-		"--set backup_password=hunter2": "may be a secret", "--tablespace a=elsewhere": "one file", "--port 1000": "from 1025", "--listen ::1": "IPv4",
-		"--unsafe": "no setting that gives up", "--set ob_query_timeout=1": "no parameter ob_query_timeout",
-	} {
-		u.do(2, create+flags, want)
+	u := newOceanBaseUser(t, "OceanBase_CE", "4.2.1.8")
+	const create = "server create new/ob --engine oceanbase --log-dir redo" + smallSizes
+	u.run(succeeds, create+"--stock --dry-run", "system_memory = 1G", "enable_syslog_recycle")
+
+	refusals := map[string]string{
+		"--set system_memory=30G":             "leaves the tenants less than",
+		"--set memory_limit=900T":             "lower it",
+		"--set datafile_size=900T":            "free",
+		"--set cpu_count=8,syslog_level=WARN": "a --set of its own",
+		"--set zone=z2":                       "dbdyno decides",
+		"--set rpc_port=3882":                 "use --port",
+		"--set backup_password=hunter2":       "may be a secret",
+		"--tablespace a=elsewhere":            "one file",
+		"--port 1000":                         "from 1025",
+		"--listen ::1":                        "IPv4",
+		"--unsafe":                            "no setting that gives up",
+		"--set ob_query_timeout=1":            "no parameter ob_query_timeout",
 	}
-	u.do(1, create+"--set net_thread_count=65", "net_thread_count")
-	u.do(1, create+"--set log_disk_size=3G", "create the tenant", "for its log")
-	if len(u.left()) > 0 || strings.Contains(u.said.String()+kernel.Live.Text(u.calls()), "hunter2") || strings.Contains(u.said.String(), "tenant revert") {
-		t.Errorf("they left %v, and said\n%s", u.left(), &u.said)
+	for flags, want := range refusals {
+		u.run(refuses, create+flags, want)
 	}
+	u.run(fails, create+"--set net_thread_count=65", "net_thread_count")
+	u.run(fails, create+"--set log_disk_size=3G", "create the tenant", "for its log")
+
+	u.wantFiles()
+	u.wantNotIn("the secret must not show", u.printed.String()+u.calls(), "hunter2")
+	u.wantNotIn("advice on a server that is gone", u.printed.String(), "tenant revert")
 }

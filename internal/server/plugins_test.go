@@ -1,0 +1,5 @@
+package server_test
+
+import (
+	_ "github.com/dbdyno/dbdyno/internal/engine/all" // registers the engines
+)
