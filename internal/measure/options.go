@@ -13,9 +13,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// LongestRun is option.LongestRun.
-const LongestRun = option.LongestRun
-
 // Options describes a run as the user asked for it.
 type Options struct {
 	runner.Config

@@ -145,8 +145,12 @@ func (m *Monitor) addHostGaps(host *databaseHost) {
 		m.addGapf("waits are those of the sessions that the pooler lent; " +
 			"the terminals' wait for one of them is not measured")
 	}
+	for _, gap := range host.ConfigGaps {
+		m.addGapf("%s", gap)
+	}
+	isManaged := m.PID != 0 // only then can dbdyno turn the server's instruments on
 	for _, gap := range host.Gaps {
-		if m.PID != 0 && !strings.Contains(gap, "thread_handling") {
+		if isManaged {
 			m.addGapf("%s; or pass %v", gap, option.Waits)
 		} else {
 			m.addGapf("%s", gap)
