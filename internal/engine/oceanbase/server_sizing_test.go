@@ -50,14 +50,16 @@ var sizingCases = []sizingCase{
 		want:   "memory_limit=15G",
 	},
 	{
-		name: "the rest follows what is given", major: 4, inputs: withMemory(256), dataDisk: largeDisk, logDisk: largeDisk,
+		name: "the rest follows what is given", major: 4, inputs: withMemory(256),
+		dataDisk: largeDisk, logDisk: largeDisk,
 		given: "memory_limit=10G log_disk_size=0",
 		want: "system_memory=1G cpu_count=8 __min_full_resource_pool_memory=1073741824 " +
 			"datafile_size=20G log_disk_size=30G",
 		wantNo: "log_disk_size=0",
 	},
 	{
-		name: "a percentage is not overridden", major: 4, inputs: withMemory(64), dataDisk: largeDisk, logDisk: largeDisk,
+		name: "a percentage is not overridden", major: 4, inputs: withMemory(64),
+		dataDisk: largeDisk, logDisk: largeDisk,
 		given:  "datafile_disk_percentage=10",
 		want:   "datafile_disk_percentage=10",
 		wantNo: "datafile_size",

@@ -128,7 +128,8 @@ func TestThreadsMayNotLeaveThePlacement(t *testing.T) {
 		},
 	}
 	for _, c := range cases {
-		if err := checkThreadsStayPlaced(c.placement, c.settings); err == nil || !strings.Contains(err.Error(), c.want) {
+		err := checkThreadsStayPlaced(c.placement, c.settings)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("want an error with %q, got %v", c.want, err)
 		}
 	}
