@@ -1,13 +1,8 @@
 package main
 
 import (
-	"bytes"
-	"context"
-	"debug/elf"
-	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -16,341 +11,283 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/result"
-	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// hubServer is a managed PostgreSQL that the test's neighbours can reach, with one of sysbench's tables.
-type hubServer struct {
-	directory string
-	*engine.Database
-}
-
-func newHubServer(t *testing.T) hubServer {
-	t.Helper()
-	u := user{t: t, directory: testbed.OpenDirectory(t), env: []string{"DBDYNO_PASSWORD=" + testbed.Password}}
-	h := hubServer{directory: filepath.Join(u.directory, "server")}
-	u.run("server create server --listen "+testbed.Hub+" --set fsync=off --set shared_buffers=256MB --set max_connections=200"+engineFlags(t, testbed.Postgres15()), 0)
-	u.run("server start server", 0)
-	t.Cleanup(func() { _, _ = server.Destroy(context.Background(), h.directory) })
-	u.run("load oltp_point_select --table-size 100 --server server", 0)
-	managed, err := server.Open(h.directory)
-	must(t, err)
-	target, err := managed.Target()
-	must(t, err)
-	h.Database = testbed.Open(t, target)
-	testbed.Query(t, testbed.Connect(t, h.Database, engine.Session{}), "CREATE USER client SUPERUSER PASSWORD '"+testbed.Password+"'")
-	return h
-}
-
-// url has no password.
-func (h hubServer) url() string {
-	return fmt.Sprintf("postgres://client@%s/%s", h.Target.Hosts[0], h.Target.Database)
-}
-
-// idling is a run that costs little, and would go on. Its warm-up lets a shard on a busy machine begin late.
-const idling = "run oltp_point_select --terminals 3 --rate 30 --warmup 4s --duration 1h --out out --json"
-
-// expectWhole checks that a merged result is the sum of the shards that are kept beside it.
-func (p *process) expectWhole(directory string, shards int) *result.Result {
-	p.t.Helper()
-	r, sum := p.result(), int64(0)
-	for number := 1; number <= shards; number++ {
-		own, err := result.Read(filepath.Join(p.directory, directory, "shards", fmt.Sprint(number)))
-		must(p.t, err)
-		if sum += own.Total().Completed; own.Total().Completed == 0 || math.Abs(*own.Shard.Skew) > 1 {
-			p.t.Errorf("shard %d completed %d, on a clock that was %g s off", number, own.Total().Completed, *own.Shard.Skew)
-		}
-	}
-	if r.Merged.Shards != shards || r.Total().Completed != sum || p.file(directory, result.ResultFile) != p.stdout.String() || p.file(directory, result.ReportFile) == "" {
-		p.t.Errorf("the shards completed %d, and the result is %s", sum, &p.stdout)
-	}
-	must(p.t, filepath.WalkDir(filepath.Join(p.directory, directory), func(path string, _ os.DirEntry, err error) error {
-		if strings.Contains(kernel.Live.Text(path), "s3cr") {
-			p.t.Errorf("%s holds the password", path)
-		}
-		return err
-	}))
-	return r
-}
-
-func expectNoPasswordInProcessList(t *testing.T) {
-	t.Helper()
-	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, path := range paths {
-		if line := kernel.Live.Text(path); strings.Contains(line, "s3cr") {
-			t.Errorf("the process list shows %q", line)
-		}
-	}
-}
-
-// sshClient is a machine of its own, as far as the network goes, with a real sshd.
-type sshClient struct {
+// clientMachine is a machine of its own as far as the network goes, with a real sshd.
+type clientMachine struct {
 	testbed.Neighbour
-	sshd int
 	home string
 }
 
-// withClients returns a user whose ssh knows so many of them, and the flags that name them. A login runs the
-// file "hook" in its home first, if there is one.
-func withClients(t *testing.T, h hubServer, programs string, count int) (u user, clients []sshClient, flags string) {
-	t.Helper()
-	u = user{t: t, directory: t.TempDir()}
-	u.env = []string{"PATH=" + u.directory, "DBDYNO_PASSWORD=" + testbed.Password, "DBDYNO_DB=" + h.url()}
-	for _, key := range []string{"host", "user"} {
-		must(t, exec.CommandContext(t.Context(), testbed.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(u.directory, key)).Run())
-	}
-	u.script("known", "* "+u.file("host.pub"))
-	u.script("ssh", "#!/bin/sh\nexec "+testbed.Program(t, "ssh")+" -F "+u.directory+"/ssh_config \"$@\"\n")
-	config := ""
-	for range count {
-		c := sshClient{Neighbour: testbed.NewNeighbour(t)}
-		c.home = filepath.Join(u.directory, c.Name)
-		must(t, os.MkdirAll(c.home+"/tmp", 0o755), os.MkdirAll("/run/sshd", 0o755))
-		fill := strings.NewReplacer("{d}", u.directory, "{home}", c.home).Replace
-		u.script(c.Name+"/sshd_config", fill("HostKey {d}/host\nAuthorizedKeysFile {d}/user.pub\nStrictModes no\nPidFile none\nPasswordAuthentication no\nForceCommand {home}/login\n"))
-		u.script(c.Name+"/login", fill("#!/bin/sh\nprintf Welcome\nexport HOME={home} TMPDIR={home}/tmp PATH="+programs+":/usr/bin "+asProgram+"=1\ncd\n"+
-			"[ -e hook ] && . ./hook\nexec sh -c \"$SSH_ORIGINAL_COMMAND\"\n"))
-		c.sshd = background(t, "nsenter", "--net=/run/netns/"+c.Name, testbed.Program(t, "sshd"), "-D", "-f", c.home+"/sshd_config")
-		config += "Host " + c.Name + "\nHostName " + c.Address + "\n"
-		clients, flags = append(clients, c), flags+" --client-ssh "+c.Name
-	}
-	u.script("ssh_config", config+strings.ReplaceAll("Host *\nIdentityFile {d}/user\nUserKnownHostsFile {d}/known\nBatchMode yes\nKexAlgorithms curve25519-sha256\n", "{d}", u.directory))
-	for _, c := range clients {
-		eventually(t, "sshd listens", func() bool { return exec.CommandContext(t.Context(), u.directory+"/ssh", c.Name, "true").Run() == nil })
-	}
-	return u, clients, flags
+// clientLogin greets without ending the line, and first runs the file "hook" in its home, if there is one.
+const clientLogin = `#!/bin/sh
+printf Welcome
+export HOME={home} TMPDIR={home}/tmp PATH={programs}:/usr/bin ` + asProgram + `=1
+cd
+[ -e hook ] && . ./hook
+exec sh -c "$SSH_ORIGINAL_COMMAND"
+`
+
+// controller is a user whose ssh knows some client machines.
+type controller struct {
+	user
+	hub     hubServer
+	clients []clientMachine
+	// onAll holds the flags that name all the clients.
+	onAll string
 }
 
-// agent is the id of the shard's process there, or 0.
-func (c sshClient) agent() int {
-	paths, _ := filepath.Glob("/proc/[0-9]*")
-	for _, path := range paths {
-		if strings.Contains(kernel.Live.Text(path+"/environ"), "HOME="+c.home+"\x00") && strings.Contains(kernel.Live.Text(path+"/cmdline"), "dbdyno\x00serve-shard") {
-			pid, _ := strconv.Atoi(filepath.Base(path))
+func newController(t *testing.T, hub hubServer, programs string, clients int) controller {
+	t.Helper()
+	c := controller{user: newUser(t).withOwnSSH().onHub(hub), hub: hub}
+	c.write("known", "* "+c.read("host.pub"))
+
+	var hosts string
+	for range clients {
+		client := c.startClient(programs)
+		c.clients = append(c.clients, client)
+		c.onAll += " --client-ssh " + client.Name
+		hosts += "Host " + client.Name + "\nHostName " + client.Address + "\n"
+	}
+	config := hosts + sshDefaults + "UserKnownHostsFile {dir}/known\n"
+	c.write("ssh_config", strings.ReplaceAll(config, "{dir}", c.directory))
+	for _, client := range c.clients {
+		c.awaitSSHD(client.Name)
+	}
+	return c
+}
+
+func (c controller) startClient(programs string) clientMachine {
+	client := clientMachine{Neighbour: testbed.NewNeighbour(c.t)}
+	client.home = c.path(client.Name)
+	must(c.t, os.MkdirAll(client.home+"/tmp", 0o755))
+
+	fill := strings.NewReplacer("{dir}", c.directory, "{home}", client.home, "{programs}", programs).Replace
+	c.write(client.Name+"/sshd_config", fill(sshdConfig+"ForceCommand {home}/login\n"))
+	c.write(client.Name+"/login", fill(clientLogin))
+	startInBackground(c.t, "nsenter", "--net=/run/netns/"+client.Name,
+		testbed.Program(c.t, "sshd"), "-D", "-f", client.home+"/sshd_config")
+	return client
+}
+
+// setHook has a client's logins run a script first.
+func (c controller) setHook(client clientMachine, script string) {
+	c.write(client.Name+"/hook", script+"\n")
+}
+
+// agentPID returns the id of the shard's process on the client, or 0.
+func (m clientMachine) agentPID() int {
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, directory := range processes {
+		isHere := strings.Contains(kernel.Live.Text(directory+"/environ"), "HOME="+m.home+"\x00")
+		if isHere && strings.Contains(kernel.Live.Text(directory+"/cmdline"), "dbdyno\x00serve-shard") {
+			pid, _ := strconv.Atoi(filepath.Base(directory))
 			return pid
 		}
 	}
 	return 0
 }
 
-func expectIdle(t *testing.T, clients []sshClient) {
-	t.Helper()
-	for _, c := range clients {
-		eventually(t, "nothing runs on "+c.Name, func() bool { return c.agent() == 0 })
-		if left := kernel.Root(c.home).List("tmp", ""); len(left) > 0 {
-			t.Errorf("%v is left on %s", left, c.Name)
-		}
+// expectIdle expects nothing to keep running on the clients, and no file to be left there.
+func (c controller) expectIdle(clients ...clientMachine) {
+	c.t.Helper()
+	for _, client := range clients {
+		eventually(c.t, "nothing runs on "+client.Name, func() bool { return client.agentPID() == 0 })
+		c.expectNoFiles(client.Name + "/tmp/*")
 	}
-}
-
-// installedCopy is a directory that holds this program as dbdyno, for any user. It may pass for another build.
-func installedCopy(t *testing.T, another bool) string {
-	t.Helper()
-	directory := testbed.OpenDirectory(t)
-	program, err := os.ReadFile("/proc/self/exe")
-	must(t, err)
-	if file, err := elf.NewFile(bytes.NewReader(program)); another {
-		must(t, err)
-		program[file.Section(".note.go.buildid").Offset+20] ^= 1
-	}
-	must(t, os.WriteFile(filepath.Join(directory, "dbdyno"), program, 0o755))
-	return directory
 }
 
 func TestClientsThroughSSH(t *testing.T) {
-	if t.Parallel(); !testbed.InOwnNetwork(t) {
+	t.Parallel()
+	if !testbed.InOwnNetwork(t) {
 		return
 	}
-	h, programs := newHubServer(t), installedCopy(t, false)
+	hub := newHubServer(t)
+	programs := installAsDbdyno(t, thisProgram(t))
 
-	t.Run("bench", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		// One has no dbdyno yet.
-		u.script(clients[1].Name+"/hook", "PATH=/usr/bin\n")
-		u.run("run tpcc --out early"+flags, 1, "/2 (client", "dbdyno load tpcc", "nothing was measured", "being uploaded")
-		p := u.run("bench tpcc --warehouses 2 --terminals 5 --rate 100 --warmup 4s --duration 2s --mix 45,43,4,4,4 --out first --json"+flags, 0,
-			"Loaded 2 warehouses", "2 shards", "warmup    1s", "window    2s", "conditions 1 to 4 hold")
-		expectKeys(t, p.stdout.Bytes())
-		r := p.expectWhole("first", 2)
-		orders := testbed.Query(t, testbed.Connect(t, h.Database, engine.Session{}), "SELECT COUNT(*) - 60000 FROM bmsql_oorder")
-		if fmt.Sprint(r.Ledger.Committed) != orders || r.Settings.Terminals != 5 || r.Settings.Mix[0] != 45 || kernel.Root(u.directory).Exists("early") {
-			t.Errorf("with %s new orders, the result is %s", orders, &p.stdout)
-		}
-		u.run("load tpcc"+flags, 2, "--replace")
-		r = u.run("run tpcc --paced --connections 3 --keying-time-multiplier 0.02 --think-time-multiplier 0.02 --warmup 4s --duration 2s --out paced --json"+flags, 0).
-			expectWhole("paced", 2)
-		own, err := result.Read(filepath.Join(u.directory, "paced/shards/2"))
-		if must(t, err); r.Settings.Terminals != 20 || r.Settings.Connections != 3 || own.Settings.Terminals != 10 || own.Settings.Connections != 2 ||
-			math.Abs(r.Verdict.Pacing.Efficiency.Ceiling/own.Verdict.Pacing.Efficiency.Ceiling-2) > 1e-9 {
-			t.Errorf("the paced run had %+v, and its second shard %+v", r.Settings, own.Settings)
-		}
-		user{t: t, directory: u.directory}.run("bench"+flags, 2, "temporary database")
-		expectIdle(t, clients)
-	})
-
-	t.Run("load", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		conn := testbed.Connect(t, h.Database, engine.Session{})
-		testbed.Query(t, conn, "CREATE SCHEMA own")
-		flags += " --db " + h.url() + "?search_path=own"
-		u.run("load oltp_read_only --tables 3 --table-size 10"+flags, 0, "Loaded 3 tables", "30 rows")
-		u.run("load oltp_read_only --tables 2 --table-size 20 --replace --json --client-ssh "+clients[0].Name+flags, 0, `"rows": 40`, `"finished": true`)
-		if rows := testbed.Query(t, conn, "SELECT COUNT(*) FROM own.sbtest2"); rows != "20" {
-			t.Errorf("the table has %s rows", rows)
-		}
-	})
-
-	t.Run("watching a managed server", func(t *testing.T) {
-		t.Parallel()
-		u, _, flags := withClients(t, h, programs, 2)
-		r := u.run(idling+" --duration 3s --server "+h.directory+flags, 0).expectWhole("out", 2)
-		if r.Monitoring.Processes == nil || !strings.Contains(u.file("out", result.SamplesFile), string(result.DatabaseMachine)) {
-			t.Errorf("the database's machine was not watched: %+v", r.Monitoring)
-		}
-		again := u.run(strings.Join(r.Command[1:], " ")+" --out again --json", 0).expectWhole("again", 2)
-		if !slices.Equal(again.Command, r.Command) {
-			t.Errorf("%q was repeated as %q", r.Command, again.Command)
-		}
-	})
-
-	t.Run("a driver and a certificate", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 1)
-		jar, err := os.ReadFile(testbed.Jar(t, "postgresql"))
-		certificate, _, certificateErr := testbed.NewCertificate()
-		must(t, err, certificateErr)
-		u.script("a,$(driver).jar", string(jar)) // in a directory that a login does not start in
-		u.script("own.crt", string(certificate))
-		url := fmt.Sprintf("jdbc:postgresql://%s/%s?user=client", h.Target.Hosts[0], h.Target.Database)
-		if r := u.run(idling+" --duration 1s --jdbc-jar . --db "+url+flags, 0).expectWhole("out", 1); !r.Settings.Bridged {
-			t.Error("the driver was not used")
-		}
-		u.run("run tpcc --db "+h.url()+"?sslrootcert=missing.crt"+flags, 2, "missing.crt")
-		// The shard gets as far as asking for TLS, which this server does not have.
-		u.env = append(u.env, "PGSSLMODE=verify-ca", "PGSSLROOTCERT=own.crt")
-		u.run(idling+" --out refused"+flags, 1, clients[0].Name, "refused TLS")
-	})
-
-	t.Run("a clock that is off", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		// Processes of one kernel share a clock, so this one lies about it. Then the correction must show against the database's.
-		u.script(clients[1].Name+"/hook", `sh -c "$SSH_ORIGINAL_COMMAND" | perl -pe 'BEGIN { $| = 1 } s/"clock":\K(\d+)/$1 + 3000000000/e'; exit`)
-		u.run(idling+" --duration 1s"+flags, 3, "the clock of shard 2/2 ("+clients[1].Name+") was +", "shard 2 began")
-		own, err := result.Read(filepath.Join(u.directory, "out/shards/2"))
-		if must(t, err); math.Abs(*own.Shard.Skew+3) > 1 {
-			t.Errorf("its corrected clock was %g s ahead", *own.Shard.Skew)
-		}
-	})
-
-	t.Run("late for the start", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		// The second word to go on is that to start the terminals.
-		u.script(clients[1].Name+"/hook", `perl -pe 'BEGIN { $| = 1 } sleep 8 if /"go":/ && ++$told == 2' | sh -c "$SSH_ORIGINAL_COMMAND"; exit`)
-		u.run(idling+" --client-timeout 1m"+flags, 3, "shard 2/2 was lost", "late for the start")
-		expectIdle(t, clients)
-	})
-
-	t.Run("cut off", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 3)
-		p := u.start(idling + " --client-timeout 10s" + flags)
-		p.await("window    2s")
-		expectNoPasswordInProcessList(t)
-		if clients[1].Cut(t); clients[1].agent() == 0 {
-			t.Fatal("its agent is not to be seen")
-		}
-		r := p.finish(3, "shard 2/3 was lost", clients[1].Name+": nothing was heard from it for 10s").result()
-		if r.Verdict.Valid || !slices.Equal(r.Merged.Lost, []int{2}) || u.file("out/shards/2", result.IntervalsFile) == "" {
-			t.Errorf("the result is %s", &p.stdout)
-		}
-		expectIdle(t, clients)
-	})
-
-	t.Run("killed there", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		p := u.start(idling + flags)
-		p.await("window    1s")
-		must(t, syscall.Kill(clients[0].agent(), syscall.SIGKILL))
-		p.finish(3, "shard 1/2 was lost", "its ssh ended")
-		expectIdle(t, clients[1:])
-		p = u.start(idling + " --out alone --client-ssh " + clients[1].Name)
-		p.await("window    1s")
-		must(t, syscall.Kill(clients[1].agent(), syscall.SIGKILL))
-		p.finish(3, "shard 1/1 was lost, and the figures are what had come from it")
-	})
-
-	t.Run("Ctrl-C", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		p := u.start(idling + flags)
-		p.await("window    2s")
-		for _, pid := range kernel.Family(p.Process.Pid) { // as a terminal does
-			must(t, syscall.Kill(pid, syscall.SIGINT))
-		}
-		if r := p.finish(130).result(); r.Status != result.Interrupted || !r.Verdict.Valid || r.Total().Completed == 0 {
-			t.Errorf("the result is %s", &p.stdout)
-		}
-		expectIdle(t, clients)
-	})
-
-	t.Run("the controller is killed", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		p := u.start(idling + " --client-timeout 1h" + flags)
-		p.await("window    1s")
-		p.signal(syscall.SIGKILL).finish(-1)
-		expectIdle(t, clients)
-		u.run("merge out/shards/1 out/shards/2 --out rescued", 3, "killed")
-		u.run(idling+flags, 2, "already holds the shards")
-	})
-
-	t.Run("never there", func(t *testing.T) {
-		t.Parallel()
-		u, clients, flags := withClients(t, h, programs, 2)
-		u.run(idling+flags+" --client-ssh stranger@"+clients[0].Name, 1, "shard 3/3", "Permission denied")
-		u.script(clients[1].Name+"/uname", "#!/bin/sh\necho Linux "+map[bool]string{true: "x86_64", false: "aarch64"}[runtime.GOARCH == "arm64"])
-		u.script(clients[1].Name+"/hook", "PATH=$HOME:/usr/bin\n")
-		u.run(idling+flags, 2, "shard 2/2 ("+clients[1].Name+")", "pass --remote-binary")
-		clients[1].Cut(t)
-		u.run(idling+" --start-within 5s"+flags, 1, "it was late", "The run is void")
-		expectIdle(t, clients)
-	})
+	for _, test := range []struct {
+		name    string
+		clients int
+		run     func(controller)
+	}{
+		{"bench", 2, controller.testBench},
+		{"load", 2, controller.testLoad},
+		{"watching a managed server", 2, controller.testWatchingAManagedServer},
+		{"a driver and a certificate", 1, controller.testADriverAndACertificate},
+		{"a clock that is off", 2, controller.testAClockThatIsOff},
+		{"late for the start", 2, controller.testLateForTheStart},
+		{"cut off", 3, controller.testCutOff},
+		{"killed there", 2, controller.testKilledThere},
+		{"Ctrl-C", 2, controller.testCtrlC},
+		{"the controller is killed", 2, controller.testTheControllerIsKilled},
+		{"never there", 2, controller.testNeverThere},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			test.run(newController(t, hub, programs, test.clients))
+		})
+	}
 }
 
-func TestClientsAreRefused(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, nil)
-	const ssh, pods = "run tpcc --db postgres://u@db1/d --client-ssh a --client-ssh b ", "run tpcc --db postgres://u@db1/d --kubernetes 2 "
-	for line, text := range map[string]string{
-		"run tpcc --db sqlite:x --client-ssh a":        "SQLite runs inside one dbdyno",
-		ssh + "--client-ssh=-oProxyCommand=true":       "give HOST",
-		ssh + "--terminals 1":                          "--client-ssh: 1 terminals are too few for 2 shards",
-		ssh + "--shard 1/2":                            "numbers and starts the shards itself",
-		ssh + "--kubernetes 2":                         "choose one",
-		ssh + "--image x":                              "--image needs --kubernetes",
-		ssh + "--client-timeout 1s":                    "from 3s",
-		ssh + "--db postgres://db1/d?service=s":        "pg_service.conf",
-		ssh + "--db mysql://u@db1/d?ssl-ca=absent.pem": "absent.pem",
-		"load tpcc --db sqlite:x --start-within 1m":    "needs --client-ssh HOST or --kubernetes N",
-		pods:                                         "needs --image",
-		pods + "--image x --pod-memory 512":          "as in 512Mi",
-		pods + "--image x --pod-cpu two":             "as in 2 or 500m",
-		pods + "--image x --namespace A_b":           "small letters",
-		pods + "--image x --node-selector a":         "KEY=VALUE",
-		pods + "--image x --tolerate=":               "give a name",
-		pods + "--image x --job-deadline 1m":         "above 1m15s",
-		"run tpcc --db mysql://db1/d --kubernetes=0": "from 1",
-	} {
-		u.run(line+" --dry-run", 2, text)
+func (c controller) testBench() {
+	t := c.t
+	c.setHook(c.clients[1], "PATH=/usr/bin") // this client has no dbdyno yet
+	c.fails("run tpcc --out early"+c.onAll, "/2 (client", "dbdyno load tpcc", "nothing was measured", "being uploaded")
+	c.expectNoFiles("early")
+
+	const bench = "bench tpcc --warehouses 2 --terminals 5 --rate 100 --warmup 4s --duration 2s --mix 45,43,4,4,4"
+	p := c.succeeds(bench+" --out first --json"+c.onAll,
+		"Loaded 2 warehouses", "2 shards", "warmup    1s", "window    2s", "conditions 1 to 4 hold")
+	r := c.expectMerged(p.expectPromisedKeys(), "first", 2)
+	expectEqual(t, "the ledger's orders", r.Ledger.Committed, queryInt(t, connectTo(t, c.hub.admin), ordersAfterLoad))
+	expectEqual(t, "the terminals", r.Settings.Terminals, 5)
+	expectEqual(t, "the weight of New-Order", r.Settings.Mix[0], 45)
+	c.isRefused("load tpcc"+c.onAll, "--replace")
+
+	const paced = "run tpcc --paced --connections 3 --keying-time-multiplier 0.02 --think-time-multiplier 0.02" +
+		" --warmup 4s --duration 2s --out paced --json"
+	whole := c.expectMerged(c.succeeds(paced+c.onAll), "paced", 2)
+	shard := c.storedResult("paced/shards/2")
+	expectEqual(t, "the paced terminals", whole.Settings.Terminals, 20)
+	expectEqual(t, "their connections", whole.Settings.Connections, 3)
+	expectEqual(t, "the second shard's terminals", shard.Settings.Terminals, 10)
+	expectEqual(t, "their connections", shard.Settings.Connections, 2)
+	ratio := whole.Verdict.Pacing.Efficiency.Ceiling / shard.Verdict.Pacing.Efficiency.Ceiling
+	if math.Abs(ratio-2) > 1e-9 {
+		t.Errorf("the run's ceiling is %g times its shard's", ratio)
 	}
-	u.run(ssh+"--client-ssh ::1 --client-ssh ssh://u@[::1]:22 --dry-run", 0, "-- Do shard 2/4 on b.", "-- Do shard 4/4 on ssh://u@[::1]:22.")
+
+	newUser(t).isRefused("bench"+c.onAll, "temporary database")
+	c.expectIdle(c.clients...)
+}
+
+func (c controller) testLoad() {
+	conn := connectTo(c.t, c.hub.admin)
+	testbed.Query(c.t, conn, "CREATE SCHEMA own")
+	load := "load oltp_read_only --db " + c.hub.url() + "?search_path=own"
+
+	c.succeeds(load+" --tables 3 --table-size 10"+c.onAll, "Loaded 3 tables", "30 rows")
+	c.succeeds(load+" --tables 2 --table-size 20 --replace --json --client-ssh "+c.clients[0].Name+c.onAll,
+		`"rows": 40`, `"finished": true`)
+	expectEqual(c.t, "the rows", queryInt(c.t, conn, "SELECT COUNT(*) FROM own.sbtest2"), 20)
+}
+
+func (c controller) testWatchingAManagedServer() {
+	r := c.expectMerged(c.succeeds(idleRun+" --duration 3s --server "+c.hub.directory+c.onAll), "out", 2)
+	if r.Monitoring.Processes == nil {
+		c.t.Errorf("the server's processes were not watched: %+v", r.Monitoring)
+	}
+	expectContains(c.t, "the samples", c.read("out", result.SamplesFile), string(result.DatabaseMachine))
+
+	again := c.expectMerged(c.succeeds(repeatLine(r)+" --out again --json"), "again", 2)
+	if !slices.Equal(again.Command, r.Command) {
+		c.t.Errorf("%q was repeated as %q", r.Command, again.Command)
+	}
+}
+
+func (c controller) testADriverAndACertificate() {
+	// Both files are in a directory that a login does not start in.
+	jar, err := os.ReadFile(testbed.Jar(c.t, "postgresql"))
+	must(c.t, err)
+	c.write("a,$(driver).jar", string(jar))
+	certificate, _, err := testbed.NewCertificate()
+	must(c.t, err)
+	c.write("own.crt", string(certificate))
+
+	p := c.succeeds(idleRun + " --duration 1s --jdbc-jar . --db " + jdbcURL("postgresql", c.hub.client) + c.onAll)
+	expectEqual(c.t, "bridged", c.expectMerged(p, "out", 1).Settings.Bridged, true)
+	c.isRefused("run tpcc --db "+c.hub.url()+"?sslrootcert=missing.crt"+c.onAll, "missing.crt")
+
+	// The shard gets as far as asking for TLS, which this server does not have.
+	verifying := c.withEnv("PGSSLMODE=verify-ca", "PGSSLROOTCERT=own.crt")
+	verifying.fails(idleRun+" --out refused"+c.onAll, c.clients[0].Name, "refused TLS")
+}
+
+// Processes of one kernel share a clock, so a client lies about its own. The correction must then show against the
+// database's clock.
+func (c controller) testAClockThatIsOff() {
+	liar := c.clients[1]
+	const addThreeSeconds = `perl -pe 'BEGIN { $| = 1 } s/"clock":\K(\d+)/$1 + 3000000000/e'`
+	c.setHook(liar, `sh -c "$SSH_ORIGINAL_COMMAND" | `+addThreeSeconds+"; exit")
+
+	c.findsFault(idleRun+" --duration 1s"+c.onAll, "the clock of shard 2/2 ("+liar.Name+") was +", "shard 2 began")
+	if skew := *c.storedResult("out/shards/2").Shard.Skew; math.Abs(skew+3) > 1 {
+		c.t.Errorf("its corrected clock was %g s ahead", skew)
+	}
+}
+
+func (c controller) testLateForTheStart() {
+	// The second "go" starts the terminals.
+	const delaySecondGo = `perl -pe 'BEGIN { $| = 1 } sleep 8 if /"go":/ && ++$told == 2'`
+	c.setHook(c.clients[1], delaySecondGo+` | sh -c "$SSH_ORIGINAL_COMMAND"; exit`)
+
+	c.findsFault(idleRun+" --client-timeout 1m"+c.onAll, "shard 2/2 was lost", "late for the start")
+	c.expectIdle(c.clients...)
+}
+
+func (c controller) testCutOff() {
+	p := c.start(idleRun + " --client-timeout 10s" + c.onAll).awaitSecond(2)
+	expectNoSecretInProcessList(c.t)
+	cut := c.clients[1]
+	cut.Cut(c.t)
+	if cut.agentPID() == 0 {
+		c.t.Fatal("no agent ran on the client that was cut off")
+	}
+
+	r := p.finish(exitFault, "shard 2/3 was lost", cut.Name+": nothing was heard from it for 10s").result()
+	if r.Verdict.Valid || !slices.Equal(r.Merged.Lost, []int{2}) {
+		c.t.Errorf("the result is %s", &p.stdout)
+	}
+	if c.read("out/shards/2", result.IntervalsFile) == "" {
+		c.t.Error("nothing is kept of the lost shard")
+	}
+	c.expectIdle(c.clients...)
+}
+
+func (c controller) testKilledThere() {
+	first, second := c.clients[0], c.clients[1]
+	p := c.start(idleRun + c.onAll).awaitSecond(1)
+	killLiveProcess(c.t, first.agentPID())
+	p.finish(exitFault, "shard 1/2 was lost", "its ssh ended")
+	c.expectIdle(second)
+
+	p = c.start(idleRun + " --out alone --client-ssh " + second.Name).awaitSecond(1)
+	killLiveProcess(c.t, second.agentPID())
+	p.finish(exitFault, "shard 1/1 was lost, and the figures are what had come from it")
+}
+
+func (c controller) testCtrlC() {
+	p := c.start(idleRun + c.onAll).awaitSecond(2)
+	for _, pid := range kernel.Family(p.Process.Pid) { // as a terminal does
+		must(c.t, syscall.Kill(pid, syscall.SIGINT))
+	}
+	expectInterruptedAndValid(c.t, p.finish(exitInterrupted).result())
+	c.expectIdle(c.clients...)
+}
+
+func (c controller) testTheControllerIsKilled() {
+	c.start(idleRun + " --client-timeout 1h" + c.onAll).awaitSecond(1).kill()
+	c.expectIdle(c.clients...)
+	c.findsFault("merge out/shards/1 out/shards/2 --out rescued", "killed")
+	c.isRefused(idleRun+c.onAll, "already holds the shards")
+}
+
+func (c controller) testNeverThere() {
+	first, second := c.clients[0], c.clients[1]
+	c.fails(idleRun+c.onAll+" --client-ssh stranger@"+first.Name, "shard 3/3", "Permission denied")
+
+	otherArchitecture := "aarch64"
+	if runtime.GOARCH == "arm64" {
+		otherArchitecture = "x86_64"
+	}
+	c.write(second.Name+"/uname", "#!/bin/sh\necho Linux "+otherArchitecture)
+	c.setHook(second, "PATH=$HOME:/usr/bin")
+	c.isRefused(idleRun+c.onAll, "shard 2/2 ("+second.Name+")", "pass --remote-binary")
+
+	second.Cut(c.t)
+	c.fails(idleRun+" --start-within 5s"+c.onAll, "it was late", "The run is void")
+	c.expectIdle(c.clients...)
 }

@@ -17,19 +17,20 @@ import (
 )
 
 const (
-	// light is a workload that takes next to no CPU.
-	light   = " oltp_point_select --table-size 10 --rate 50 --warmup 0s "
-	endless = "bench" + light + "--duration 1h "
+	// lightWorkload takes next to no CPU.
+	lightWorkload = " oltp_point_select --table-size 10 --rate 50 --warmup 0s "
+	endlessBench  = "bench" + lightWorkload + "--duration 1h "
+
 	noSpace = "no space left on device"
 )
 
-func smallDisk(t *testing.T) string {
+func mountSmallDisk(t *testing.T) string {
 	t.Helper()
 	return testbed.Mount(t, "-t", "tmpfs", "-o", "size=4M", "tmpfs")
 }
 
-// fill leaves a disk no room until it is freed.
-func fill(t *testing.T, disk string) (free func()) {
+// fillDisk leaves a small disk no room until free is called.
+func fillDisk(t *testing.T, disk string) (free func()) {
 	t.Helper()
 	path := filepath.Join(disk, "filler")
 	if err := os.WriteFile(path, make([]byte, 5<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
@@ -38,45 +39,63 @@ func fill(t *testing.T, disk string) (free func()) {
 	return func() { must(t, os.Remove(path)) }
 }
 
-// expectWhole fails unless a directory holds a run that has ended, with every second of it, and returns that.
-func expectWhole(t *testing.T, directory string) *result.Result {
+// expectCompleteResult expects a directory to hold a run that has ended, with every second of it.
+func expectCompleteResult(t *testing.T, directory string) *result.Result {
 	t.Helper()
 	r, err := result.Read(directory)
 	must(t, err)
+	if r.Status == result.Running || r.Total().Completed == 0 {
+		t.Errorf("%s is %s, with %+v", directory, r.Status, r.Total())
+	}
+
 	var completed int64
-	var sampled float64
-	must(t, result.ReadIntervals(directory, func(i *result.Interval) {
-		if i.Phase == result.Measured {
-			completed += i.Total().Completed
+	must(t, result.ReadIntervals(directory, func(interval *result.Interval) {
+		if interval.Phase == result.Measured {
+			completed += interval.Total().Completed
 		}
-	}), result.ReadSamples(directory, func(s *result.Sample) { sampled += s.Seconds }))
-	if r.Status == result.Running || completed == 0 || completed != r.Total().Completed || sampled == 0 {
-		t.Errorf("%s is %s with %d transactions, and has intervals with %d and samples of %g s", directory, r.Status, r.Total().Completed, completed, sampled)
+	}))
+	expectEqual(t, "the transactions in the intervals of "+directory, completed, r.Total().Completed)
+
+	var sampledSeconds float64
+	must(t, result.ReadSamples(directory, func(sample *result.Sample) { sampledSeconds += sample.Seconds }))
+	if sampledSeconds == 0 {
+		t.Errorf("%s has no samples", directory)
 	}
 	return r
 }
 
-// expectRescued fails unless all that a run printed is in a new directory below a parent.
-func expectRescued(p *process, parent string) {
+var rescueMessage = regexp.MustCompile(`All of it is in (\S+) instead`)
+
+// expectRescuedTo expects the result that the process printed to be stored in a new directory below parent.
+func (p *process) expectRescuedTo(parent string) {
 	p.t.Helper()
-	match := regexp.MustCompile(`All of it is in (\S+) instead`).FindStringSubmatch(p.stderr.String())
+	match := rescueMessage.FindStringSubmatch(p.stderr.String())
 	if match == nil || filepath.Dir(match[1]) != parent {
 		p.t.Fatalf("it names no place in %s:\n%s", parent, &p.stderr)
 	}
-	if expectWhole(p.t, match[1]); kernel.Root(match[1]).Text(result.ResultFile) != strings.TrimSpace(p.stdout.String()) {
-		p.t.Errorf("%s differs from what was printed", match[1])
-	}
+	expectCompleteResult(p.t, match[1])
+	stored := kernel.Root(match[1]).Text(result.ResultFile)
+	expectEqual(p.t, "the rescued result", stored, strings.TrimSpace(p.stdout.String()))
 }
 
 func TestNoWorkBeginsWithoutAPlaceForItsResult(t *testing.T) {
-	if t.Parallel(); !testbed.WithOwnMounts(t) {
+	t.Parallel()
+	if !testbed.WithOwnMounts(t) {
 		return
 	}
-	u, full, readOnly := newUser(t, nil), smallDisk(t), testbed.Mount(t, "-t", "tmpfs", "-o", "ro", "tmpfs")
-	fill(t, full)
-	for out, cause := range map[string]string{full + "/new": noSpace, readOnly: "read-only file system", readOnly + "/new": "read-only file system"} {
+	u := newUser(t)
+	readOnly := testbed.Mount(t, "-t", "tmpfs", "-o", "ro", "tmpfs")
+	full := mountSmallDisk(t)
+	fillDisk(t, full)
+
+	for out, cause := range map[string]string{
+		full + "/new":     noSpace,
+		readOnly:          "read-only file system",
+		readOnly + "/new": "read-only file system",
+	} {
 		for _, verb := range []string{"bench", "run --db sqlite:absent.db", "sweep --vary terminals=1,2"} {
-			if p := u.run(verb+light+"--out "+out, 1, cause, "--out"); strings.Count(p.stderr.String(), "\n") != 1 {
+			p := u.fails(verb+lightWorkload+"--out "+out, cause, "--out")
+			if strings.Count(p.stderr.String(), "\n") != 1 {
 				t.Errorf("%s did more than refuse:\n%s", verb, &p.stderr)
 			}
 		}
@@ -87,149 +106,160 @@ func TestNoWorkBeginsWithoutAPlaceForItsResult(t *testing.T) {
 }
 
 func TestADiskThatIsFullForAWhile(t *testing.T) {
-	if t.Parallel(); !testbed.WithOwnMounts(t) {
+	t.Parallel()
+	if !testbed.WithOwnMounts(t) {
 		return
 	}
-	u, disk := newUser(t, nil), smallDisk(t)
+	u := newUser(t)
+	disk := mountSmallDisk(t)
 	out := disk + "/r"
-	p := u.start(endless + "--out " + out)
-	p.await("window    1s")
-	free := fill(t, disk)
-	p.await(noSpace + "; the run goes on")
-	p.await("window")
+
+	p := u.start(endlessBench + "--out " + out).awaitSecond(1)
+	free := fillDisk(t, disk)
+	p.await(noSpace + "; the run goes on").await("window")
 	free()
-	p.signal(syscall.SIGINT).finish(130, "Saved in "+out)
-	expectWhole(t, out)
+	p.interrupt("Saved in " + out)
+	expectCompleteResult(t, out)
 
 	// A report is printed all the same, and the page that is there stays.
 	page := kernel.Root(out).Text(result.ReportFile)
-	fill(t, disk)
-	u.run("report "+out, 1, noSpace, "Verdict: ")
-	u.run("report "+out+" --out "+disk+"/new.csv", 1, noSpace)
-	if page == "" || kernel.Root(out).Text(result.ReportFile) != page || kernel.Root(disk).Exists("new.csv") {
-		t.Error("a page or a table is left cut short")
+	fillDisk(t, disk)
+	u.fails("report "+out, noSpace, "Verdict: ")
+	u.fails("report "+out+" --out "+disk+"/new.csv", noSpace)
+	if page == "" || kernel.Root(out).Text(result.ReportFile) != page {
+		t.Error("the page is missing or has changed")
+	}
+	if kernel.Root(disk).Exists("new.csv") {
+		t.Error("a table is left that was cut short")
 	}
 }
 
 func TestTheOnlyDiskFillsForGood(t *testing.T) {
-	if t.Parallel(); !testbed.WithOwnMounts(t) {
+	t.Parallel()
+	if !testbed.WithOwnMounts(t) {
 		return
 	}
-	u, disk := newUser(t, nil), smallDisk(t)
+	disk := mountSmallDisk(t)
+	u := newUser(t).withEnv("TMPDIR=" + disk)
 	testbed.MountOn(t, "/var/tmp", "--bind", disk)
 	testbed.MountOn(t, "/dev/shm", "-t", "tmpfs", "tmpfs")
-	u.env = []string{"TMPDIR=" + disk}
-	p := u.start(endless + "--db sqlite:a.db --json --out " + disk + "/r")
-	p.await("window    1s")
-	fill(t, disk)
-	p.await(noSpace)
-	expectRescued(p.signal(syscall.SIGINT).finish(130, "store the result"), "/dev/shm")
+
+	p := u.start(endlessBench + "--db sqlite:a.db --json --out " + disk + "/r").awaitSecond(1)
+	fillDisk(t, disk)
+	p.await(noSpace).interrupt("store the result").expectRescuedTo("/dev/shm")
 }
 
 func TestAResultOutlivesItsDirectory(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, nil)
-	p := u.start(endless + "--json --out r")
-	p.await("window    2s")
-	must(t, os.Rename(filepath.Join(u.directory, "r"), filepath.Join(u.directory, "gone")), os.RemoveAll(filepath.Join(u.directory, "gone")))
-	expectRescued(p.signal(syscall.SIGINT).finish(130, "no such file"), u.directory)
+	slowAndParallel(t)
+	u := newUser(t)
+	p := u.start(endlessBench + "--json --out r").awaitSecond(2)
+	must(t, os.Rename(u.path("r"), u.path("gone"))) // so that the run cannot add a file during the removal
+	must(t, os.RemoveAll(u.path("gone")))
+	p.interrupt("no such file").expectRescuedTo(u.directory)
 }
 
 func TestASweepStopsAtAFullDiskAndGoesOn(t *testing.T) {
-	if t.Parallel(); !testbed.WithOwnMounts(t) {
+	t.Parallel()
+	if !testbed.WithOwnMounts(t) {
 		return
 	}
-	u, disk := newUser(t, nil), smallDisk(t)
+	u := newUser(t)
+	disk := mountSmallDisk(t)
 	out := disk + "/s"
-	p := u.start("sweep" + light + "--vary terminals=1,2 --transactions 20 --repeat 100 --out " + out)
-	p.await("Trial 2 of")
-	p.signal(syscall.SIGSTOP) // or it might free what it has just written
-	free := fill(t, disk)
-	p.signal(syscall.SIGCONT).finish(1, noSpace, "To go on: dbdyno sweep --resume "+out)
+
+	p := u.start("sweep" + lightWorkload + "--vary terminals=1,2 --transactions 20 --repeat 100 --out " + out)
+	p.await("Trial 2 of").signal(syscall.SIGSTOP) // or it might free what it has just written
+	free := fillDisk(t, disk)
+	p.signal(syscall.SIGCONT).finish(exitFailure, noSpace, "To go on: dbdyno sweep --resume "+out)
 	stopped, err := record.Read(out)
 	must(t, err)
-	first := expectWhole(t, filepath.Join(out, stopped.Trials[0].Directory()))
+	first := expectCompleteResult(t, filepath.Join(out, stopped.Trials[0].Directory()))
 
 	free()
-	p = u.start("sweep --resume " + out)
-	p.await("Trial ")
-	p.await("Trial ")
-	p.signal(syscall.SIGINT).finish(130)
+	u.start("sweep --resume " + out).await("Trial ").await("Trial ").interrupt()
 	resumed, err := record.Read(out)
 	must(t, err)
-	if kept := expectWhole(t, filepath.Join(out, resumed.Trials[0].Directory())); !kept.Window.Start.Equal(first.Window.Start) ||
-		resumed.Count(record.Failed) > 0 || resumed.Count(record.Pending) >= stopped.Count(record.Pending) {
+	kept := expectCompleteResult(t, filepath.Join(out, resumed.Trials[0].Directory()))
+	if !kept.Window.Start.Equal(first.Window.Start) {
+		t.Error("the first trial ran again")
+	}
+	if resumed.Count(record.Failed) > 0 || resumed.Count(record.Pending) >= stopped.Count(record.Pending) {
 		t.Errorf("the trials were %+v, and are %+v", stopped.Trials[:4], resumed.Trials[:4])
 	}
 }
 
 func TestALoadAndASmallDisk(t *testing.T) {
-	if t.Parallel(); !testbed.WithOwnMounts(t) {
+	t.Parallel()
+	if !testbed.WithOwnMounts(t) {
 		return
 	}
-	u, disk := newUser(t, nil), smallDisk(t)
+	u := newUser(t)
+	disk := mountSmallDisk(t)
 	load := "load oltp_read_only --db sqlite:" + disk + "/a.db --table-size "
-	u.run(load+"1000000", 2, "would take about 238.4 MB", "4 MB of disk")
-	u.run(load+"30000", 1, "disk is full", "Run the command again")
+
+	u.isRefused(load+"1000000", "would take about 238.4 MB", "4 MB of disk")
+	u.fails(load+"30000", "disk is full", "Run the command again")
 	testbed.MountOn(t, disk, "-o", "remount,size=40M")
-	u.run(load+"30000", 0, "Resumed and finished")
+	u.succeeds(load+"30000", "Resumed and finished")
 }
 
 func TestReadersThatGoAway(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, nil)
-	reader, writer, err := os.Pipe()
-	must(t, err, reader.Close())
-	closed := func(p *process) { p.Stdout = writer }
-	defer func() { _ = writer.Close() }()
-	short := light + "--transactions 5 --out "
-	u.startWith("bench"+short+"a", closed).finish(1, "standard output", "broken pipe", "Saved in a")
-	u.startWith("report a --format csv", closed).finish(1, "broken pipe")
-	u.startWith("sweep --vary terminals=1,2 --repeat 1"+short+"s", closed).finish(1, "broken pipe", "Saved in s")
+	slowAndParallel(t)
+	u := newUser(t)
+	reader, unread, err := os.Pipe()
+	must(t, err)
+	must(t, reader.Close())
+	defer func() { _ = unread.Close() }()
+	startUnread := func(line string) *process {
+		p := u.command(strings.Fields(line)...)
+		p.Stdout = unread
+		return p.start()
+	}
+
+	const brief = lightWorkload + "--transactions 5 "
+	startUnread("bench"+brief+"--out a").finish(exitFailure, "standard output", "broken pipe", "Saved in a")
+	startUnread("report a --format csv").finish(exitFailure, "broken pipe")
+	const sweep = "sweep" + brief + "--vary terminals=1,2 --repeat 1 --out s"
+	startUnread(sweep).finish(exitFailure, "broken pipe", "Saved in s")
 
 	// As with 2>&1 | head, both streams go in mid-run.
-	p := u.startWith("bench"+light+"--duration 3s --out b", closed)
-	p.await("window    1s")
+	p := startUnread("bench" + lightWorkload + "--duration 3s --out b").awaitSecond(1)
 	must(t, p.stderrPipe.Close())
-	p.finish(1)
-	for _, path := range []string{"a", "b", "s/trials/0002"} {
-		if r := expectWhole(t, filepath.Join(u.directory, path)); r.Status != result.Finished {
-			t.Errorf("%s is %s", path, r.Status)
-		}
+	p.finish(exitFailure)
+
+	for _, directory := range []string{"a", "b", "s/trials/0002"} {
+		expectEqual(t, "the status of "+directory, expectCompleteResult(t, u.path(directory)).Status, result.Finished)
 	}
 }
 
 func TestServersThatRefuseALogin(t *testing.T) {
-	t.Parallel()
+	slowAndParallel(t)
+	lines := []string{"bench" + lightWorkload, "load tpcc", "sweep --vary terminals=1,2" + lightWorkload}
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.MariaDB()} {
-		testbed.Installed(t, product)
-		s, err := testbed.Start(t.Context(), product, "max_connections=12")
-		must(t, err)
-		t.Cleanup(s.Remove)
-		database := testbed.Bed{Scheme: product.Scheme, Server: s}.NewDatabase(t)
-		u, verbs := newUser(t, database), []string{"bench" + light, "load tpcc", "sweep --vary terminals=1,2" + light}
-		stranger := u
-		stranger.url = strings.Replace(u.url, "s3cr", "s3cr0", 1)
-		for _, verb := range verbs {
-			stranger.run(verb, 1, "connect to 127.0.0.1", "DBDYNO_PASSWORD")
-		}
-		u.run("bench --terminals 20"+light, 1, "max_connections = 12", "--terminals")
-		if left := kernel.Root(u.directory).List("dbdyno-results", ""); len(left) > 0 {
-			t.Errorf("%s: it left %v", product.Name, left)
-		}
+		t.Run(product.Name, func(t *testing.T) {
+			database := testbed.OwnServer(t, product, "max_connections=12").NewDatabase(t)
+			u := newUser(t).on(database.Target)
 
-		// Others take every connection that a run leaves free.
-		p := u.start(endless + "--terminals 2 --out r")
-		p.await("window    1s")
-		for range 30 {
-			if conn, err := database.Connect(t.Context(), engine.Session{}); err == nil {
-				t.Cleanup(conn.Close)
+			stranger := u
+			stranger.url = strings.Replace(u.url, secret, secret+"0", 1)
+			for _, line := range lines {
+				stranger.fails(line, "connect to 127.0.0.1", "DBDYNO_PASSWORD")
 			}
-		}
-		for _, verb := range verbs {
-			u.run(verb, 1, "connection limit")
-		}
-		p.signal(syscall.SIGINT).finish(130, "Saved in r")
-		expectWhole(t, filepath.Join(u.directory, "r"))
+			u.fails("bench --terminals 20"+lightWorkload, "max_connections = 12", "--terminals")
+			u.expectNoFiles("dbdyno-results/*")
+
+			// Others take every connection that a run leaves free.
+			p := u.start(endlessBench + "--terminals 2 --out r").awaitSecond(1)
+			for range 30 {
+				if conn, err := database.Connect(t.Context(), engine.Session{}); err == nil {
+					t.Cleanup(conn.Close)
+				}
+			}
+			for _, line := range lines {
+				u.fails(line, "connection limit")
+			}
+			p.interrupt("Saved in r")
+			expectCompleteResult(t, u.path("r"))
+		})
 	}
 }

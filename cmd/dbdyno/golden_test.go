@@ -22,8 +22,8 @@ import (
 )
 
 var (
-	update  = flag.Bool("update", false, "write what the golden scripts print into the scripts")
-	program = flag.String("program", "", "run the golden scripts with this build of dbdyno, by its absolute path")
+	updateGolden  = flag.Bool("update", false, "write what the golden scripts print into the scripts")
+	goldenProgram = flag.String("program", "", "run the golden scripts with this build of dbdyno, by its absolute path")
 )
 
 // TestGolden runs the scripts in testdata/script. Each collects what its commands print in the file "transcript", and
@@ -36,12 +36,13 @@ var (
 //	fixture PATH DIR    copies a directory of the repository to DIR
 //	machine FILE DIR    makes DIR a snapshot of the sys and proc that FILE in testdata describes
 func TestGolden(t *testing.T) {
+	t.Parallel()
 	root, err := filepath.Abs(repository)
 	must(t, err)
 
 	testscript.Run(t, testscript.Params{
 		Dir:           filepath.Join("testdata", "script"),
-		UpdateScripts: *update,
+		UpdateScripts: *updateGolden,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"dbdyno":  scriptCommand(t, root, script.runAndRecord),
 			"quietly": scriptCommand(t, root, script.runQuietly),
@@ -74,12 +75,12 @@ func scriptCommand(
 // printed is the outcome of one command.
 type printed struct {
 	stdout, stderr string
-	exitCode       int
+	code           int
 }
 
 // run runs dbdyno with an environment that tells it nothing about this machine or its user.
 func (s script) run(args []string) printed {
-	path := *program
+	path := *goldenProgram
 	if path == "" {
 		var err error
 		path, err = os.Executable()
@@ -98,13 +99,13 @@ func (s script) run(args []string) printed {
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		s.Check(err)
 	}
-	return printed{stdout: stdout.String(), stderr: stderr.String(), exitCode: command.ProcessState.ExitCode()}
+	return printed{stdout: stdout.String(), stderr: stderr.String(), code: command.ProcessState.ExitCode()}
 }
 
 func (s script) mustRun(args []string) string {
 	outcome := s.run(args)
-	if outcome.exitCode != 0 {
-		s.Fatalf("dbdyno %q exited with %d:\n%s%s", args, outcome.exitCode, outcome.stdout, outcome.stderr)
+	if outcome.code != 0 {
+		s.Fatalf("dbdyno %q exited with %d:\n%s%s", args, outcome.code, outcome.stdout, outcome.stderr)
 	}
 	return outcome.stdout
 }
@@ -117,8 +118,8 @@ func (s script) runAndRecord(args []string) {
 	for line := range strings.Lines(outcome.stderr) {
 		text.WriteString("[stderr] " + line)
 	}
-	if outcome.exitCode != 0 {
-		fmt.Fprintf(&text, "[exit %d]\n", outcome.exitCode)
+	if outcome.code != 0 {
+		fmt.Fprintf(&text, "[exit %d]\n", outcome.code)
 	}
 	s.record("dbdyno "+strings.Join(args, " "), text.String())
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,234 +12,282 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/testbed/kubernetes"
 )
 
-// The rights that docs/clients.md asks for.
+// These are the rights that docs/clients.md asks for.
 const (
-	jobRights = `{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "delete"]}, {"apiGroups": [""], "resources": ["pods", "events"], "verbs": ["get", "list", "watch"]}`
-	allRights = `[` + jobRights + `, {"apiGroups": [""], "resources": ["secrets", "pods/exec"], "verbs": ["create"]}]`
+	jobRights = `{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "delete"]},
+		{"apiGroups": [""], "resources": ["pods", "events"], "verbs": ["get", "list", "watch"]}`
+	secretRight = `{"apiGroups": [""], "resources": ["secrets"], "verbs": ["create"]}`
+	execRight   = `{"apiGroups": [""], "resources": ["pods/exec"], "verbs": ["create"]}`
+	allRights   = jobRights + "," + secretRight + "," + execRight
 )
 
-// tenantOfCluster is a user with a namespace.
-type tenantOfCluster struct {
+const (
+	twoPods = " --kubernetes 2 --image dbdyno"
+	// oneSmallPod wants the name of an image after it.
+	oneSmallPod = " --kubernetes 1 --pod-cpu 100m --image "
+)
+
+// clusterUser is a user with a namespace.
+type clusterUser struct {
 	user
-	*kubernetes.Cluster
+	hub       hubServer
+	cluster   *kubernetes.Cluster
 	namespace string
 }
 
-func (k tenantOfCluster) expectClean() {
+func newClusterUser(t *testing.T, cluster *kubernetes.Cluster, hub hubServer, rights string) clusterUser {
+	t.Helper()
+	namespace := strings.NewReplacer("_", "-", "/", "-").Replace(strings.ToLower(t.Name()))
+	u := newUser(t).onHub(hub)
+	u = u.withEnv(
+		"PATH="+filepath.Dir(kubernetes.Program(t, "kubectl")),
+		"HOME="+u.directory,
+		"KUBECONFIG="+cluster.Namespace(t, namespace, "["+rights+"]"),
+	)
+	return clusterUser{user: u, hub: hub, cluster: cluster, namespace: namespace}
+}
+
+func (k clusterUser) runningPods() map[string]kubernetes.Pod { return k.cluster.Running(k.namespace) }
+
+func (k clusterUser) objects() []string { return k.cluster.Objects(k.t, k.namespace) }
+
+// corePath and batchPath return the API's paths for objects in the namespace.
+func (k clusterUser) corePath(object string) string {
+	return "/api/v1/namespaces/" + k.namespace + "/" + object
+}
+
+func (k clusterUser) batchPath(object string) string {
+	return "/apis/batch/v1/namespaces/" + k.namespace + "/" + object
+}
+
+func (k clusterUser) awaitEmptyNamespace() {
 	k.t.Helper()
-	eventually(k.t, "nothing is left", func() bool {
-		time.Sleep(300 * time.Millisecond) // asking is dear
-		return len(k.Running(k.namespace)) == 0 && len(k.Objects(k.t, k.namespace)) == 0
+	eventually(k.t, "nothing is left in the namespace", func() bool {
+		time.Sleep(300 * time.Millisecond) // asking takes much CPU
+		return len(k.runningPods()) == 0 && len(k.objects()) == 0
 	})
 }
 
-// variant is an image whose dbdyno is a script.
-func variant(t *testing.T, script string) kubernetes.Image {
-	directory := testbed.OpenDirectory(t)
-	must(t, os.WriteFile(filepath.Join(directory, "dbdyno"), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
-	return kubernetes.Image{Directory: directory, Env: []string{asProgram + "=1"}}
+// startCluster has three images: this program, another build of it, and one that lacks the shard's verb.
+func startCluster(t *testing.T) *kubernetes.Cluster {
+	t.Helper()
+	image := func(content []byte) kubernetes.Image {
+		return kubernetes.Image{Directory: installAsDbdyno(t, content), Env: []string{asProgram + "=1"}}
+	}
+	same := image(thisProgram(t))
+	return kubernetes.Start(t, map[string]kubernetes.Image{
+		"dbdyno":  same,
+		"build":   image(anotherBuild(t)),
+		"no-verb": image([]byte("#!/bin/sh\nexec " + same.Directory + "/dbdyno no-such-verb\n")),
+	})
 }
 
 func TestClientsOnKubernetes(t *testing.T) {
-	kubectl := kubernetes.Program(t, "kubectl")
-	if t.Parallel(); !testbed.InOwnNetwork(t) {
+	kubernetes.Program(t, "kubectl")
+	t.Parallel()
+	if !testbed.InOwnNetwork(t) {
 		return
 	}
-	programs := installedCopy(t, false)
-	cluster := kubernetes.Start(t, map[string]kubernetes.Image{
-		"dbdyno": {Directory: programs, Env: []string{asProgram + "=1"}},
-		"older":  variant(t, "shift; exec "+programs+"/dbdyno no-such-verb"),
-		"build":  {Directory: installedCopy(t, true), Env: []string{asProgram + "=1"}},
-	})
-	h := newHubServer(t)
-	tenant := func(t *testing.T, rights string) tenantOfCluster {
-		k := tenantOfCluster{user{t: t, directory: t.TempDir()}, cluster, strings.NewReplacer("_", "-", "/", "-").Replace(strings.ToLower(t.Name()))}
-		k.env = []string{"PATH=" + filepath.Dir(kubectl), "HOME=" + k.directory, "KUBECONFIG=" + cluster.Namespace(t, k.namespace, rights),
-			"DBDYNO_PASSWORD=" + testbed.Password, "DBDYNO_DB=" + h.url()}
-		return k
-	}
-	const pods = " --kubernetes 2 --image dbdyno"
-	underWay := func(t *testing.T) (tenantOfCluster, *process) {
-		k := tenant(t, allRights)
-		p := k.start(idling + pods + " --pod-cpu 100m")
-		p.await("window    2s")
-		return k, p
-	}
+	cluster := startCluster(t)
+	hub := newHubServer(t)
+	newUser(t).fails("run tpcc --db "+hub.url()+twoPods, "needs kubectl")
 
-	newUser(t, nil).run("run tpcc --db "+h.url()+pods, 1, "needs kubectl")
-
-	t.Run("bench", func(t *testing.T) {
-		t.Parallel()
-		k := tenant(t, allRights)
-		conn := testbed.Connect(t, h.Database, engine.Session{})
-		const text = "$(DBDYNO_PASSWORD)$$"
-		p := k.start("bench tpcc --warehouses 2 --terminals 3 --rate 100 --warmup 4s --duration 3s --out out --json " + pods +
-			" --node-selector pool=clients --tolerate spot --image-pull-secret registry --db " + h.url() + "?application_name=" + text)
-		p.await("warmup    1s")
-		expectNoPasswordInProcessList(t)
-		nodes := map[string]bool{}
-		for _, pod := range k.Running(k.namespace) {
-			nodes[pod.Node] = true
-		}
-		names := testbed.Query(t, conn, "SELECT DISTINCT application_name FROM pg_stat_activity WHERE usename = 'client' AND application_name LIKE '$%'")
-		objects := k.Do(t, http.MethodGet, "/apis/batch/v1/namespaces/"+k.namespace+"/jobs", "")
-		if k.BreakStreams(k.namespace); len(nodes) != 2 || names != text || strings.Contains(objects, "s3cr") {
-			t.Errorf("the pods are on %v, as %q, of %s", nodes, names, objects)
-		}
-		r := p.finish(0, "Loaded 2 warehouses", "kubectl exec ended", "window    3s").expectWhole("out", 2)
-		if orders := testbed.Query(t, conn, "SELECT COUNT(*) - 60000 FROM bmsql_oorder"); fmt.Sprint(r.Ledger.Committed) != orders || !slices.Contains(r.Command, "--kubernetes=2") {
-			t.Errorf("with %s new orders, the result is %s", orders, &p.stdout)
-		}
-		k.expectClean()
-	})
-
-	for name, c := range map[string]struct {
-		flags, rights string
-		code          int
-		texts         []string
-	}{
-		"older":     {"--image older", allRights, 1, []string{"an older dbdyno"}},
-		"build":     {"--image build --duration 1s", allRights, 0, []string{"the shards ran the build "}},
-		"no secret": {"", "[" + jobRights + "]", 1, []string{"make the Secret", "forbidden"}},
-		"no exec":   {"", strings.Replace(allRights, `, "pods/exec"`, "", 1), 1, []string{"the right to `kubectl exec`"}},
-	} {
+	subtest := func(name, rights string, test func(clusterUser)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			k := tenant(t, c.rights)
-			k.run(idling+" --kubernetes 1 --image dbdyno --pod-cpu 100m "+c.flags, c.code, c.texts...)
-			k.expectClean()
+			k := newClusterUser(t, cluster, hub, rights)
+			test(k)
+			k.awaitEmptyNamespace()
 		})
 	}
+	subtest("bench", allRights, clusterUser.testBench)
+	subtest("a container that ends", allRights, func(k clusterUser) {
+		k.fails(idleRun+oneSmallPod+"no-verb", "its container ended with exit code 2", "unknown command")
+	})
+	subtest("another build", allRights, func(k clusterUser) {
+		k.succeeds(idleRun+oneSmallPod+"build --duration 1s", "the shards ran the build ")
+	})
+	subtest("no secret", jobRights, func(k clusterUser) {
+		k.fails(idleRun+oneSmallPod+"dbdyno", "make the Secret", "forbidden")
+	})
+	subtest("no exec", jobRights+","+secretRight, func(k clusterUser) {
+		k.fails(idleRun+oneSmallPod+"dbdyno", "the right to `kubectl exec`")
+	})
+	subtest("no image", allRights, func(k clusterUser) {
+		k.expectLateStart(oneSmallPod+"absent", "ImagePullBackOff")
+	})
+	subtest("no room", allRights, func(k clusterUser) {
+		k.expectLateStart(" --kubernetes 4 --terminals 4 --image dbdyno --pod-cpu 60",
+			"Unschedulable: 0/3 nodes are available: 3 Insufficient cpu")
+	})
+	subtest("a quota", allRights, clusterUser.testAQuota)
+	subtest("a pod is killed", allRights, clusterUser.testAPodIsKilled)
+	subtest("a pod is evicted", allRights, clusterUser.testAPodIsEvicted)
+	subtest("interrupted", allRights, clusterUser.testInterrupted)
+	subtest("killed while running", allRights, func(k clusterUser) { k.killControllerAt("warmup    1s", "dbdyno") })
+	subtest("killed while waiting", allRights, func(k clusterUser) { k.killControllerAt("ImagePullBackOff", "absent") })
+	subtest("dies with its machine", allRights, clusterUser.testTheControllersMachineDies)
+}
 
-	for name, c := range map[string]struct{ flags, reason string }{
-		"no image": {" --kubernetes 1 --image absent --pod-cpu 100m", "ImagePullBackOff"},
-		"no room":  {" --kubernetes 4 --terminals 4 --image dbdyno --pod-cpu 60", "Unschedulable: 0/3 nodes are available: 3 Insufficient cpu"},
-		"a quota":  {pods, "exceeded quota"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			k := tenant(t, allRights)
-			if quotas := "/api/v1/namespaces/" + k.namespace + "/resourcequotas"; name == "a quota" {
-				k.Do(t, http.MethodPost, quotas, `{"metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}`)
-				k.Do(t, http.MethodPatch, quotas+"/none/status", `{"status": {"hard": {"pods": "0"}, "used": {"pods": "0"}}}`)
-			}
-			// On a busy machine, Kubernetes may have no reason yet.
-			for patience, told := 6*time.Second, false; !told; patience *= 3 {
-				p := k.run(fmt.Sprint(idling, c.flags, " --start-within ", patience), 1, "The run is void")
-				_, late, _ := strings.Cut(p.stderr.String(), "it was late")
-				if told = strings.Contains(late, c.reason); !told && patience > time.Minute {
-					t.Fatalf("the reason is not in\n%s", &p.stderr)
+func (k clusterUser) testBench() {
+	t := k.t
+	conn := connectTo(t, k.hub.admin)
+	// Kubernetes would expand this in a pod's arguments.
+	const applicationName = "$(DBDYNO_PASSWORD)$$"
+	p := k.start("bench tpcc --warehouses 2 --terminals 3 --rate 100 --warmup 4s --duration 3s --out out --json" +
+		twoPods + " --node-selector pool=clients --tolerate spot --image-pull-secret registry" +
+		" --db " + k.hub.url() + "?application_name=" + applicationName)
+	p.await("warmup    1s")
+
+	expectNoSecretInProcessList(t)
+	nodes := map[string]bool{}
+	for _, pod := range k.runningPods() {
+		nodes[pod.Node] = true
+	}
+	expectEqual(t, "the nodes with a pod", len(nodes), 2)
+	names := testbed.Query(t, conn, `SELECT DISTINCT application_name FROM pg_stat_activity
+		WHERE usename = 'client' AND application_name LIKE '$%'`)
+	expectEqual(t, "the application's name", names, applicationName)
+	expectLacks(t, "the Job", k.cluster.Do(t, http.MethodGet, k.batchPath("jobs"), ""), secret)
+
+	k.cluster.BreakStreams(k.namespace)
+	p.finish(exitOK, "Loaded 2 warehouses", "kubectl exec ended", "window    3s")
+	r := k.expectMerged(p, "out", 2)
+	expectEqual(t, "the ledger's orders", r.Ledger.Committed, queryInt(t, conn, ordersAfterLoad))
+	if !slices.Contains(r.Command, "--kubernetes=2") {
+		t.Errorf("the repeat command is %q", r.Command)
+	}
+}
+
+// expectLateStart expects a run to give up on its pods, and to name Kubernetes' reason. On a busy machine there may be
+// no reason yet, so it tries again with more patience.
+func (k clusterUser) expectLateStart(flags, reason string) {
+	for patience := 6 * time.Second; ; patience *= 3 {
+		p := k.fails(fmt.Sprint(idleRun, flags, " --start-within ", patience), "The run is void")
+		_, explanation, _ := strings.Cut(p.stderr.String(), "it was late")
+		if strings.Contains(explanation, reason) {
+			return
+		}
+		if patience > time.Minute {
+			k.t.Fatalf("the reason is not in\n%s", &p.stderr)
+		}
+		k.awaitEmptyNamespace()
+	}
+}
+
+func (k clusterUser) testAQuota() {
+	quotas := k.corePath("resourcequotas")
+	k.cluster.Do(k.t, http.MethodPost, quotas, `{"metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}`)
+	const status = `{"status": {"hard": {"pods": "0"}, "used": {"pods": "0"}}}`
+	k.cluster.Do(k.t, http.MethodPatch, quotas+"/none/status", status)
+	k.expectLateStart(twoPods, "exceeded quota")
+}
+
+// startMeasuring returns once two pods are in their window.
+func (k clusterUser) startMeasuring() *process {
+	return k.start(idleRun + twoPods + " --pod-cpu 100m").awaitSecond(2)
+}
+
+func (k clusterUser) testAPodIsKilled() {
+	p := k.startMeasuring()
+	pod := k.runningPods()["1"]
+	killLiveProcess(k.t, pod.PID)
+
+	r := p.finish(exitFault, "shard 2/2 was lost", pod.Name+" on "+pod.Node, "exit code 137").result()
+	if !slices.Equal(r.Merged.Lost, []int{2}) {
+		k.t.Errorf("the lost shards are %v", r.Merged.Lost)
+	}
+}
+
+func (k clusterUser) testAPodIsEvicted() {
+	p := k.startMeasuring()
+	name := k.runningPods()["0"].Name
+	eviction := `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "` + name + `"}}`
+	k.cluster.Do(k.t, http.MethodPost, k.corePath("pods/"+name+"/eviction"), eviction)
+	p.finish(exitFault, "was lost", "ended by a signal")
+}
+
+func (k clusterUser) testInterrupted() {
+	expectInterruptedAndValid(k.t, k.startMeasuring().interrupt().result())
+	k.awaitEmptyNamespace()
+
+	k.start("run tpcc" + oneSmallPod + "absent").await("ImagePullBackOff").interrupt()
+	k.expectNoFiles("dbdyno-results")
+}
+
+func (k clusterUser) killControllerAt(message, image string) {
+	p := k.start(idleRun + " --client-timeout 1h" + oneSmallPod + image).await(message)
+	family := kernel.Family(p.Process.Pid)
+	p.kill()
+
+	k.awaitEmptyNamespace()
+	stillThere := func(pid int) bool { return kernel.Live.Exists(fmt.Sprint("proc/", pid)) }
+	eventually(k.t, "its kubectls have ended", func() bool { return !slices.ContainsFunc(family, stillThere) })
+}
+
+func (k clusterUser) testTheControllersMachineDies() {
+	p := k.start(idleRun + " --client-timeout 12s" + oneSmallPod + "dbdyno").await("warmup    1s")
+	for _, pid := range slices.Backward(kernel.Family(p.Process.Pid)[1:]) {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
+	}
+	p.kill()
+	if left := k.objects(); len(left) != 3 {
+		k.t.Errorf("a Job, a pod and a Secret should be left, and these are: %v", left)
+	}
+	eventually(k.t, "the pods have ended", func() bool { return len(k.runningPods()) == 0 })
+
+	// This only shortens the wait for Kubernetes to remove the rest.
+	for _, object := range k.objects() {
+		if strings.HasPrefix(object, "jobs/") {
+			k.cluster.Do(k.t, http.MethodPatch, k.batchPath(object), `{"spec": {"ttlSecondsAfterFinished": 0}}`)
+		}
+	}
+}
+
+// jobManifest has the fields of a Job that the dry run's test looks at.
+type jobManifest struct {
+	Metadata struct{ Namespace string }
+	Spec     struct {
+		Completions, Parallelism, ActiveDeadlineSeconds int
+		BackoffLimit                                    *int
+		Template                                        struct {
+			Spec struct {
+				Containers []struct {
+					Image     string
+					Resources struct{ Requests struct{ CPU string } }
 				}
-				k.expectClean()
-			}
-		})
-	}
-
-	t.Run("a pod is killed", func(t *testing.T) {
-		t.Parallel()
-		k, p := underWay(t)
-		pod := k.Running(k.namespace)["1"]
-		must(t, syscall.Kill(pod.PID, syscall.SIGKILL))
-		if r := p.finish(3, "shard 2/2 was lost", pod.Name+" on "+pod.Node, "exit code 137").result(); !slices.Equal(r.Merged.Lost, []int{2}) {
-			t.Errorf("the result is %s", &p.stdout)
-		}
-		k.expectClean()
-	})
-
-	t.Run("a pod is evicted", func(t *testing.T) {
-		t.Parallel()
-		k, p := underWay(t)
-		name := k.Running(k.namespace)["0"].Name
-		k.Do(t, http.MethodPost, "/api/v1/namespaces/"+k.namespace+"/pods/"+name+"/eviction", `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+name+`"}}`)
-		p.finish(3, "was lost", "ended by a signal")
-		k.expectClean()
-	})
-
-	t.Run("interrupted", func(t *testing.T) {
-		t.Parallel()
-		k, p := underWay(t)
-		if r := p.signal(syscall.SIGINT).finish(130).result(); r.Status != result.Interrupted || !r.Verdict.Valid || r.Total().Completed == 0 {
-			t.Errorf("the result is %s", &p.stdout)
-		}
-		k.expectClean()
-		p = k.start("run tpcc --kubernetes 1 --image absent --pod-cpu 100m")
-		p.await("ImagePullBackOff")
-		if p.signal(syscall.SIGINT).finish(130); kernel.Root(k.directory).Exists("dbdyno-results") {
-			t.Error("it left a directory")
-		}
-		k.expectClean()
-	})
-
-	for name, c := range map[string]struct{ image, moment string }{"killed while running": {"dbdyno", "warmup    1s"}, "killed while waiting": {"absent", "ImagePullBackOff"}} {
-		t.Run("the controller is "+name, func(t *testing.T) {
-			t.Parallel()
-			k := tenant(t, allRights)
-			p := k.start(idling + " --kubernetes 1 --pod-cpu 100m --client-timeout 1h --image " + c.image)
-			p.await(c.moment)
-			family := kernel.Family(p.Process.Pid)
-			p.signal(syscall.SIGKILL).finish(-1)
-			k.expectClean()
-			eventually(t, "its kubectls have ended", func() bool {
-				return !slices.ContainsFunc(family, func(pid int) bool { return kernel.Live.Exists(fmt.Sprint("proc/", pid)) })
-			})
-		})
-	}
-
-	t.Run("the controller dies with its machine", func(t *testing.T) {
-		t.Parallel()
-		k := tenant(t, allRights)
-		p := k.start(idling + " --kubernetes 1 --image dbdyno --pod-cpu 100m --client-timeout 12s")
-		p.await("warmup    1s")
-		for _, pid := range slices.Backward(kernel.Family(p.Process.Pid)) {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
-		}
-		if p.finish(-1); len(k.Objects(t, k.namespace)) != 3 {
-			t.Errorf("not a Job, a pod and a Secret were left, but %v", k.Objects(t, k.namespace))
-		}
-		eventually(t, "the pods have ended", func() bool { return len(k.Running(k.namespace)) == 0 })
-		// This only shortens the wait for Kubernetes to remove the rest.
-		for _, object := range k.Objects(t, k.namespace) {
-			if strings.HasPrefix(object, "jobs/") {
-				k.Do(t, http.MethodPatch, "/apis/batch/v1/namespaces/"+k.namespace+"/"+object, `{"spec": {"ttlSecondsAfterFinished": 0}}`)
 			}
 		}
-		k.expectClean()
-	})
+	}
 }
 
 func TestKubernetesDryRun(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, nil) // who has no kubectl
+	u := newUser(t) // who has no kubectl
 	const image = `a"b#$(c):{d}\é`
-	line := "run tpcc --db postgres://u:s3cret@db1/d --duration 10m --kubernetes 5 --pod-cpu 2 --namespace bench --dry-run --image " + image
-	text := u.run(line, 0, "completionMode: Indexed", "kind: Secret", "ttlSecondsAfterFinished").stdout.String()
-	list := decode[struct{ Items []json.RawMessage }](u.run(line+" --json", 0))
-	var job struct {
-		Metadata struct{ Namespace string }
-		Spec     struct {
-			Completions, Parallelism, ActiveDeadlineSeconds int
-			BackoffLimit                                    *int
-			Template                                        struct {
-				Spec struct {
-					Containers []struct {
-						Image     string
-						Resources struct{ Requests struct{ CPU string } }
-					}
-				}
-			}
-		}
-	}
+	const line = "run tpcc --db postgres://u:s3cret@db1/d --duration 10m --dry-run" +
+		" --kubernetes 5 --pod-cpu 2 --namespace bench --image " + image
+
+	p := u.succeeds(line, "completionMode: Indexed", "kind: Secret", "ttlSecondsAfterFinished")
+	expectLacks(t, "the manifests", p.stdout.String(), base64.StdEncoding.EncodeToString([]byte("s3cret")))
+
+	list := decode[struct{ Items []json.RawMessage }](u.succeeds(line + " --json"))
+	var job jobManifest
 	must(t, json.Unmarshal(list.Items[0], &job))
-	spec, container := job.Spec, job.Spec.Template.Spec.Containers[0]
-	if spec.Completions != 5 || spec.Parallelism != 5 || *spec.BackoffLimit != 0 || spec.ActiveDeadlineSeconds != 300+15+600+3600 || job.Metadata.Namespace != "bench" ||
-		container.Image != image || container.Resources.Requests.CPU != "2" || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte("s3cret"))) {
-		t.Errorf("the manifests are\n%s", text)
-	}
+	expectEqual(t, "the namespace", job.Metadata.Namespace, "bench")
+	expectEqual(t, "the completions", job.Spec.Completions, 5)
+	expectEqual(t, "the parallelism", job.Spec.Parallelism, 5)
+	expectEqual(t, "the retries", *job.Spec.BackoffLimit, 0)
+
+	const startWithin, warmUp, window, margin = 300, 15, 600, 3600
+	expectEqual(t, "the deadline", job.Spec.ActiveDeadlineSeconds, startWithin+warmUp+window+margin)
+
+	container := job.Spec.Template.Spec.Containers[0]
+	expectEqual(t, "the image", container.Image, image)
+	expectEqual(t, "the CPUs", container.Resources.Requests.CPU, "2")
 }

@@ -3,90 +3,131 @@ package main
 import (
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/analysis/compare"
-	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// quickly makes a terminal's round take about 200 ms. With this seed, two of the first twenty transactions are Deliveries.
-const quickly = " --paced --keying-time-multiplier 0.01 --think-time-multiplier 0.01 --warmup 0s --seed 4"
+// quicklyPaced makes a terminal's round take about 200 ms. With this seed, two of the first twenty transactions are
+// Deliveries.
+const quicklyPaced = " --paced --keying-time-multiplier 0.01 --think-time-multiplier 0.01 --warmup 0s --seed 4"
+
+// pacedUser has two warehouses, and keeps count of the Deliveries that its runs have queued.
+type pacedUser struct {
+	user
+	database testbed.Site
+	queued   int64
+}
 
 func TestPacedTerminals(t *testing.T) {
-	database := testbed.Need(t, testbed.Postgres15()).NewDatabase(t)
-	u, conn := newUser(t, database), testbed.Connect(t, database, engine.Session{})
-	u.run("load tpcc --warehouses 2", 0)
-	var queued int64
-	// accounted compares the Deliveries that terminals have queued so far with those that the database has seen.
-	accounted := func(r *result.Result) {
-		t.Helper()
-		queued += r.Pacing.Deliveries.Queued
-		if delivered := testbed.Query(t, conn, "SELECT SUM(c_delivery_cnt) FROM bmsql_customer"); delivered != fmt.Sprint(10*queued) || queued == 0 {
-			t.Errorf("%d Deliveries were queued, and %s orders delivered", queued, delivered)
-		}
-		e := r.Verdict.Pacing.Efficiency
-		if s := r.Settings; math.Abs(e.Ceiling-128.6*float64(s.Terminals)) > 1e-6 || math.Abs(e.Percent-*r.Throughput.NOPM/e.Ceiling*100) > 1e-6 || e.Percent > 150 {
-			t.Errorf("%g NOPM of %d terminals make %+v", *r.Throughput.NOPM, s.Terminals, e)
-		}
+	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	u := &pacedUser{user: newUser(t).on(database.Target), database: database}
+	u.succeeds("load tpcc --warehouses 2")
+
+	u.runAlone()
+	u.runAsShards()
+	u.runFromProps()
+	u.searchInVain()
+}
+
+// expectAccounted checks a run's efficiency, and that the database has seen every Delivery that was queued so far.
+func (u *pacedUser) expectAccounted(r *result.Result) {
+	u.t.Helper()
+	u.queued += r.Pacing.Deliveries.Queued
+	delivered := queryInt(u.t, u.database.Conn, "SELECT SUM(c_delivery_cnt) FROM bmsql_customer")
+	if u.queued == 0 || delivered != 10*u.queued {
+		u.t.Errorf("%d Deliveries were queued, and %d orders delivered", u.queued, delivered)
 	}
 
-	r := u.run("run tpcc --connections 3 --transactions 200 --check quick --out alone --json"+quickly, 0, "20 paced terminals over 3 connections").result()
-	if accounted(r); r.Total().Completed != 200 || r.Settings.Home != "fixed" || r.Transactions["delivery"].Completion.Min <= 0 {
-		t.Errorf("%+v, %+v", r.Settings, r.Transactions)
+	efficiency := r.Verdict.Pacing.Efficiency
+	ceiling := 128.6 * float64(r.Settings.Terminals)
+	percent := *r.Throughput.NOPM / efficiency.Ceiling * 100
+	if math.Abs(efficiency.Ceiling-ceiling) > 1e-6 || math.Abs(efficiency.Percent-percent) > 1e-6 || percent > 150 {
+		u.t.Errorf("%g NOPM of %d terminals make %+v", *r.Throughput.NOPM, r.Settings.Terminals, efficiency)
 	}
-	nobody := newUser(t, nil)
-	again := decode[struct{ Settings result.Settings }](nobody.run(strings.Join(r.Command[1:], " ")+" --dry-run --json", 0)).Settings
+}
+
+func (u *pacedUser) runAlone() {
+	r := u.succeeds("run tpcc --connections 3 --transactions 200 --check quick --out alone --json"+quicklyPaced,
+		"20 paced terminals over 3 connections").result()
+	u.expectAccounted(r)
+	expectEqual(u.t, "completed", r.Total().Completed, 200)
+	expectEqual(u.t, "the homes", r.Settings.Home, "fixed")
+	if completion := r.Transactions["delivery"].Completion; completion.Min <= 0 {
+		u.t.Errorf("the Deliveries completed in %+v", completion)
+	}
+
+	dryRun := u.withoutDatabase().succeeds(repeatLine(r) + " --dry-run --json")
+	again := decode[struct{ Settings result.Settings }](dryRun).Settings
 	if again.Terminals != 20 || again.Connections != 3 || *again.Pacing != *r.Settings.Pacing {
-		t.Errorf("%q is a run of %+v", r.Command, again)
-	}
-	u.run("report alone --format markdown", 0, "% efficiency", "| delivery_completion p90 |", "wait for a connection")
-	u.run("report alone --format csv", 0, "efficiency_percent", ",true,3,0.01,0.01,")
-	if page := u.file("alone", "report.html"); !strings.Contains(page, "delivery_completion p90") {
-		t.Error("the page has no limits")
-	}
-	local := u
-	local.url = ""
-
-	// Shards.
-	shared := " --connections 5 --duration 2s --start-at " + time.Now().Add(4*time.Second).Format(time.RFC3339Nano) + quickly
-	first, second := u.start("run tpcc --shard 1/2 --out s1"+shared), u.start("run tpcc --shard 2/2 --out s2"+shared)
-	first.finish(0, "10 paced terminals over 2 connections")
-	second.finish(0, "10 paced terminals over 3 connections")
-	r = local.run("merge s1 s2 --out merged --json", 0).result()
-	if accounted(r); r.Settings.Terminals != 20 || r.Settings.Connections != 5 || r.Pacing.Late.Max <= 0 || r.Transactions["delivery"].Completion == nil {
-		t.Errorf("%+v, %+v", r.Settings, r.Pacing)
+		u.t.Errorf("%q is a run of %+v", r.Command, again)
 	}
 
-	// Props of version 6.
-	props := "warehouses=2\nsutThreads=2\nrunMins=0.03\nkeyingTimeMultiplier=0.01\nthinkTimeMultiplier=0.01\nterminalMultiplier=2\n" +
-		"useWarehouseFrom=2\nuseWarehouseTo=2\nresultDirectory=six\nconn=" + u.url + "\n"
-	if err := os.WriteFile(filepath.Join(u.directory, "props"), []byte(props), 0o600); err != nil {
-		t.Fatal(err)
+	u.succeeds("report alone --format markdown", "% efficiency", "| delivery_completion p90 |", "wait for a connection")
+	u.succeeds("report alone --format csv", "efficiency_percent", ",true,3,0.01,0.01,")
+	expectContains(u.t, "the page", u.read("alone", "report.html"), "delivery_completion p90")
+}
+
+func (u *pacedUser) runAsShards() {
+	startAt := time.Now().Add(4 * time.Second).Format(time.RFC3339Nano)
+	run := "run tpcc --connections 5 --duration 2s --start-at " + startAt + quicklyPaced
+	first := u.start(run + " --shard 1/2 --out s1")
+	second := u.start(run + " --shard 2/2 --out s2")
+	first.finish(exitOK, "10 paced terminals over 2 connections")
+	second.finish(exitOK, "10 paced terminals over 3 connections")
+
+	r := u.withoutDatabase().succeeds("merge s1 s2 --out merged --json").result()
+	u.expectAccounted(r)
+	expectEqual(u.t, "the merged terminals", r.Settings.Terminals, 20)
+	expectEqual(u.t, "the merged connections", r.Settings.Connections, 5)
+	if r.Pacing.Late.Max <= 0 || r.Transactions["delivery"].Completion == nil {
+		u.t.Errorf("the merged result has %+v and %+v", r.Pacing, r.Transactions["delivery"])
 	}
-	const orders = "SELECT SUM(d_next_o_id) FROM bmsql_district WHERE d_w_id = 1"
-	before := testbed.Query(t, conn, orders)
-	local.run("benchmarksql run props", 0, "Overall NOPM:", "% of the theoretical maximum", "20 paced terminals at warehouses 2 to 2 over 2 connections")
-	r = u.run("report six --json", 0).result()
-	if accounted(r); testbed.Query(t, conn, orders) != before || !strings.HasSuffix(u.file("six", "data", "runInfo.csv"), ",2,0,0.01,0.01\n") {
-		t.Errorf("warehouse 1 took orders, or runInfo.csv is %s", u.file("six", "data", "runInfo.csv"))
+}
+
+// version6Props is a format for the URL.
+const version6Props = `conn=%s
+warehouses=2
+sutThreads=2
+runMins=0.03
+keyingTimeMultiplier=0.01
+thinkTimeMultiplier=0.01
+terminalMultiplier=2
+useWarehouseFrom=2
+useWarehouseTo=2
+resultDirectory=six
+`
+
+func (u *pacedUser) runFromProps() {
+	const ordersOfWarehouse1 = "SELECT SUM(d_next_o_id) FROM bmsql_district WHERE d_w_id = 1"
+	before := u.database.Query(ordersOfWarehouse1)
+
+	u.write("props", fmt.Sprintf(version6Props, u.url))
+	u.withoutDatabase().succeeds("benchmarksql run props",
+		"Overall NOPM:", "% of the theoretical maximum", "20 paced terminals at warehouses 2 to 2 over 2 connections")
+	u.expectAccounted(u.succeeds("report six --json").result())
+	expectEqual(u.t, "the orders of warehouse 1", u.database.Query(ordersOfWarehouse1), before)
+	if info := u.read("six", "data", "runInfo.csv"); !strings.HasSuffix(info, ",2,0,0.01,0.01\n") {
+		u.t.Errorf("runInfo.csv is %s", info)
 	}
 
-	u.run("run tpcc --terminals 20 --home fixed --warmup 0s --transactions 100 --out flat", 0)
-	u.run("compare alone flat", 0, "are unlike", "paced (true, false)")
+	u.succeeds("run tpcc --terminals 20 --home fixed --warmup 0s --transactions 100 --out flat")
+	u.succeeds("compare alone flat", "are unlike", "paced (true, false)")
+}
 
-	// Nothing passes a search whose terminals want 50,000 transactions a second for each warehouse.
-	search := "sweep --search-warehouses 2 --keying-time-multiplier 0.00001 --think-time-multiplier 0.00001 --connections 1 --warmup 0s --transactions 200 --out search --json"
+// searchInVain has terminals that want 50,000 transactions a second for each warehouse, so no size passes.
+func (u *pacedUser) searchInVain() {
+	const search = "sweep --search-warehouses 2 --keying-time-multiplier 0.00001 --think-time-multiplier 0.00001" +
+		" --connections 1 --warmup 0s --transactions 200 --out search --json"
 	for _, line := range []string{search, "report search --json"} {
-		found := decode[compare.Sweep](u.run(line, 3, "no number of warehouses from 1 on passed"))
-		if len(found.Trials) != 2 || found.Capacity.Failed != 1 || found.Points[0].Grade != result.Fail || found.Trials[0].Missed[0] != "efficiency" {
-			t.Errorf("%+v, after %+v", found.Capacity, found.Trials)
-		}
+		sweep := u.findsFault(line, "no number of warehouses from 1 on passed").sweep()
+		expectEqual(u.t, "the trials", len(sweep.Trials), 2)
+		expectEqual(u.t, "the least size that failed", sweep.Capacity.Failed, 1)
+		expectEqual(u.t, "the first point's grade", sweep.Points[0].Grade, result.Fail)
+		expectEqual(u.t, "the limit that it missed", sweep.Trials[0].Missed[0], "efficiency")
 	}
-	u.run(search, 2, "nothing ran")
+	u.isRefused(search, "nothing ran")
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
@@ -14,99 +13,102 @@ import (
 
 const poolSize = 4
 
-// noteLevels has the server note the isolation level of each update of a table.
-func noteLevels(site testbed.Site, table string) {
-	site.Query("CREATE TABLE IF NOT EXISTS levels (level text)",
-		"CREATE OR REPLACE FUNCTION note_level() RETURNS trigger LANGUAGE plpgsql AS"+
-			" $$ BEGIN INSERT INTO levels VALUES (current_setting('transaction_isolation')); RETURN NULL; END $$",
-		"CREATE TRIGGER noted AFTER UPDATE ON "+table+" EXECUTE FUNCTION note_level()")
+// recordIsolation has the server record the isolation level of each update of a table.
+func recordIsolation(database testbed.Site, table string) {
+	database.Query(
+		"CREATE TABLE IF NOT EXISTS levels (level text)",
+		`CREATE OR REPLACE FUNCTION record_level() RETURNS trigger LANGUAGE plpgsql AS
+			$$ BEGIN INSERT INTO levels VALUES (current_setting('transaction_isolation')); RETURN NULL; END $$`,
+		"CREATE TRIGGER recorded AFTER UPDATE ON "+table+" EXECUTE FUNCTION record_level()",
+	)
 }
 
-func expectLevel(site testbed.Site, level string) {
-	site.T.Helper()
-	if got := site.Query("SELECT DISTINCT level FROM levels"); got != level {
-		site.T.Errorf("the updates ran at %q, not at %s", got, level)
-	}
-	site.Query("TRUNCATE levels")
+// expectIsolation checks the updates since its last call.
+func expectIsolation(database testbed.Site, level string) {
+	database.T.Helper()
+	expectEqual(database.T, "the isolation of the updates", database.Query("SELECT DISTINCT level FROM levels"), level)
+	database.Query("TRUNCATE levels")
 }
 
-// expectCleanPool looks at every session of the pool, as another client would find it.
+const sessionLeftovers = `
+	SELECT name FROM pg_settings
+	WHERE source = 'session' AND name NOT IN ('application_name', 'DateStyle') AND name NOT LIKE 'transaction%'
+	UNION ALL
+	SELECT statement FROM pg_prepared_statements
+	UNION ALL
+	SELECT 'an advisory lock' FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()`
+
+// expectCleanPool looks at every session of the pool, as another client would find it. An open transaction holds each
+// session, so that the next connection gets another.
 func expectCleanPool(t *testing.T, pooled db.Target) {
 	t.Helper()
-	const leftovers = "SELECT name FROM pg_settings WHERE source = 'session' AND name NOT IN ('application_name', 'DateStyle')" +
-		" AND name NOT LIKE 'transaction%' UNION ALL SELECT statement FROM pg_prepared_statements" +
-		" UNION ALL SELECT 'an advisory lock' FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
 	database := testbed.Open(t, pooled)
 	for range poolSize {
 		conn, err := database.Connect(t.Context(), engine.Session{Isolation: db.ReadCommitted})
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		defer conn.Close()
 		defer testbed.Query(t, conn, "ROLLBACK")
-		if left := testbed.Query(t, conn, "BEGIN", leftovers); left != "" {
-			t.Errorf("a session of the pool was left with %s", left)
-		}
+		expectEqual(t, "what is left in a session of the pool", testbed.Query(t, conn, "BEGIN", sessionLeftovers), "")
 	}
 }
 
 func TestThroughAPoolerInTransactionMode(t *testing.T) {
-	site := testbed.Need(t, testbed.Postgres15()).NewSite(t)
-	// A load must not be subject to this, though it may set nothing for a session.
-	site.Query("ALTER DATABASE " + site.Target.Database + " SET statement_timeout = '20s'")
-	pooled := testbed.BehindPgBouncer(t, site.Target, "pool_mode = transaction", fmt.Sprint("default_pool_size = ", poolSize),
-		"ignore_startup_parameters = extra_float_digits") // which the JDBC driver sends
-	u := newUser(t, nil)
-	u.url = withPassword(pooled)
+	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	// A load must not be subject to this timeout, though it may set nothing for a session.
+	database.Query("ALTER DATABASE " + database.Target.Database + " SET statement_timeout = '20s'")
+	pooled := testbed.BehindPgBouncer(t, database.Target,
+		"pool_mode = transaction",
+		fmt.Sprint("default_pool_size = ", poolSize),
+		"ignore_startup_parameters = extra_float_digits", // which the JDBC driver sends
+	)
+	u := newUser(t).on(pooled)
 
-	// The server takes 100 connections.
-	r := u.run("bench --warehouses 1 --terminals 200 --warmup 0s --transactions 600 --json", 0).result()
-	if r.Engine.Pooler != result.TransactionPooler || r.Settings.Statements != "text" || r.Settings.TLS || r.Total().Completed != 600 {
-		t.Errorf("%+v, %+v, %+v", r.Engine.Pooler, r.Settings, r.Total())
-	}
+	// The server itself takes 100 connections.
+	r := u.succeeds("bench --warehouses 1 --terminals 200 --warmup 0s --transactions 600 --json").result()
+	expectEqual(t, "the pooler", r.Engine.Pooler, result.TransactionPooler)
+	expectEqual(t, "the statements", r.Settings.Statements, "text")
+	expectEqual(t, "TLS", r.Settings.TLS, false)
+	expectEqual(t, "completed", r.Total().Completed, 600)
 	if r.Client.RoundTrips > 3 {
 		t.Errorf("a transaction took %.1f round trips", r.Client.RoundTrips)
 	}
 	expectFinding(t, r, finding.Note, result.TopicFallback, "does not keep prepared statements")
 
-	noteLevels(site, "bmsql_warehouse")
+	const brief = " --warmup 0s --transactions 100"
+	recordIsolation(database, "bmsql_warehouse")
 	for _, mode := range []string{"pipelined", "serial"} {
-		u.run("run tpcc --isolation serializable --terminals 2 --warmup 0s --transactions 100 --mode "+mode, 0, "pooler in transaction mode")
-		expectLevel(site, "serializable")
+		u.succeeds("run tpcc --isolation serializable --terminals 2 --mode "+mode+brief, "pooler in transaction mode")
+		expectIsolation(database, "serializable")
 	}
-	u.run("load oltp_read_write --table-size 1000", 0)
-	noteLevels(site, "sbtest1")
-	for _, workload := range []string{"oltp_update_index", "oltp_write_only", "oltp_read_write --skip-trx --delete-inserts 0"} {
-		u.run("run "+workload+" --isolation repeatable-read --terminals 8 --rand-type uniform --warmup 0s --transactions 100", 0)
-		expectLevel(site, "repeatable read")
+	u.succeeds("load oltp_read_write --table-size 1000")
+	recordIsolation(database, "sbtest1")
+	for _, workload := range []string{
+		"oltp_update_index", "oltp_write_only", "oltp_read_write --skip-trx --delete-inserts 0",
+	} {
+		u.succeeds("run " + workload + " --isolation repeatable-read --terminals 8 --rand-type uniform" + brief)
+		expectIsolation(database, "repeatable read")
 	}
-	u.run("drop tpcc", 0)
-	expectCleanPool(t, pooled)
 
-	conn := testbed.Connect(t, testbed.Open(t, pooled), engine.Session{})
-	if timeout := testbed.Query(t, conn, "SHOW statement_timeout"); timeout != "0" {
-		t.Errorf("a load's statements have the timeout %s", timeout)
-	}
-	bridged := fmt.Sprintf("jdbc:postgresql://%s/%s?user=%s", pooled.Hosts[0], pooled.Database, testbed.User)
-	u.url, u.env = bridged, []string{"DBDYNO_PASSWORD=" + testbed.Password, "PATH=" + os.Getenv("PATH")}
-	u.run("run oltp_read_only --jdbc-jar "+testbed.Jar(t, "postgresql"), 1, "pooler in transaction mode")
+	u.succeeds("drop tpcc")
+	expectCleanPool(t, pooled)
+	expectEqual(t, "the timeout of a load", testbed.Query(t, connectTo(t, pooled), "SHOW statement_timeout"), "0")
+
+	u = u.withJava().withEnv(passwordVariable)
+	u.url = jdbcURL("postgresql", pooled)
+	u.fails("run oltp_read_only --jdbc-jar "+testbed.Jar(t, "postgresql"), "pooler in transaction mode")
 }
 
 func TestPoolersAreToldApart(t *testing.T) {
 	target := testbed.Need(t, testbed.Postgres15()).NewTarget(t)
-	if pooler := testbed.Open(t, target).Pooler(); pooler != result.NoPooler {
-		t.Errorf("the server itself was taken for a %s pooler", pooler)
-	}
+	expectEqual(t, "the pooler in front of a bare server", testbed.Open(t, target).Pooler(), result.NoPooler)
+
 	for want, settings := range map[result.Pooler][]string{
-		result.SessionPooler:     {"pool_mode = session"},
-		result.TransactionPooler: {"pool_mode = transaction", "server_round_robin = 1"},
+		result.SessionPooler:     {"default_pool_size = 3", "pool_mode = session"},
+		result.TransactionPooler: {"default_pool_size = 3", "pool_mode = transaction", "server_round_robin = 1"},
 	} {
-		pooled := testbed.BehindPgBouncer(t, target, append(settings, "default_pool_size = 3")...)
-		if room := testbed.Open(t, pooled).FreePoolSessions(t.Context(), 3); room != 3 { // which also fills the pool
-			t.Errorf("%v: there is room for %d", settings, room)
-		}
-		if pooler := testbed.Open(t, pooled).Pooler(); pooler != want {
-			t.Errorf("%v was taken for %q", settings, pooler)
-		}
+		pooled := testbed.BehindPgBouncer(t, target, settings...)
+		free := testbed.Open(t, pooled).FreePoolSessions(t.Context(), 3) // this also fills the pool
+		expectEqual(t, fmt.Sprint("the free sessions with ", settings), free, 3)
+		expectEqual(t, fmt.Sprint("the pooler with ", settings), testbed.Open(t, pooled).Pooler(), want)
 	}
 }

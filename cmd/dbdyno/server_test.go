@@ -1,128 +1,153 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
 	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// engineFlags name a product as the tests have it installed.
-func engineFlags(t *testing.T, product testbed.Product) string {
-	t.Helper()
-	return " --engine " + string(product.Scheme) + " --bin-dir " + filepath.Dir(testbed.Installed(t, product).Path)
-}
-
-func decode[T any](p *process) (document T) {
-	p.t.Helper()
-	if err := json.Unmarshal(p.stdout.Bytes(), &document); err != nil {
-		p.t.Fatalf("%v in %s", err, &p.stdout)
-	}
-	return document
-}
-
 func TestBenchOnATemporaryServer(t *testing.T) {
-	t.Parallel()
-	for _, product := range []testbed.Product{testbed.Postgres18(), testbed.MariaDB(), testbed.MySQL()} {
-		u := user{t: t, directory: testbed.OpenDirectory(t)}
-		secret, cache, size := "report_password", "innodb_buffer_pool_size", "536870912"
-		if product.Scheme == db.Postgres {
-			secret, cache, size = "primary_conninfo", "shared_buffers", "512MB"
-		}
-		r := u.run("bench oltp_insert --table-size 100 --duration 1s --warmup 0s --json --out r --memory 1GB --set "+secret+"=s3cret"+engineFlags(t, product), 0).result()
-		if settings := r.Engine.Settings; settings[secret] != "***" || settings[cache] != size || len(settings) < 300 || !*r.Durability.Durable || r.Engine.Placement["user"] == "" {
-			t.Errorf("%s: %s is %s, and %s is %s, in %+v", product.Name, secret, settings[secret], cache, settings[cache], r.Engine.Placement)
-		}
-		if left := kernel.Root(u.directory).List(".", ""); len(left) != 1 {
-			t.Errorf("%s left %v", product.Name, left)
-		}
+	slowAndParallel(t)
+	for _, test := range []struct {
+		product                  testbed.Product
+		hidden, cache, cacheSize string
+	}{
+		{testbed.Postgres18(), "primary_conninfo", "shared_buffers", "512MB"},
+		{testbed.MariaDB(), "report_password", "innodb_buffer_pool_size", "536870912"},
+		{testbed.MySQL(), "report_password", "innodb_buffer_pool_size", "536870912"},
+	} {
+		t.Run(test.product.Name, func(t *testing.T) {
+			u := newUser(t)
+			const bench = "bench oltp_insert --table-size 100 --duration 1s --warmup 0s --json --out r --memory 1GB"
+			r := u.succeeds(bench + " --set " + test.hidden + "=s3cret" + engineFlags(t, test.product)).result()
+
+			settings := r.Engine.Settings
+			expectEqual(t, test.hidden, settings[test.hidden], "***")
+			expectEqual(t, test.cache, settings[test.cache], test.cacheSize)
+			expectDurable(t, r, true)
+			if len(settings) < 300 || r.Engine.Placement["user"] == "" {
+				t.Errorf("the result has %d settings, and the placement %v", len(settings), r.Engine.Placement)
+			}
+			if left := u.glob("*"); len(left) != 1 {
+				t.Errorf("it left %v", left)
+			}
+		})
 	}
 }
 
 func TestATemporaryServerDoesNotOutliveItsCommand(t *testing.T) {
-	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
-		u := user{t: t, directory: testbed.OpenDirectory(t)}
-		p := u.start("bench oltp_point_select --table-size 100 --stock --out r" + engineFlags(t, testbed.Postgres15()))
+	slowAndParallel(t)
+	startBench := func(u user) (p *process, awaitServersEnd func()) {
+		p = u.start("bench oltp_point_select --table-size 100 --stock --out r" + engineFlags(t, testbed.Postgres15()))
 		p.await("Running")
 		postmaster, err := kernel.FindProcess(kernel.Family(p.Process.Pid)[1])
-		p.signal(signal).finish(code)
-		eventually(t, "the server ends", func() bool { return !postmaster.Runs() })
-		if left := kernel.Root(u.directory).List(".", "dbdyno-"); err != nil || (signal == syscall.SIGINT && len(left) > 0) {
-			t.Errorf("after %v, %v is left: %v", signal, left, err)
-		}
-		if signal == syscall.SIGKILL {
-			u.run("version", 0, "which a killed dbdyno command left")
-			if left := kernel.Root(u.directory).List(".", "dbdyno-"); len(left) > 0 {
-				t.Errorf("the next command left %v", left)
-			}
-		}
+		must(t, err)
+		return p, func() { eventually(t, "the server ends", func() bool { return !postmaster.Runs() }) }
 	}
+
+	u := newUser(t)
+	p, awaitServersEnd := startBench(u)
+	p.interrupt()
+	awaitServersEnd()
+	u.expectNoFiles("dbdyno-*")
+
+	u = newUser(t)
+	p, awaitServersEnd = startBench(u)
+	p.kill()
+	awaitServersEnd()
+	u.succeeds("version", "which a killed dbdyno command left")
+	u.expectNoFiles("dbdyno-*")
 }
 
 func TestAManagedServer(t *testing.T) {
-	u := user{t: t, directory: testbed.OpenDirectory(t)}
-	t.Cleanup(func() { _, _ = server.Destroy(context.Background(), filepath.Join(u.directory, "s")) })
-	create := "server create s --warehouses 1 --tablespace fast=fast --set innodb_log_file_size=32M" + engineFlags(t, testbed.MariaDB())
-	if u.run(create+" --dry-run", 0, "innodb_buffer_pool_size", "# from --set"); len(kernel.Root(u.directory).List(".", "")) > 0 {
-		t.Fatal("a dry run made something")
-	}
-	u.run(create, 0, "is stopped")
-	u.run(create, 2, "already holds a server")
-	u.run("load oltp_insert --server s --table-size 100 --tablespace fast", 0, "Starting the server")
-	u.run("load oltp_insert --server s --tablespace slow", 2, "[fast]")
-	if tables, _ := filepath.Glob(filepath.Join(u.directory, "fast/*/data/bench/sbtest1.ibd")); len(tables) != 1 {
-		t.Error("the table is not in its tablespace")
-	}
-	u.run("server snapshot s loaded", 0, "Took the snapshot loaded")
-	if status := decode[server.Status](u.run("server start s --json", 0)); !status.Running || len(status.Snapshots) != 1 {
-		t.Errorf("got %+v", status)
-	}
-	u.run("server restore s", 2, "is running")
-	u.run("server restore s other --dry-run", 2, "no snapshot")
-	u.run("sysbench oltp_insert --server s --table-size=100 --events=20 --out r run", 0, "transactions:")
-	u.run("config lint s/my.cnf --server s", 0, "innodb_log_file_size", "33554432", "0 errors, 0 warnings")
-	u.run("server status s", 0, "is running")
-	u.run("server stop s", 0)
+	slowAndParallel(t)
+	u := newUser(t)
+	u.destroyServerAtEnd("s")
+	create := "server create s --warehouses 1 --tablespace fast=fast --set innodb_log_file_size=32M" +
+		engineFlags(t, testbed.MariaDB())
+	u.succeeds(create+" --dry-run", "innodb_buffer_pool_size", "# from --set")
+	u.expectNoFiles("*")
+	u.succeeds(create, "is stopped")
+	u.isRefused(create, "already holds a server")
 
-	// A restore is killed at later and later moments, until one gets through.
-	for wait := 20 * time.Millisecond; ; wait *= 3 {
-		p := u.start("server restore s")
-		time.Sleep(wait)
-		_, _ = p.Process.Kill(), p.Wait()
-		if u.run("check oltp_insert --server s", 0); strings.Contains(p.stdout.String(), "Restored") {
-			break
-		}
+	u.succeeds("load oltp_insert --server s --table-size 100 --tablespace fast", "Starting the server")
+	u.isRefused("load oltp_insert --server s --tablespace slow", "[fast]")
+	expectEqual(t, "the tables in the tablespace", len(u.glob("fast/*/data/bench/sbtest1.ibd")), 1)
+
+	u.succeeds("server snapshot s loaded", "Took the snapshot loaded")
+	status := decode[server.Status](u.succeeds("server start s --json"))
+	if !status.Running || len(status.Snapshots) != 1 {
+		t.Errorf("the status is %+v", status)
 	}
-	u.run("server destroy s", 0)
-	if left, _ := os.ReadDir(u.directory); len(left) != 1 {
+	u.isRefused("server restore s", "is running")
+	u.isRefused("server restore s other --dry-run", "no snapshot")
+	u.succeeds("sysbench oltp_insert --server s --table-size=100 --events=20 --out r run", "transactions:")
+	u.succeeds("config lint s/my.cnf --server s", "innodb_log_file_size", "33554432", "0 errors, 0 warnings")
+	u.succeeds("server status s", "is running")
+	u.succeeds("server stop s")
+
+	killRestores(u)
+
+	u.succeeds("server destroy s")
+	if left := u.glob("*"); len(left) != 1 {
 		t.Errorf("%v is left", left)
 	}
 }
 
-func TestTheClientKeepsToItsCPUsAndStoresItsMachine(t *testing.T) {
-	u, all := newUser(t, nil), kernel.Affinities(os.Getpid())[os.Getpid()]
-	last := all[len(all)-1:]
-	u.script("plan.json", `{"placement": {"client": [`+last.String()+`]}, "changes": []}`)
-	p := u.start("bench oltp_point_select --table-size 100 --warmup 0s --duration 1h --json --client-cpus plan.json")
-	p.await("Running")
-	for thread, cpus := range kernel.Affinities(p.Process.Pid) {
-		if cpus.String() != last.String() {
-			t.Errorf("thread %d has the CPUs %s", thread, cpus)
+// killRestores kills restores at later and later moments of their copying, until one gets through. The data must be
+// whole after each, and at least one kill must leave a restore half done.
+func killRestores(u user) {
+	const staging = "s/restoring"
+	halfDone := 0
+	for delay := time.Duration(0); ; delay = max(3*delay, 20*time.Millisecond) {
+		p := u.start("server restore s")
+		restore, err := kernel.FindProcess(p.Process.Pid)
+		must(u.t, err)
+		for restore.Runs() && !u.exists(staging) {
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(delay)
+		_ = p.Process.Kill() // it may have ended
+		code := p.wait()
+
+		if p.diedOfSIGKILL() && u.exists(staging) {
+			halfDone++
+		}
+		u.succeeds("check oltp_insert --server s")
+		if code != exitSignal {
+			expectContains(u.t, "the output of a restore", p.stdout.String(), "Restored")
+			break
 		}
 	}
-	if r := p.signal(syscall.SIGINT).finish(130).result(); r.Client.CPUs.String() != last.String() || r.Client.CoresAvailable != 1 ||
-		len(r.Machine.CPUs) < len(all) || r.Machine.Knobs["vm.swappiness"] == "" || r.Engine.Settings["journal_mode"] != "wal" {
-		t.Errorf("got %+v on %+v", r.Client, r.Machine)
+	if halfDone == 0 {
+		u.t.Error("no kill hit a restore in its work")
 	}
-	u.run("bench --client-cpus 9999", 2, "online CPUs")
-	u.run("server create s --engine postgres --cpus plan.json", 2, "gives the database no CPUs")
+}
+
+func TestTheClientKeepsToItsCPUsAndStoresItsMachine(t *testing.T) {
+	slowAndParallel(t)
+	allCPUs := kernel.Affinities(os.Getpid())[os.Getpid()]
+	lastCPU := allCPUs[len(allCPUs)-1:].String()
+	u := newUser(t)
+	u.write("plan.json", `{"placement": {"client": [`+lastCPU+`]}, "changes": []}`)
+
+	p := u.start("bench oltp_point_select --table-size 100 --warmup 0s --duration 1h --json --client-cpus plan.json")
+	p.await("Running")
+	for _, cpus := range kernel.Affinities(p.Process.Pid) {
+		expectEqual(t, "the CPUs of a thread", cpus.String(), lastCPU)
+	}
+	r := p.interrupt().result()
+	expectEqual(t, "the client's CPUs", r.Client.CPUs.String(), lastCPU)
+	expectEqual(t, "its cores", r.Client.CoresAvailable, 1)
+	expectEqual(t, "journal_mode", r.Engine.Settings["journal_mode"], "wal")
+	if len(r.Machine.CPUs) < len(allCPUs) || r.Machine.Knobs["vm.swappiness"] == "" {
+		t.Errorf("the machine is %+v", r.Machine)
+	}
+
+	u.isRefused("bench --client-cpus 9999", "online CPUs")
+	u.isRefused("server create s --engine postgres --cpus plan.json", "gives the database no CPUs")
 }

@@ -7,73 +7,83 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// together runs a command as two shards, in whose arguments # stands for the shard's number.
-func (u user) together(line string) (both []*process) {
+// runAsTwoShards runs a command line as two shards, which must succeed. In the line, # stands for the shard's number.
+func (u user) runAsTwoShards(line string) (first, second *process) {
 	u.t.Helper()
-	for _, number := range []string{"2", "1"} {
-		both = append(both, u.start(strings.ReplaceAll(line+" --json --shard #/2", "#", number)))
-	}
-	return []*process{both[1].finish(0), both[0].finish(0)}
+	line += " --json --shard #/2"
+	second = u.start(strings.ReplaceAll(line, "#", "2")) // the order must not matter
+	first = u.start(strings.ReplaceAll(line, "#", "1"))
+	first.finish(exitOK)
+	second.finish(exitOK)
+	return first, second
 }
 
-func soon() string {
+// startSoon returns the flags for a start that shards on a busy machine can make.
+func startSoon() string {
 	return " --report-interval 0s --start-at " + time.Now().Add(10*time.Second).Format(time.RFC3339Nano)
 }
 
 func TestShardsOfALoadAndARun(t *testing.T) {
-	t.Parallel()
-	database := testbed.Need(t, testbed.Postgres15()).NewDatabase(t)
-	u, conn := newUser(t, database), testbed.Connect(t, database, engine.Session{})
-	offline := user{t: t, directory: u.directory}
-	type load struct{ Rows int64 }
-	loads := u.together("load tpcc --warehouses 2")
-	if first, second := decode[load](loads[0]).Rows, decode[load](loads[1]).Rows; min(first, second) < 400_000 {
-		t.Errorf("the shards stored %d and %d rows", first, second)
+	slowAndParallel(t)
+	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	u := newUser(t).on(database.Target)
+	offline := u.withoutDatabase()
+
+	firstLoad, secondLoad := u.runAsTwoShards("load tpcc --warehouses 2")
+	for _, load := range []*process{firstLoad, secondLoad} {
+		if rows := decode[struct{ Rows int64 }](load).Rows; rows < 400_000 {
+			t.Errorf("a shard stored only %d rows", rows)
+		}
 	}
 
-	shards := u.together("run tpcc --terminals 5 --rate 100 --warmup 4s --duration 3s --check full --out shard#" + soon())
-	first, second := shards[0].result(), shards[1].result()
-	if first.Settings.Terminals != 2 || second.Settings.Terminals != 3 || first.Settings.Rate != 40 || second.Settings.Rate != 60 || first.Settings.Seed != second.Settings.Seed {
-		t.Errorf("the shares are %+v and %+v", first.Settings, second.Settings)
-	}
-	p := offline.run("merge shard2 shard1 --out whole --json", 0, "conditions 1 to 12 hold", "merged from 2 shards")
-	expectKeys(t, p.stdout.Bytes())
-	r := p.result()
-	orders := testbed.Query(t, conn, "SELECT COUNT(*) FROM bmsql_oorder WHERE o_id > 3000 GROUP BY o_w_id ORDER BY o_w_id")
-	if orders != fmt.Sprint(first.Ledger.Committed, "\n", second.Ledger.Committed) || r.Ledger.Committed != first.Ledger.Committed+second.Ledger.Committed ||
-		math.Abs(*r.Throughput.NOPM-*first.Throughput.NOPM-*second.Throughput.NOPM) > 1e-6 || r.Settings.Terminals != 5 || r.Monitoring.Database == nil {
-		t.Errorf("with %q new orders in the warehouses, the merged result is %s", orders, &p.stdout)
-	}
-	if remote := testbed.Query(t, conn, "SELECT COUNT(*) FROM bmsql_history WHERE h_c_w_id <> h_w_id"); remote == "0" {
+	const run = "run tpcc --terminals 5 --rate 100 --warmup 4s --duration 3s --check full --out shard#"
+	firstRun, secondRun := u.runAsTwoShards(run + startSoon())
+	first := firstRun.result()
+	second := secondRun.result()
+	expectEqual(t, "the terminals", fmt.Sprint(first.Settings.Terminals, second.Settings.Terminals), "2 3")
+	expectEqual(t, "the rates", fmt.Sprint(first.Settings.Rate, second.Settings.Rate), "40 60")
+	expectEqual(t, "the second shard's seed", second.Settings.Seed, first.Settings.Seed)
+
+	ordersByWarehouse := database.Query(
+		"SELECT COUNT(*) FROM bmsql_oorder WHERE o_id > 3000 GROUP BY o_w_id ORDER BY o_w_id")
+	ordersByShard := fmt.Sprint(first.Ledger.Committed, "\n", second.Ledger.Committed)
+	expectEqual(t, "the new orders", ordersByWarehouse, ordersByShard)
+	if database.Query("SELECT COUNT(*) FROM bmsql_history WHERE h_c_w_id <> h_w_id") == "0" {
 		t.Error("no Payment went to the other shard's warehouse")
 	}
-	if page := offline.file("whole", result.ReportFile); !strings.Contains(page, "merged from 2 shards") {
-		t.Error("the page does not say that it was merged")
-	}
 
-	offline.run("merge shard1", 2, "missing from the run's 2 shards: 2")
-	offline.run("merge shard1 shard1 shard2", 2, "twice")
-	offline.run("merge shard1 shard2 --out shard1", 2, "already holds a result")
-	u.run("run tpcc --shard 2/2 --transactions 10 --warmup 0s --out other", 0, "shard 2/2")
-	offline.run("merge shard1 other", 2, "different runs")
-	u.run("run tpcc --shard 1/3", 2, "3 shards need a home warehouse each")
-	u.run("run tpcc --shard 3/2", 2, "give I/N")
-	u.run("run tpcc --shard 1/2 --start-at 2020-01-01T00:00:00Z", 2, "too late")
+	p := offline.succeeds("merge shard2 shard1 --out whole --json", "conditions 1 to 12 hold", "merged from 2 shards")
+	merged := p.expectPromisedKeys().result()
+	expectEqual(t, "the merged orders", merged.Ledger.Committed, first.Ledger.Committed+second.Ledger.Committed)
+	expectEqual(t, "the merged terminals", merged.Settings.Terminals, 5)
+	nopm := *first.Throughput.NOPM + *second.Throughput.NOPM
+	if math.Abs(*merged.Throughput.NOPM-nopm) > 1e-6 || merged.Monitoring.Database == nil {
+		t.Errorf("the shards have %g NOPM, and the merged result is %s", nopm, &p.stdout)
+	}
+	expectContains(t, "the page", u.read("whole", result.ReportFile), "merged from 2 shards")
+
+	offline.isRefused("merge shard1", "missing from the run's 2 shards: 2")
+	offline.isRefused("merge shard1 shard1 shard2", "twice")
+	offline.isRefused("merge shard1 shard2 --out shard1", "already holds a result")
+	u.succeeds("run tpcc --shard 2/2 --transactions 10 --warmup 0s --out other", "shard 2/2")
+	offline.isRefused("merge shard1 other", "different runs")
+	u.isRefused("run tpcc --shard 1/3", "3 shards need a home warehouse each")
+	u.isRefused("run tpcc --shard 3/2", "give I/N")
+	u.isRefused("run tpcc --shard 1/2 --start-at 2020-01-01T00:00:00Z", "too late")
 }
 
 func TestShardsOfSysbenchsWorkloads(t *testing.T) {
-	t.Parallel()
-	database := testbed.Need(t, testbed.MariaDB()).NewDatabase(t)
-	u, conn := newUser(t, database), testbed.Connect(t, database, engine.Session{})
-	u.together("load oltp_insert --tables 2 --table-size 1000")
-	u.together("run oltp_insert --terminals 3 --transactions 301 --warmup 0s --out shard#" + soon())
-	r := user{t: t, directory: u.directory}.run("merge shard1 shard2 --json", 0).result()
-	if rows := testbed.Query(t, conn, "SELECT (SELECT COUNT(*) FROM sbtest1) + (SELECT COUNT(*) FROM sbtest2)"); rows != "2301" || r.Total().Completed != 301 {
-		t.Errorf("%d transactions left %s rows", r.Total().Completed, rows)
-	}
+	slowAndParallel(t)
+	database := testbed.Need(t, testbed.MariaDB()).NewSite(t)
+	u := newUser(t).on(database.Target)
+	u.runAsTwoShards("load oltp_insert --tables 2 --table-size 1000")
+	u.runAsTwoShards("run oltp_insert --terminals 3 --transactions 301 --warmup 0s --out shard#" + startSoon())
+
+	merged := u.withoutDatabase().succeeds("merge shard1 shard2 --json").result()
+	expectEqual(t, "completed", merged.Total().Completed, 301)
+	expectEqual(t, "the rows", database.Query(rowsOfBothTables), "2301")
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
@@ -49,14 +50,16 @@ func show(_ *StandIn, q *statement, match []string) *refusal {
 }
 
 // postgres15 is the settings that the backend has itself.
-var postgres15 = catalog.Nearest(db.Postgres, installed.Version{Major: 15})
+var postgres15 = sync.OnceValue(func() *catalog.Catalog {
+	return catalog.Nearest(db.Postgres, installed.Version{Major: 15})
+})
 
 func set(s *StandIn, q *statement, match []string) *refusal {
 	name, value := strings.ToLower(match[2]), q.unquote(match[3])
 	if !s.settings.Has(name) {
 		return unknownSetting(name)
 	}
-	if postgres15.Has(name) {
+	if postgres15().Has(name) {
 		return nil
 	}
 	if _, err := s.settings.Parse(s.settings.Settings[name], value); err != nil {
