@@ -28,10 +28,6 @@ const dosEndOfFile = '\x1a'
 type Line struct {
 	Number int
 	Text   string
-	// Latin1 is true if the line is not UTF-8.
-	//
-	// Deprecated: use CheckEncoding.
-	Latin1 bool
 	// Marked is true for the first line of a file that begins with a byte-order mark.
 	Marked bool
 }
@@ -80,7 +76,7 @@ func Split(content []byte) ([]Line, error) {
 		if strings.ContainsRune(text, 0) {
 			return nil, fmt.Errorf("%d: %w", number, errZeroByte)
 		}
-		lines = append(lines, Line{Number: number, Text: text, Latin1: !utf8.ValidString(text)})
+		lines = append(lines, Line{Number: number, Text: text})
 	}
 	lines[0].Marked = !bytes.Equal(decoded, content) // only a mark makes the decoder change anything
 	return lines, nil

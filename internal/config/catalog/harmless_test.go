@@ -8,7 +8,7 @@ import (
 
 func TestEveryNumberAndEveryChoiceOfAnEnumerationIsShown(t *testing.T) {
 	choices := 0
-	for _, engine := range []db.Scheme{db.Postgres, db.MySQL, db.MariaDB, db.OpenGauss, db.YashanDB} {
+	for _, engine := range Engines() {
 		for _, c := range Builtin(engine) {
 			for name, setting := range c.Settings {
 				if setting.Kind == Integer && !db.LooksSecret(name, "1") && db.RedactSetting(name, "1") != "1" {
@@ -17,7 +17,8 @@ func TestEveryNumberAndEveryChoiceOfAnEnumerationIsShown(t *testing.T) {
 				for _, choice := range setting.Choices {
 					choices++
 					if db.RedactSetting(name, choice) != choice {
-						t.Errorf("%s: %s = %s is hidden; add it to db/harmless_settings.txt", c, name, choice)
+						t.Errorf("%s: %s = %s is hidden; add it to the engine's harmless_settings.txt",
+							c, name, choice)
 					}
 				}
 			}

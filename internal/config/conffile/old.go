@@ -2,9 +2,6 @@ package conffile
 
 import "github.com/dbdyno/dbdyno/internal/base/finding"
 
-// Place is finding.Place.
-type Place = finding.Place
-
 // Finding is finding.Finding.
 type Finding = finding.Finding
 

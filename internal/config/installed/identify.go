@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -15,79 +16,102 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// MogDB is the Brand of that product, whose versions are its own.
-const MogDB = "MogDB"
-
-var versionLine = regexp.MustCompile(`(\(PostgreSQL\)| Ver|\((?:openGauss(?:-lite)?|MogDB|OceanBase(?:[ _]CE)?)) (\d\S*)`)
+// askTimeout limits one run of a program that only prints something.
+const askTimeout = time.Minute
 
 // Identify asks a program what it is.
 func Identify(ctx context.Context, path string) (Program, error) {
 	path, err := filepath.Abs(path)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path) // its other programs are beside the file itself
-	}
 	if err != nil {
 		return Program{}, err
 	}
-	program := Program{Engine: db.MySQL, Path: path}
-	for _, engine := range []db.Scheme{db.Postgres, db.OpenGauss, db.OceanBase} {
-		for _, name := range productOf(engine).names {
-			if strings.HasPrefix(filepath.Base(path), name) {
-				program.Engine = engine
-			}
+	path, err = filepath.EvalSymlinks(path) // the server's other programs are beside the file itself
+	if err != nil {
+		return Program{}, err
+	}
+
+	unknown := fmt.Errorf("%s --version names no server that dbdyno knows", path)
+	candidates := enginesNamed(filepath.Base(path))
+	if len(candidates) == 0 {
+		return Program{}, unknown
+	}
+	output, err := Program{Engine: candidates[0], Path: path}.Ask(ctx, "--version")
+	if err != nil {
+		return Program{}, err
+	}
+
+	for _, engine := range candidates {
+		text, brand := packagingOf(engine).ReadVersion(output)
+		if text == "" {
+			continue
 		}
+		version, err := ParseVersion(text)
+		return Program{Engine: engine, Version: version, Path: path, Brand: brand}, err
 	}
-	output, err := program.Ask(ctx, "--version")
-	if err != nil {
-		return Program{}, err
-	}
-	match := versionLine.FindStringSubmatch(output)
-	switch {
-	case match == nil:
-		return Program{}, fmt.Errorf("%s --version names no server that dbdyno knows", path)
-	case program.Engine == db.MySQL && strings.Contains(output, "MariaDB"):
-		program.Engine = db.MariaDB
-	case match[1] == "("+MogDB:
-		program.Brand = MogDB
-	}
-	program.Version, err = ParseVersion(match[2])
-	return program, err
+	return Program{}, unknown
 }
 
-// Ask runs the program with options that only make it print something, and keeps it from the machine's my.cnf.
-func (p Program) Ask(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	if p.Engine == db.MySQL || p.Engine == db.MariaDB {
-		args = append([]string{"--no-defaults"}, args...)
+// enginesNamed lists the products whose program a file may be, going by the start of its name.
+func enginesNamed(fileName string) []db.Scheme {
+	beginsName := func(name string) bool { return strings.HasPrefix(fileName, name) }
+	var named, others []db.Scheme
+	for _, engine := range db.SchemesWith[Provider]() {
+		packaging := packagingOf(engine)
+		switch {
+		case packaging.TakesAnyName:
+			others = append(others, engine)
+		case slices.ContainsFunc(packaging.Names, beginsName):
+			named = append(named, engine)
+		}
 	}
+	if len(named) > 0 {
+		return named
+	}
+	return others
+}
+
+// Ask runs the program with options that only make it print something, and returns what it printed.
+// It keeps the program from the machine's configuration files.
+func (p Program) Ask(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+
+	packaging := packagingOf(p.Engine)
+	args = slices.Concat(packaging.AskArguments, args)
 	var output, messages strings.Builder
 	command := exec.CommandContext(ctx, p.Path, args...)
-	command.Env, command.WaitDelay = append(append(os.Environ(), "LC_ALL=C"), p.Environment()...), time.Second
-	command.Stdout, command.Stderr = &output, &messages
+	command.Env = slices.Concat(os.Environ(), []string{"LC_ALL=C"}, p.Environment())
+	command.WaitDelay = time.Second
+	command.Stdout = &output
+	command.Stderr = &messages
 	// Ctrl-C reaches a whole process group, and a server that is being put back must still start.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+
+	slog.Debug("asking a server's program", "program", p.Path, "arguments", args)
 	err := command.Run()
 	if _, ok := errors.AsType[*exec.ExitError](err); ok {
 		reason, _, _ := strings.Cut(messages.String(), "\n")
 		err = fmt.Errorf("%s does not run: %w: %s", p.Path, err, reason)
 	}
-	if p.Engine == db.OceanBase { // which prints all to standard error
+
+	if packaging.AnswersOnStderr {
 		return messages.String(), err
 	}
 	return output.String(), err
 }
 
-// Environment is the variables that the program needs. openGauss and OceanBase bring their own libraries, and leave
-// it to a login script to name them.
+// Environment returns the variables that the program needs, which a login script would set.
 func (p Program) Environment() []string {
-	if p.Engine != db.OpenGauss && p.Engine != db.OceanBase {
-		return nil
-	}
+	packaging := packagingOf(p.Engine)
 	home := filepath.Dir(filepath.Dir(p.Path))
-	libraries := "LD_LIBRARY_PATH=" + strings.TrimSuffix(filepath.Join(home, "lib")+":"+os.Getenv("LD_LIBRARY_PATH"), ":")
-	if p.Engine == db.OceanBase {
-		return []string{libraries}
+
+	var variables []string
+	if packaging.OwnLibraries {
+		libraries := filepath.Join(home, "lib") + ":" + os.Getenv("LD_LIBRARY_PATH")
+		variables = append(variables, "LD_LIBRARY_PATH="+strings.TrimSuffix(libraries, ":"))
 	}
-	return []string{libraries, "GAUSSHOME=" + home}
+	if packaging.HomeVariable != "" {
+		variables = append(variables, packaging.HomeVariable+"="+home)
+	}
+	return variables
 }

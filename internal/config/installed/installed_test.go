@@ -8,6 +8,9 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase"
+	"github.com/dbdyno/dbdyno/internal/engine/opengauss"
+	"github.com/dbdyno/dbdyno/internal/engine/yashan"
 )
 
 // install writes a program that prints a line, if it is asked for its version alone and finds its libraries.
@@ -15,7 +18,8 @@ func install(t *testing.T, name, line string) (home string) {
 	t.Helper()
 	home = t.TempDir()
 	script := `#!/bin/sh
-[ "$*" = --version ] && [ "$LD_LIBRARY_PATH" = "${0%/bin/*}/lib" ] || { echo 'error while loading shared libraries' >&2; exit 127; }
+[ "$*" = --version ] && [ "$LD_LIBRARY_PATH" = "${0%/bin/*}/lib" ] ||
+	{ echo 'error while loading shared libraries' >&2; exit 127; }
 echo ` + line + "\n"
 	if err := os.Mkdir(filepath.Join(home, "bin"), 0o755); err != nil {
 		t.Fatal(err)
@@ -28,19 +32,21 @@ echo ` + line + "\n"
 
 func TestProgramsWithTheirOwnLibraries(t *testing.T) {
 	t.Setenv("LD_LIBRARY_PATH", "")
-	for _, c := range []struct {
+	const build = " compiled at 2024-07-31 21:39:16 commit 0 last mr'"
+	cases := []struct {
 		engine           db.Scheme
 		name, line, want string
 	}{
-		{db.OpenGauss, "gaussdb", `'gaussdb (openGauss 5.0.3 build 89d144c2) compiled at 2024-07-31 21:39:16 commit 0 last mr'`, "openGauss 5.0.3"},
-		{db.OpenGauss, "gaussdb", `'gaussdb (openGauss-lite 7.0.0-RC1 build 10d38387) compiled at 2025-03-21'`, "openGauss 7.0"},
-		{db.OpenGauss, "mogdb", `'gaussdb (MogDB 2.1.1 build b5f25b20) compiled at 2022-03-21'`, "MogDB 2.1.1"},
-		{db.OpenGauss, "gaussdb", `'gaussdb (GaussDB Kernel V500R002C00 build 1f1f1f1f)'`, "names no server that dbdyno knows"},
-		{db.OceanBase, "observer", `'observer (OceanBase_CE 4.2.1.8)' >&2`, "OceanBase 4.2.1"},
-		{db.OceanBase, "observer", `'observer (OceanBase CE 3.1.4)' >&2`, "OceanBase 3.1.4"},
-		{db.OceanBase, "observer", `'observer (OceanBase 4.3.5.2)' >&2`, "OceanBase 4.3.5"},
-		{db.YashanDB, "yasdb", "", "cannot run the programs of YashanDB"},
-	} {
+		{opengauss.Scheme, "gaussdb", "'gaussdb (openGauss 5.0.3 build 89d144c2)" + build, "openGauss 5.0.3"},
+		{opengauss.Scheme, "gaussdb", "'gaussdb (openGauss-lite 7.0.0-RC1 build 10d38387)" + build, "openGauss 7.0"},
+		{opengauss.Scheme, "mogdb", "'gaussdb (MogDB 2.1.1 build b5f25b20)" + build, "MogDB 2.1.1"},
+		{opengauss.Scheme, "gaussdb", "'gaussdb (GaussDB Kernel V500R002C00 build 1f1f1f1f)'", "names no server"},
+		{oceanbase.Scheme, "observer", "'observer (OceanBase_CE 4.2.1.8)' >&2", "OceanBase 4.2.1"},
+		{oceanbase.Scheme, "observer", "'observer (OceanBase CE 3.1.4)' >&2", "OceanBase 3.1.4"},
+		{oceanbase.Scheme, "observer", "'observer (OceanBase 4.3.5.2)' >&2", "OceanBase 4.3.5"},
+		{yashan.Scheme, "yasdb", "", "cannot run the programs of YashanDB"},
+	}
+	for _, c := range cases {
 		program, err := installed.Find(t.Context(), c.engine, install(t, c.name, c.line), installed.Version{})
 		if (err == nil && program.String() != c.want) || (err != nil && !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %s, %v; want %s", c.line, program, err, c.want)
@@ -49,11 +55,15 @@ func TestProgramsWithTheirOwnLibraries(t *testing.T) {
 }
 
 func TestGaussHomeComesBeforeThePath(t *testing.T) {
+	onPath := install(t, "gaussdb", "'gaussdb (openGauss 6.0.0 build 0)'")
+	inHome := install(t, "gaussdb", "'gaussdb (openGauss 3.0.5 build 0)'")
 	t.Setenv("LD_LIBRARY_PATH", "")
-	t.Setenv("PATH", filepath.Join(install(t, "gaussdb", `'gaussdb (openGauss 6.0.0 build 0)'`), "bin"))
-	for home, want := range map[string]string{"": "openGauss 6.0", install(t, "gaussdb", `'gaussdb (openGauss 3.0.5 build 0)'`): "openGauss 3.0.5"} {
+	t.Setenv("PATH", filepath.Join(onPath, "bin"))
+
+	for home, want := range map[string]string{"": "openGauss 6.0", inHome: "openGauss 3.0.5"} {
 		t.Setenv("GAUSSHOME", home)
-		if program, err := installed.Find(t.Context(), db.OpenGauss, "", installed.Version{}); err != nil || program.String() != want {
+		program, err := installed.Find(t.Context(), opengauss.Scheme, "", installed.Version{})
+		if err != nil || program.String() != want {
 			t.Errorf("with GAUSSHOME=%s: got %s, %v", home, program, err)
 		}
 	}

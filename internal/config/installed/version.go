@@ -26,11 +26,14 @@ func ParseVersion(text string) (Version, error) {
 		n, _ := strconv.Atoi(match[i]) // a part that is left out is 0
 		return n
 	}
-	return Version{number(1), number(2), number(3)}, nil
+	return Version{Major: number(1), Minor: number(2), Patch: number(3)}, nil
 }
 
+// IsZero reports whether the version is unknown.
+func (v Version) IsZero() bool { return v == Version{} }
+
 func (v Version) String() string {
-	if v == (Version{}) {
+	if v.IsZero() {
 		return ""
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch), ".0")
@@ -50,14 +53,14 @@ func (v Version) Compare(other Version) int {
 	return cmp.Or(v.Major-other.Major, v.Minor-other.Minor, v.Patch-other.Patch)
 }
 
-// AtLeast reports whether the version is that one or a later.
+// AtLeast reports whether the version is the given one or later.
 func (v Version) AtLeast(major, minor, patch int) bool {
-	return v.Compare(Version{major, minor, patch}) >= 0
+	return v.Compare(Version{Major: major, Minor: minor, Patch: patch}) >= 0
 }
 
 // Series names the releases that share their files and settings, as in 17 or 8.4.
 func (v Version) Series(engine db.Scheme) string {
-	if engine == db.Postgres && v.Major >= 10 {
+	if since := packagingOf(engine).MajorSeriesSince; since > 0 && v.Major >= since {
 		return strconv.Itoa(v.Major)
 	}
 	return fmt.Sprintf("%d.%d", v.Major, v.Minor)

@@ -1,18 +1,16 @@
 package lint
 
 import (
+	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 )
 
-// OwnErrors is the errors that lint finds without asking any program.
-func OwnErrors(file *conffile.File, known *catalog.Catalog) conffile.Findings {
-	findings := checkAgainst(file, known, Machine{})
-	return findings.Errors()
+// CheckAgainst lints a file with one catalog, whatever is installed, and asks no program.
+func CheckAgainst(file *conffile.File, known *catalog.Catalog, machine Machine) finding.List {
+	c := newChecker(file, &Options{Machine: machine})
+	c.Catalog = known
+	c.readLines()
+	c.checkTogether()
+	return c.findings
 }
-
-// Expect and Says are for the tests with real servers, which are in another package.
-var (
-	Expect = expect
-	Says   = says
-)

@@ -9,7 +9,7 @@ import (
 
 // reportJSON is a Report as lint writes it.
 type reportJSON struct {
-	Files     []Subject     `json:"files"`
+	Files     []CheckedFile `json:"files"`
 	Findings  []findingJSON `json:"findings"`
 	Unchecked []string      `json:"not_checked"`
 	Settings  []Comparison  `json:"settings,omitempty"`

@@ -1,11 +1,9 @@
 // Package lint finds the mistakes in configuration files: those that a server would refuse, and those that it
-// would take without a word.
+// would take without a word. Each product has its own rules, as a Provider; the kernel's are in this package.
 package lint
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
@@ -15,7 +13,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// The ids of findings, beside those of conffile and result.TopicDurability.
+// The ids of findings, beside those of conffile.
 const (
 	TopicDuplicate     finding.Topic = "duplicate"
 	TopicContradiction finding.Topic = "contradiction"
@@ -26,6 +24,7 @@ const (
 	TopicRange         finding.Topic = "out_of_range"
 	TopicRefused       finding.Topic = "refused"
 	TopicNoEffect      finding.Topic = "no_effect"
+	TopicDurability    finding.Topic = "durability"
 	TopicMemory        finding.Topic = "memory"
 	TopicHugePages     finding.Topic = "huge_pages"
 	TopicDisk          finding.Topic = "disk"
@@ -41,8 +40,8 @@ const (
 type Options struct {
 	Engine  db.Scheme
 	Version installed.Version
-	// MogDB is true if the product is that one, which adds settings to openGauss's.
-	MogDB bool
+	// OtherBrand is true if the product is one of Engine's other brands, which add settings of their own.
+	OtherBrand bool
 	// Program or Server is asked for the names and ranges, in place of any other that is installed. With both, the
 	// program is the server's own.
 	Program *installed.Program
@@ -54,228 +53,77 @@ type Options struct {
 	Layered bool
 }
 
-// Subject is what a file was taken for.
-type Subject struct {
-	File    string          `json:"file"`
-	Kind    conffile.Syntax `json:"kind"`
-	Engine  string          `json:"engine"`
-	Catalog string          `json:"catalog"` // where the names and ranges are from
-	// JudgedBy is the server's program, if that has judged the file too.
-	JudgedBy string `json:"judged_by,omitempty"`
-}
-
-// Report is all that there is to say of some files.
-type Report struct {
-	Files    []Subject         `json:"files"`
-	Findings conffile.Findings `json:"findings"`
-	// Unchecked is the checks that could not be made, and why.
-	Unchecked []string     `json:"not_checked"`
-	Settings  []Comparison `json:"settings,omitempty"`
-}
-
-// subject is one file with its includes, being checked.
-type subject struct {
-	*conffile.File // a copy of source, to which findings are added
-	*catalog.Catalog
-	source  *conffile.File
-	options *Options
-	machine *Machine
-
-	// asked is the version that the flags or the file's place give. certain is true if the catalog is of that series.
-	asked   installed.Version
-	certain bool
-	// named is true if the catalog is from the server or the program that the user has named, so that the build is known too.
-	named bool
-	// candidates is the products that the file may be for, if its version is only a guess.
-	candidates []db.Scheme
-	// derived is true for a product that adds settings of its own to the catalog's, as MogDB does.
-	derived bool
-	// trial is true if the findings serve only to compare guesses.
-	trial bool
-
-	// program is the one that may judge the file. ownProgram is true if it is the very one that will read it.
-	program    *installed.Program
-	ownProgram bool
-	judgedBy   string
-
-	// settings is the lines that the server reads, in order, and winners the one that stands for each name.
-	settings []*setting
-	winners  map[string]*setting
-	// excused is the lines whose errors another guess would not have.
-	excused     map[line]bool
-	pluginWords map[string]bool
-	perconaKeys *bool
-	unchecked   []string
-	// hugeNeed is what the server wants in huge pages.
-	hugeNeed memoryUse
-}
-
-func newSubject(source *conffile.File, options *Options) *subject {
-	file := *source
-	file.Findings = slices.Clone(source.Findings)
-	return &subject{File: &file, source: source, options: options, machine: &options.Machine,
-		winners: map[string]*setting{}, excused: map[line]bool{}}
-}
-
-// again is the same file, not yet read, for another guess.
-func (s *subject) again() *subject {
-	other := newSubject(s.source, s.options)
-	other.candidates, other.derived = s.candidates, s.derived
-	return other
-}
-
-// setting is an entry as the server understands it.
-type setting struct {
-	conffile.Entry
-	key   catalog.Key
-	kind  catalog.Kind // empty if the catalog has no such setting
-	value catalog.Value
-	valid bool // so that value counts
-	// ofKernel is true for a sysctl.
-	ofKernel bool
-	// doubtful is true if lint has refused a word of the value, which some build may have all the same.
-	doubtful bool
-	// judged is true once the server's program has taken or refused it.
-	judged bool
-}
-
 // Check checks each file by itself, except that a sysctl.conf among them stands for the kernel's settings.
 func Check(ctx context.Context, files []*conffile.File, options Options) (*Report, error) {
-	var subjects []*subject
+	var checkers []*Checker
 	for _, file := range files {
-		s := newSubject(file, &options)
-		if err := s.identify(ctx); err != nil {
+		c := newChecker(file, &options)
+		if err := c.identify(ctx); err != nil {
 			return nil, err
 		}
-		s.read()
-		if s.Engine == catalog.Linux {
-			options.Machine.sysctls = append(options.Machine.sysctls, s)
+		c.readLines()
+		if c.Engine == catalog.Linux {
+			options.Machine.sysctlFiles = append(options.Machine.sysctlFiles, c)
 		}
-		subjects = append(subjects, s)
+		checkers = append(checkers, c)
 	}
-	report := &Report{Findings: conffile.Findings{}, Unchecked: []string{}}
-	for i, s := range subjects {
-		if s.Engine == catalog.Linux {
+
+	report := &Report{Unchecked: []string{}}
+	for i, c := range checkers {
+		if c.Engine == catalog.Linux {
 			continue
 		}
-		s.judge(subjects)
-		s = s.reconsider(ctx)
-		s.sayWhatWasGuessed()
-		s.consultProgram(ctx)
-		s.sayWhatIsFreeText()
-		if options.Server != nil && options.Server.Engine == s.Engine {
-			report.Settings = append(report.Settings, s.compare(options.Server)...)
+		c = c.checkServerFile(ctx)
+		if options.Server != nil && options.Server.Engine == c.Engine {
+			report.Settings = append(report.Settings, c.compareWith(options.Server)...)
 		}
-		subjects[i] = s
+		options.Machine.hugePagesNeeded += c.hugePagesNeeded
+		checkers[i] = c
 	}
-	for _, s := range subjects {
-		if s.Engine == catalog.Linux { // once the servers have said what they need of it
-			s.judge(subjects)
+
+	for _, c := range checkers {
+		if c.Engine == catalog.Linux { // only now have the servers said what they need of the kernel
+			c.checkTogether()
 		}
 		if options.AsStored {
-			s.checkStorage()
+			c.checkStorage()
 		}
-		report.add(s)
+		report.add(c)
 	}
 	return report, ctx.Err()
 }
 
-// judge finds what is wrong with the settings together.
-func (s *subject) judge(all []*subject) {
-	map[db.Scheme]func(){db.Postgres: s.postgres, db.OpenGauss: s.openGauss, db.MySQL: s.mysql, db.MariaDB: s.mysql, db.YashanDB: s.yashan,
-		catalog.Linux: func() { s.sysctl(all) }}[s.Engine]()
+// checkServerFile makes the checks that follow readLines. It returns another Checker if another guess fits better.
+func (c *Checker) checkServerFile(ctx context.Context) *Checker {
+	c.checkTogether()
+	best := c.reconsider(ctx)
+	best.noteGuesses()
+	best.consultProgram(ctx)
+	best.noteFreeText()
+	return best
 }
 
-func (r *Report) add(s *subject) {
-	r.Files = append(r.Files, Subject{s.Paths[0], s.Syntax, s.String(), s.Source, s.judgedBy})
-	order := map[string]int{}
-	for i, path := range slices.Backward(s.Paths) {
-		order[path] = i
-	}
-	slices.SortStableFunc(s.Findings, func(a, b conffile.Finding) int {
-		return cmp.Or(order[a.File]-order[b.File], a.Line-b.Line)
-	})
-	seen := map[conffile.Finding]bool{} // a file may be included twice
-	for _, found := range s.Findings {
-		if !seen[found] {
-			seen[found] = true
-			r.Findings = append(r.Findings, found)
-		}
-	}
-	for _, reason := range s.unchecked {
-		r.Unchecked = append(r.Unchecked, s.Paths[0]+": "+reason)
+// checkTogether finds what is wrong with the settings as a whole.
+func (c *Checker) checkTogether() {
+	if check := c.rules().Check; check != nil {
+		check(c)
 	}
 }
 
-// Refused reports whether a finding is an error for which a server would not start, or would not read a line as it was meant.
-func Refused(engine db.Scheme, f conffile.Finding) bool {
-	refused := []finding.Topic{conffile.TopicSyntax, conffile.TopicPasted, conffile.TopicInclude,
-		TopicUnknown, TopicRemoved, TopicMisspelt, TopicValue, TopicRefused}
-	return f.Severity == finding.Error && (slices.Contains(refused, f.ID) || (f.ID == TopicRange && !catalog.IsMySQL(engine)))
+// refusalTopics are the errors for which every server would not start, or would not read a line as it was meant.
+var refusalTopics = []finding.Topic{
+	conffile.TopicSyntax, conffile.TopicPasted, conffile.TopicInclude,
+	TopicUnknown, TopicRemoved, TopicMisspelt, TopicValue, TopicRefused,
 }
 
-func (s *subject) skipf(format string, args ...any) {
-	if reason := fmt.Sprintf(format, args...); !slices.Contains(s.unchecked, reason) {
-		s.unchecked = append(s.unchecked, reason)
+// Refused reports whether a finding is an error for which a server would not start, or would not read a line as it
+// was meant.
+func Refused(engine db.Scheme, found finding.Finding) bool {
+	if found.Severity != finding.Error {
+		return false
 	}
-}
-
-// value is the one that a setting ends up with: the file's, or else its default.
-func (s *subject) value(name string) catalog.Value {
-	if winner := s.winners[name]; winner != nil && winner.valid {
-		return winner.value
+	if found.ID == TopicRange {
+		return rulesOf(engine).OutOfRange != ClampsNumber
 	}
-	usual, _ := s.Parse(s.Settings[name], s.Settings[name].Default) // zero if it is not known
-	return usual
-}
-
-func (s *subject) is(name string, texts ...string) bool {
-	return slices.Contains(texts, s.value(name).Text)
-}
-func (s *subject) number(name string) float64 { return s.value(name).Number }
-func (s *subject) sets(name string) bool      { return s.winners[name] != nil && s.winners[name].valid }
-
-// shown is a line as a message quotes it.
-func (t *setting) shown() string {
-	if t.Bare {
-		return t.Key
-	}
-	value := []rune(t.shownValue())
-	if len(value) > 80 {
-		value = append(value[:80], '…')
-	}
-	return t.Key + " = " + cmp.Or(string(value), "''")
-}
-
-// shownValue is stars for a value that may be secret. One that should be a number, a switch or a choice is quoted even
-// if it is malformed, and so is a kernel's.
-func (t *setting) shownValue() string {
-	typed := t.kind != "" && t.kind != catalog.Text
-	if (typed || t.ofKernel) && !db.LooksSecret(t.key.Name, t.Value) {
-		return t.Value
-	}
-	return db.RedactSetting(t.key.Name, t.Value)
-}
-
-// sayf adds a finding on the line that sets a name, if one does. The message follows that line's text.
-func (s *subject) sayf(name string, id finding.Topic, severity finding.Severity, format string, args ...any) {
-	if s.sets(name) {
-		s.Findings.Addf(s.winners[name].Entry, id, severity, "%s %s", s.winners[name].shown(), fmt.Sprintf(format, args...))
-	}
-}
-
-// rule is something to say of a setting that the file gives a certain value.
-type rule struct {
-	name, value string
-	id          finding.Topic
-	severity    finding.Severity
-	message     string
-}
-
-func (s *subject) apply(rules ...rule) {
-	for _, r := range rules {
-		if value := s.value(r.name); r.value == value.Text || (value.Text == "" && r.value == catalog.FormatNumber(value.Number)) {
-			s.sayf(r.name, r.id, r.severity, "%s", r.message)
-		}
-	}
+	return slices.Contains(refusalTopics, found.ID)
 }

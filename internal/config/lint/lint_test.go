@@ -1,92 +1,26 @@
-package lint
+package lint_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/finding"
-	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
+	"github.com/dbdyno/dbdyno/internal/config/lint"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
-	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/host/topology"
-	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/engine/mysql"
+	"github.com/dbdyno/dbdyno/internal/engine/postgres"
 )
 
-func machine(memory bytesize.Size, cpus int) Machine {
-	list, _ := idset.Parse(fmt.Sprint("0-", cpus-1))
-	m := Machine{Memory: topology.Memory{Total: memory, HugePageSize: 2 * bytesize.MB}, CPUs: list, Architecture: "arm64"}
-	for part := range slices.Chunk(list, 32) {
-		m.Nodes = append(m.Nodes, topology.Node{ID: len(m.Nodes), CPUs: part})
-	}
-	return m
-}
-
-// expectation ends a line of a test's file with the findings that it must get, as in " <- error duplicate, note risk".
-var expectation = regexp.MustCompile(`(?m) +<- (.*)$`)
-
-// expect lints files, given as names and texts in turn, and compares every finding with the expectations.
-func expect(t *testing.T, options Options, namesAndTexts ...string) *Report {
-	t.Helper()
-	t.Chdir(t.TempDir())
-	var files []*conffile.File
-	var want, got []string
-	for pair := range slices.Chunk(namesAndTexts, 2) {
-		for i, line := range strings.Split(pair[1], "\n") {
-			if match := expectation.FindStringSubmatch(line); match != nil {
-				for found := range strings.SplitSeq(match[1], ", ") {
-					want = append(want, fmt.Sprintf("%s:%d %s", pair[0], i+1, found))
-				}
-			}
-		}
-		err := os.WriteFile(pair[0], []byte(expectation.ReplaceAllString(pair[1], "")), 0o600)
-		file, readErr := conffile.Read(pair[0], "")
-		if err != nil || readErr != nil {
-			t.Fatal(err, readErr)
-		}
-		files = append(files, file)
-	}
-	report, err := Check(t.Context(), files, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, found := range report.Findings {
-		if got = append(got, fmt.Sprintf("%s %s %s", found.Place, found.Severity, found.ID)); !slices.Contains(want, got[len(got)-1]) {
-			t.Errorf("unexpected: %s", found)
-		}
-	}
-	for _, found := range want {
-		if !slices.Contains(got, found) {
-			t.Errorf("missing: %s", found)
-		}
-	}
-	return report
-}
-
-func says(t *testing.T, report *Report, texts ...string) {
-	t.Helper()
-	all := fmt.Sprint(report.Findings, report.Unchecked, report.Files)
-	for _, text := range texts {
-		if !strings.Contains(all, text) {
-			t.Errorf("no %q in %s", text, all)
-		}
-	}
-	if strings.Contains(all, "hunter2") {
-		t.Errorf("a secret is in %s", all)
-	}
-}
-
 func TestPostgres(t *testing.T) {
-	says(t, expect(t, Options{Version: installed.Version{Major: 16}, Machine: machine(16*bytesize.GB, 8)}, "postgresql.conf", `
+	options := lint.Options{Version: installed.Version{Major: 16}, Machine: armMachine(16*bytesize.GB, 8)}
+	report := expect(t, options, "postgresql.conf", `
 fsync = on
 FSYNC = false                  <- error duplicate, warning durability
 work_mem = 1GB
@@ -105,12 +39,20 @@ enable_indexscan = off         <- error planner
 huge_pages = on                <- error huge_pages
 primary_conninfo = 'password=hunter2'
 primary_conninfo = 'x'         <- error duplicate
-`, "sysctl.conf", "vm.nr_hugepages = 10"), "FSYNC = false overrides fsync = on on line 2", "did you mean shared_buffers?", "use wal_keep_size",
-		"maximum of 86400 s", "needs 64 huge pages", "pg_stat_statements.max")
+`, "sysctl.conf", "vm.nr_hugepages = 10")
+	expectTexts(t, report,
+		"FSYNC = false overrides fsync = on on line 2",
+		"did you mean shared_buffers?",
+		"use wal_keep_size",
+		"maximum of 86400 s",
+		"needs 64 huge pages",
+		"pg_stat_statements.max",
+	)
 }
 
 func TestOpenGauss(t *testing.T) {
-	says(t, expect(t, Options{Machine: machine(256*bytesize.GB, 128)}, "postgresql.conf", `
+	options := lint.Options{Machine: armMachine(256*bytesize.GB, 128)}
+	report := expect(t, options, "postgresql.conf", `
 enable_double_write = on
 shared_buffers = 300GB         <- error memory
 max_process_memory = 20GB      <- error memory
@@ -139,10 +81,18 @@ hot_standby = on               <- error contradiction
 wal_level = archive
 dolphin.nulls_minimal_policy = on
 default_transaction_isolation = serializable  <- warning no_effect
-`), "postgresql.conf openGauss", "100 threads for a list of 33", "4 groups for CPUs on 2", "use checkpoint_segments", "use walwriter_cpu_bind")
+`)
+	expectTexts(t, report,
+		"postgresql.conf openGauss",
+		"100 threads for a list of 33",
+		"4 groups for CPUs on 2",
+		"use checkpoint_segments",
+		"use walwriter_cpu_bind",
+	)
 
 	// These keys are those of 2.0, and MogDB has others of its own.
-	says(t, expect(t, Options{Machine: machine(256*bytesize.GB, 96)}, "mogdb.conf", `
+	options = lint.Options{Machine: armMachine(256*bytesize.GB, 96)}
+	report = expect(t, options, "mogdb.conf", `
 minimum_pool_size = 200
 enable_twophase_commit = off
 a_setting_of_its_own = on
@@ -150,13 +100,18 @@ numa_distribute_mode = 'all'   <- error cpus
 max_connections = 40
 enable_thread_pool = on
 thread_pool_attr = '96,1,(cpubind:0-31)'  <- warning no_effect, warning cpus
-`), "openGauss 2.0", "a_setting_of_its_own", "multiple of the 3", "32 of the machine's 96")
+`)
+	expectTexts(t, report, "openGauss 2.0", "a_setting_of_its_own", "multiple of the 3", "32 of the machine's 96")
 
-	says(t, expect(t, Options{Version: installed.Version{Major: 17}}, "postgresql.conf", "checkpoint_segments = 9  <- error removed_key"), "postgresql.conf PostgreSQL")
+	options = lint.Options{Version: installed.Version{Major: 17}}
+	report = expect(t, options, "postgresql.conf", "checkpoint_segments = 9  <- error removed_key")
+	expectTexts(t, report, "postgresql.conf PostgreSQL")
 }
 
 func TestMySQL(t *testing.T) {
-	says(t, expect(t, Options{Engine: db.MySQL, Version: installed.Version{Major: 8}, Machine: machine(64*bytesize.GB, 8)}, "my.cnf", `[mysqld_safe]
+	options := optionsFor(mysql.Scheme, 8, 0)
+	options.Machine = armMachine(64*bytesize.GB, 8)
+	report := expect(t, options, "my.cnf", `[mysqld_safe]
 log- = x                              <- error pasted_text
 [client]
 password = hunter2
@@ -184,22 +139,32 @@ rpl_semi_sync_source_enabled = 1
 long_query_time = 0.5
 [mysql]
 innodb_log_buffer_size = 1G           <- warning no_effect
-`, "sysctl.conf", "net.core.somaxconn = 1024\nvm.nr_hugepages = 0"), "above the maximum of 64", "skip_log_bin contradicts log-bin = binlog on line 6", "rounded up to 66 GB")
+`, "sysctl.conf", "net.core.somaxconn = 1024\nvm.nr_hugepages = 0")
+	expectTexts(t, report,
+		"above the maximum of 64",
+		"skip_log_bin contradicts log-bin = binlog on line 6",
+		"rounded up to 66 GB",
+	)
 }
 
 func TestTheProductIsToldFromTheKeys(t *testing.T) {
-	says(t, expect(t, Options{}, "my.cnf", "[mysqld]\nmysqlx = 0\ninnodb_redo_log_capacity = 1G"), "my.cnf MySQL")
-	says(t, expect(t, Options{}, "my.cnf", `[mysqld]
+	options := lint.Options{}
+	report := expect(t, options, "my.cnf", "[mysqld]\nmysqlx = 0\ninnodb_redo_log_capacity = 1G")
+	expectTexts(t, report, "my.cnf MySQL")
+
+	report = expect(t, options, "my.cnf", `[mysqld]
 aria_pagecache_buffer_size = 1M
 innodb_adaptive_hash_index_parts = 8
 thread_pool_exact_stats = 0
 innodb_buffer_pool_instances = 4   <- warning removed_key
 max_connection = 10                <- warning misspelt_key
-log_bin                            <- warning durability`), "my.cnf MariaDB")
+log_bin                            <- warning durability`)
+	expectTexts(t, report, "my.cnf MariaDB")
 }
 
 func TestYashanDBWithItsKernel(t *testing.T) {
-	says(t, expect(t, Options{Machine: machine(128*bytesize.GB, 16)}, "yasdb.ini", `
+	options := lint.Options{Machine: armMachine(128*bytesize.GB, 16)}
+	report := expect(t, options, "yasdb.ini", `
 DATA_BUFFER_SIZE=40G
 USE_LARGE_PAGES = ONLY
 COMMIT_WAIT=NOWAIT               <- warning durability
@@ -223,49 +188,84 @@ net.nf_conntrack_max = 1         <- note risk
 net/netfilter/nf_conntrack_max = 2  <- error duplicate, note risk
 net.ipv4.conf.all.rp_filter = 1
 net.ipv4.conf.eth7.rp_filter = 2
-`), "beyond 32 GB", "23.4 GB may stay idle")
+`)
+	expectTexts(t, report, "beyond 32 GB", "23.4 GB may stay idle")
 }
 
 func TestWhatCouldNotBeCheckedIsSaid(t *testing.T) {
-	says(t, expect(t, Options{Engine: db.Postgres, Version: installed.Version{Major: 40}}, "postgresql.conf", "huge_pages = on\nnew_thing = 1  <- warning unknown_key"),
-		"--memory", "pool of huge pages", "nearest built-in list")
+	options := lint.Options{Engine: postgres.Scheme, Version: installed.Version{Major: 40}}
+	report := expect(t, options, "postgresql.conf",
+		"huge_pages = on\nnew_thing = 1  <- warning unknown_key")
+	expectTexts(t, report, "--memory", "pool of huge pages", "nearest built-in list")
 }
 
 func TestSuggestionsAreCleanAndDurable(t *testing.T) {
-	for _, engine := range append(installed.Engines(), db.OpenGauss) {
+	const gb = bytesize.GB
+	machines := []suggest.Inputs{
+		{Memory: gb, CPUs: 1},
+		{Memory: 7 * gb, CPUs: 6, Data: 50 * gb, Terminals: 300, Disk: 3 * gb},
+		{Memory: 500 * gb, CPUs: 128, Data: 107 * gb, Terminals: 1000},
+		{Memory: 8 * bytesize.TB, CPUs: 1024, Unsafe: true},
+	}
+	for _, engine := range suggest.Engines() {
 		for _, known := range catalog.Builtin(engine) {
-			for _, inputs := range []suggest.Inputs{
-				{Memory: bytesize.GB, CPUs: 1}, {Memory: 7 * bytesize.GB, CPUs: 6, Data: 50 * bytesize.GB, Terminals: 300, Disk: 3 * bytesize.GB},
-				{Memory: 500 * bytesize.GB, CPUs: 128, Data: 107 * bytesize.GB, Terminals: 1000}, {Memory: 8 * bytesize.TB, CPUs: 1024, Unsafe: true},
-			} {
-				inputs.Engine, inputs.Version = engine, known.Version
-				if inputs.Version.Patch = 35; engine == db.Postgres {
-					inputs.Version.Patch = 0
+			for _, inputs := range machines {
+				inputs.Engine = engine
+				inputs.Version = known.Version
+				if engine != postgres.Scheme {
+					inputs.Version.Patch = 35
 				}
-				file := &conffile.File{Syntax: catalog.SyntaxOf(engine), Paths: []string{"suggested"}}
-				for _, setting := range suggest.For(inputs) {
-					if file.Entries = append(file.Entries, setting.Entry()); setting.Why == "" || strings.Contains(setting.Why, "%!") {
-						t.Errorf("%+v has no reason", setting)
-					}
-				}
-				findings := checkAgainst(file, known, machine(inputs.Memory, inputs.CPUs))
-				unsafe := slices.ContainsFunc(findings, func(f conffile.Finding) bool { return f.ID == result.TopicDurability })
-				findings = slices.DeleteFunc(findings, func(f conffile.Finding) bool { return f.Severity == finding.Note || f.ID == result.TopicDurability })
-				if len(findings) > 0 || unsafe != inputs.Unsafe {
-					t.Errorf("%s: unsafe is %v, with %v", inputs.Describe(), unsafe, findings)
-				}
+				checkSuggestions(t, known, inputs)
 			}
 		}
 	}
 }
 
-// checkAgainst lints with one catalog, whatever is installed.
-func checkAgainst(file *conffile.File, known *catalog.Catalog, m Machine) conffile.Findings {
-	s := newSubject(file, &Options{Machine: m})
-	s.Catalog = known
-	s.read()
-	s.judge([]*subject{s})
-	return s.Findings
+func checkSuggestions(t *testing.T, known *catalog.Catalog, inputs suggest.Inputs) {
+	t.Helper()
+	file := &conffile.File{Syntax: catalog.SyntaxOf(inputs.Engine), Paths: []string{"suggested"}}
+	for _, setting := range suggest.For(inputs) {
+		file.Entries = append(file.Entries, setting.Entry())
+		if setting.Why == "" || strings.Contains(setting.Why, "%!") {
+			t.Errorf("%+v has no reason", setting)
+		}
+	}
+
+	unsafe := false
+	for _, found := range lint.CheckAgainst(file, known, armMachine(inputs.Memory, inputs.CPUs)) {
+		switch {
+		case found.ID == lint.TopicDurability:
+			unsafe = true
+		case found.Severity != finding.Note:
+			t.Errorf("%s: %s", inputs.Describe(), found)
+		}
+	}
+	if unsafe != inputs.Unsafe {
+		t.Errorf("%s: unsafe is %v", inputs.Describe(), unsafe)
+	}
+}
+
+func TestAnEmptyChoiceStandsForNoOtherWord(t *testing.T) {
+	known := catalog.Nearest(postgres.Scheme, installed.Version{Major: 16})
+	errorCounts := map[string]int{"''": 0, "'TLSv1.3'": 0, "'TLS13'": 1}
+	for value, want := range errorCounts {
+		file := parse(postgres.Scheme, "ssl_max_protocol_version = "+value)
+		if errs := ownErrors(file, known); len(errs) != want {
+			t.Errorf("%s gave %v", value, errs)
+		}
+	}
+}
+
+func TestJSONKeepsEmptyKeys(t *testing.T) {
+	report := &lint.Report{Unchecked: []string{}}
+	report.Findings = append(report.Findings, finding.Finding{ID: lint.TopicRisk, Severity: finding.Note, Message: "<"})
+	const want = `{"files":null,"findings":[` +
+		`{"file":"","line":0,"key":"","id":"risk","severity":"note","message":"<"}],"not_checked":[]}`
+
+	got, err := report.MarshalJSON()
+	if err != nil || strings.TrimSpace(string(got)) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
 }
 
 func FuzzCheck(f *testing.F) {
@@ -273,18 +273,21 @@ func FuzzCheck(f *testing.F) {
 	f.Add("[mysqld]\nskip-\nloose-maximum-a.b\ninnodb_buffer_pool_size=9E\ninnodb_buffer_pool_instances=0")
 	f.Add("vm.nr_hugepages=-1\nvm.overcommit_memory=2\nnet.ipv4.tcp_rmem=1\nUSE_LARGE_PAGES=ONLY")
 	var catalogs []*catalog.Catalog
-	for _, engine := range append(installed.Engines(), db.OpenGauss, db.YashanDB, catalog.Linux) {
+	for _, engine := range append(catalog.Engines(), catalog.Linux) {
 		catalogs = append(catalogs, catalog.Nearest(engine, installed.Version{}))
 	}
+
 	f.Fuzz(func(t *testing.T, text string) {
 		lines, err := textfile.Split([]byte(text))
-		if err != nil || strings.Contains(strings.ToLower(fmt.Sprint(lines)), "include") { // which could name any file
+		mayNameAnyFile := strings.Contains(strings.ToLower(fmt.Sprint(lines)), "include")
+		if err != nil || mayNameAnyFile {
 			return
 		}
 		for _, known := range catalogs {
-			for _, found := range checkAgainst(conffile.Parse(filepath.Join("none", "file"), lines, catalog.SyntaxOf(known.Engine)), known, machine(bytesize.GB, 2)) {
+			file := conffile.Parse(filepath.Join("none", "file"), lines, catalog.SyntaxOf(known.Engine))
+			for _, found := range lint.CheckAgainst(file, known, armMachine(bytesize.GB, 2)) {
 				if found.Line < 1 || found.Line > len(lines) || found.Message == "" {
-					t.Fatalf("%s gave %+v", known, found)
+					t.Fatalf("%s gave %s", known, found)
 				}
 			}
 		}

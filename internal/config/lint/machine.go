@@ -12,7 +12,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/topology"
 )
 
-// Machine is the one that the files are for. What is not known of it is zero.
+// Machine describes the machine that the files are for. What is not known of it is zero.
 type Machine struct {
 	Memory topology.Memory
 	CPUs   idset.Set
@@ -22,24 +22,45 @@ type Machine struct {
 	// Root is set if it is this machine, whose kernel's settings and disks can be read.
 	Root kernel.Root
 
-	sysctls []*subject
+	// sysctlFiles are linted together with the servers' files, and stand for the kernel's settings.
+	sysctlFiles []*Checker
+	// hugePagesNeeded is what the servers of the files want in huge pages.
+	hugePagesNeeded bytesize.Size
 }
 
-// sysctl is a number from the last sysctl.conf that sets it, or else from the kernel. from says which.
-func (m *Machine) sysctl(name string) (value int, from string, known bool) {
-	for _, s := range slices.Backward(m.sysctls) {
-		if s.sets(name) {
-			return int(min(s.number(name), 1<<32)), s.winners[name].String(), true
+// MachineAt returns the machine below a root, or the zero Machine if it cannot be read.
+func MachineAt(root kernel.Root) Machine {
+	m, err := topology.Read(root)
+	if err != nil {
+		return Machine{}
+	}
+	return Machine{Memory: m.Memory, CPUs: m.Online(), Nodes: m.Nodes, Architecture: m.Architecture, Root: root}
+}
+
+func (m *Machine) isThisOne() bool { return m.Root != "" }
+
+// HasSysctlFile reports whether a sysctl.conf is among the linted files.
+func (m *Machine) HasSysctlFile() bool { return len(m.sysctlFiles) > 0 }
+
+// Sysctl returns a number from the last sysctl.conf that sets it, or else from the kernel. source says which.
+func (m *Machine) Sysctl(name string) (value int, source string, known bool) {
+	for _, file := range slices.Backward(m.sysctlFiles) {
+		if file.Sets(name) {
+			return int(min(file.Number(name), 1<<32)), file.Winner(name).Place.String(), true
 		}
 	}
-	if m.Root == "" {
+	if !m.isThisOne() {
 		return 0, "", false
 	}
 	value = m.Root.Int(kernel.SysctlPath(name), -1)
 	return value, "this kernel", value >= 0
 }
 
-// hugePageSize is 2 MB unless the machine is known to have another.
+func (m *Machine) kernelHas(sysctl string) bool {
+	return m.isThisOne() && m.Root.Exists(kernel.SysctlPath(sysctl))
+}
+
+// hugePageSize returns 2 MB unless the machine is known to have another size.
 func (m *Machine) hugePageSize() bytesize.Size {
 	if m.Memory.HugePageSize > 0 {
 		return m.Memory.HugePageSize
@@ -47,92 +68,100 @@ func (m *Machine) hugePageSize() bytesize.Size {
 	return 2 * bytesize.MB
 }
 
-// memoryUse is a sum, with the settings that make it.
-type memoryUse struct {
-	total   bytesize.Size
-	parts   []string
-	largest string // of the settings that the file has
-	most    bytesize.Size
+// MemoryUse is a sum of sizes, with the settings that make it.
+type MemoryUse struct {
+	Total bytesize.Size
+	// Largest names the setting in the file that adds most.
+	Largest     string
+	largestSize bytesize.Size
+	parts       []string
 }
 
-func (u memoryUse) String() string {
-	return fmt.Sprintf("%s (%s)", u.total, strings.Join(u.parts, " + "))
+func (u MemoryUse) String() string {
+	return fmt.Sprintf("%s (%s)", u.Total, strings.Join(u.parts, " + "))
 }
 
-func (s *subject) size(name string) bytesize.Size { return s.Settings[name].Bytes(s.number(name)) }
-
-// plus adds a setting's size, times the number of another setting if that is named.
-func (s *subject) plus(u memoryUse, name, times string) memoryUse {
-	size, part := s.size(name), name
-	if times != "" {
-		size, part = bytesize.Size(min(float64(size)*max(s.number(times), 0), 1<<56)), times+" × "+name
+// Sum adds up the sizes of some settings.
+func (c *Checker) Sum(names ...string) MemoryUse {
+	var use MemoryUse
+	for _, name := range names {
+		use = c.addPart(use, name, c.Size(name), name)
 	}
+	return use
+}
+
+// AddProduct adds the size of one setting times the number of another.
+func (c *Checker) AddProduct(use MemoryUse, countName, sizeName string) MemoryUse {
+	const maxBytes = 1 << 56 // so that sums do not overflow
+	product := float64(c.Size(sizeName)) * max(c.Number(countName), 0)
+	return c.addPart(use, countName+" × "+sizeName, bytesize.Size(min(product, maxBytes)), countName, sizeName)
+}
+
+// addPart adds a size that some settings make together.
+func (c *Checker) addPart(use MemoryUse, label string, size bytesize.Size, names ...string) MemoryUse {
 	if size == 0 {
-		return u
+		return use
 	}
-	u.total, u.parts = u.total+size, append(slices.Clone(u.parts), part+" "+size.String())
-	for _, set := range []string{times, name} {
-		if s.sets(set) && size >= u.most {
-			u.largest, u.most = set, size
+	use.Total += size
+	use.parts = append(slices.Clone(use.parts), label+" "+size.String())
+	for _, name := range names {
+		if c.Sets(name) && size >= use.largestSize {
+			use.Largest = name
+			use.largestSize = size
 		}
 	}
-	return u
+	return use
 }
 
-func (s *subject) sum(names ...string) (u memoryUse) {
-	for _, name := range names {
-		u = s.plus(u, name, "")
-	}
-	return u
-}
-
-// checkMemory compares what the server takes at its start, and what it may take at worst, with the machine.
-func (s *subject) checkMemory(fixed, worst memoryUse) {
-	memory, whose := s.machine.Memory.Usable(), "the machine's"
-	if s.machine.Memory.Limit > 0 {
+// CheckMemory compares what the server takes at its start, and what it may take at worst, with the machine's memory.
+func (c *Checker) CheckMemory(atStart, atWorst MemoryUse) {
+	memory := c.Machine.Memory.Usable()
+	whose := "the machine's"
+	if c.Machine.Memory.Limit > 0 {
 		whose = "this control group's limit of"
 	}
+
 	switch {
 	case memory == 0:
-		s.skipf("memory against that of the server's machine; give it with --memory")
-	case fixed.total > memory:
-		s.sayf(fixed.largest, TopicMemory, finding.Error, "makes the server need %s, which is more than %s %s", fixed, whose, memory)
-	case worst.total > memory:
-		s.sayf(worst.largest, TopicMemory, finding.Warning, "lets the server take %s, which is more than %s %s", worst, whose, memory)
+		c.Skipf("memory against that of the server's machine; give it with --memory")
+	case atStart.Total > memory:
+		c.Errorf(atStart.Largest, TopicMemory,
+			"makes the server need %s, which is more than %s %s", atStart, whose, memory)
+	case atWorst.Total > memory:
+		c.Warnf(atWorst.Largest, TopicMemory,
+			"lets the server take %s, which is more than %s %s", atWorst, whose, memory)
 	}
 }
 
-// checkHugePages compares what a setting puts in huge pages with their pool. otherwise is what the server does without them.
-func (s *subject) checkHugePages(name string, need memoryUse, severity finding.Severity, otherwise string) {
-	s.hugeNeed = need
-	pages, from, known := s.machine.sysctl("vm.nr_hugepages")
-	size := s.machine.hugePageSize()
-	switch {
-	case !s.sets(name):
-	case !known:
-		s.skipf("the pool of huge pages; lint the machine's sysctl.conf together with this file")
-	case need.total.Units(size) > int64(pages):
-		s.sayf(name, TopicHugePages, severity, "needs %d huge pages of %s for %s, but %s reserves %d; %s", need.total.Units(size), size, need, from, pages, otherwise)
+// CheckHugePages compares what a setting puts in huge pages with their pool.
+// consequence says what the server does without enough of them.
+func (c *Checker) CheckHugePages(name string, need MemoryUse, severity finding.Severity, consequence string) {
+	c.hugePagesNeeded = need.Total
+	if !c.Sets(name) {
+		return
+	}
+	reserved, source, known := c.Machine.Sysctl(hugePagesSysctl)
+	if !known {
+		c.Skipf("the pool of huge pages; lint the machine's sysctl.conf together with this file")
+		return
+	}
+
+	pageSize := c.Machine.hugePageSize()
+	if pages := need.Total.Units(pageSize); pages > int64(reserved) {
+		c.Reportf(name, TopicHugePages, severity, "needs %d huge pages of %s for %s, but %s reserves %d; %s",
+			pages, pageSize, need, source, reserved, consequence)
 	}
 }
 
-// checkDisk compares the log that a setting lets grow with the free space.
-func (s *subject) checkDisk(name string, size bytesize.Size, directory string) {
-	const notable = 16 * bytesize.GB
+// CheckLogSpace compares the size to which a setting lets the log grow with the free space in a directory.
+func (c *Checker) CheckLogSpace(name string, size bytesize.Size, directory string) {
+	const notableSize = 16 * bytesize.GB
 	free, err := kernel.FreeSpace(directory)
-	switch here := s.machine.Root != "" && s.machine.Root.Exists(directory) && directory != "" && err == nil; {
-	case here && size > free:
-		s.sayf(name, TopicDisk, finding.Warning, "means up to %s of log, and %s has %s free", size, directory, free)
-	case !here && size >= notable:
-		s.sayf(name, TopicDisk, finding.Note, "means up to %s of log; make sure that its disk has the room", size)
+	isFreeKnown := err == nil && directory != "" && c.Machine.isThisOne() && c.Machine.Root.Exists(directory)
+	switch {
+	case isFreeKnown && size > free:
+		c.Warnf(name, TopicDisk, "means up to %s of log, and %s has %s free", size, directory, free)
+	case !isFreeKnown && size >= notableSize:
+		c.Notef(name, TopicDisk, "means up to %s of log; make sure that its disk has the room", size)
 	}
-}
-
-// MachineAt is the one below a root, as far as it can be read.
-func MachineAt(root kernel.Root) Machine {
-	m, err := topology.Read(root)
-	if err != nil {
-		return Machine{}
-	}
-	return Machine{Memory: m.Memory, CPUs: m.Online(), Nodes: m.Nodes, Architecture: m.Architecture, Root: root}
 }

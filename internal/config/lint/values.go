@@ -7,103 +7,149 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
-	"github.com/dbdyno/dbdyno/internal/config/installed"
-	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// checkValue reads a line's value. One that the server would clamp counts as clamped from here on.
-func (s *subject) checkValue(t *setting, spec catalog.Setting) {
+// checkValue reads a line's value. A number that the server would clamp counts as clamped from here on.
+func (c *Checker) checkValue(line *Line, setting catalog.Setting) {
 	severity := finding.Error
-	if s.Borrowed { // this version may take more
+	if c.Borrowed { // this version may take more
 		severity = finding.Warning
-		s.skipf("values against the ranges of this very version: those of the nearest built-in list were used")
+		c.Skipf("values against the ranges of this very version: those of the nearest built-in list were used")
 	}
-	text := t.Value
-	switch {
-	case s.Engine == db.MySQL && t.Key != strings.ToLower(t.Key):
-		s.Findings.Addf(t.Entry, TopicMisspelt, finding.Error, "%s has capitals, and MySQL knows its options only in small letters", t.Key)
-		return
-	case spec.Ignored:
-		s.Findings.Addf(t.Entry, TopicRemoved, finding.Warning, "%s does nothing: %s takes it only so that old files still work", t.Key, s.Catalog)
-		return
-	case spec.Fixed:
-		s.Findings.Addf(t.Entry, TopicValue, severity, "%s is something that %s shows, but that no file can set", t.Key, s.Catalog)
-		return
-	case t.Bare && (t.key.Implied != "" || spec.Kind == catalog.Bool):
-		text = cmp.Or(t.key.Implied, "ON")
-	case t.key.Implied == "OFF" && spec.Kind == catalog.Bool && text == "0":
-		text = "ON"
-	case t.key.Implied == "OFF":
-		text = "OFF"
-	case t.Bare && (spec.Kind != catalog.Integer || t.key.Scope != "" || spec.Name == "log_warnings"):
-		t.value, t.valid = catalog.Value{Text: catalog.On}, true // many options have a value that is optional
+	if !c.checkSettable(line, setting, severity) {
 		return
 	}
-	if text == "OFF" && t.key.Implied != "" && spec.Kind != catalog.Bool {
-		t.value, t.valid = catalog.Value{Text: catalog.Off}, true
+	if state := c.impliedState(line, setting); state != "" {
+		line.accept(catalog.Value{Text: state})
 		return
 	}
-	var err error
-	if t.value, err = s.Parse(spec, text); err != nil {
-		t.value.Text = text
-		t.doubtful = spec.Kind == catalog.Enum || spec.Kind == catalog.Set || spec.Kind == catalog.Flags
-		if !s.explainExtraValue(t) {
-			s.Findings.Addf(t.Entry, TopicValue, severity, "%s is not a value that %s takes%s", t.shown(), s.Catalog, s.whyNot(t, err))
+
+	text := valueText(line, setting)
+	value, err := c.Parse(setting, text)
+	if err != nil {
+		line.parsed = catalog.Value{Number: value.Number, Text: text}
+		line.Doubtful = setting.Kind == catalog.Enum || setting.Kind == catalog.Set || setting.Kind == catalog.Flags
+		if !c.reportExtraValue(line) {
+			c.ReportAt(line.Entry, TopicValue, severity,
+				"%s is not a value that %s takes%s", line.quoted(), c.Catalog, c.explainInvalid(line, err))
 		}
 		return
 	}
-	t.valid = true
-	if spec.Min != spec.Max && (t.value.Number < spec.Min || t.value.Number > spec.Max) {
-		s.outOfRange(t, spec, severity)
+
+	line.accept(value)
+	if setting.IsOutOfRange(value.Number) {
+		c.reportOutOfRange(line, setting, severity)
 	}
 }
 
-// whyNot ends the message on a value that cannot be read. The error may quote a part of the value.
-func (s *subject) whyNot(t *setting, err error) string {
-	if t.shownValue() != t.Value {
+// checkSettable reports a line that sets nothing whatever its value, and returns false for it.
+func (c *Checker) checkSettable(line *Line, setting catalog.Setting, severity finding.Severity) bool {
+	switch {
+	case c.rules().Keys.LowerCaseOnly && line.Key != strings.ToLower(line.Key):
+		c.ReportAt(line.Entry, TopicMisspelt, finding.Error,
+			"%s has capitals, and %s knows its options only in small letters", line.Key, c.Engine.Title())
+	case setting.Ignored:
+		c.ReportAt(line.Entry, TopicRemoved, finding.Warning,
+			"%s does nothing: %s takes it only so that old files still work", line.Key, c.Catalog)
+	case setting.Fixed:
+		c.ReportAt(line.Entry, TopicValue, severity,
+			"%s is something that %s shows, but that no file can set", line.Key, c.Catalog)
+	default:
+		return true
+	}
+	return false
+}
+
+// impliedState returns On or Off for a setting that is no switch, but that a bare key or a prefix turns on or off.
+// Otherwise it returns "".
+func (c *Checker) impliedState(line *Line, setting catalog.Setting) string {
+	if setting.Kind == catalog.Bool {
 		return ""
 	}
-	if unknown, ok := errors.AsType[*catalog.WordError](err); ok {
-		isIt := func(choice string) bool { return strings.EqualFold(choice, unknown.Word) }
-		choices := s.Settings[t.key.Name].Choices
-		if near := spelling.Closest(unknown.Word, choices); near != "" && !s.trial {
-			return fmt.Sprintf(": it has no %s; did you mean %s?", unknown.Word, near)
+	if line.resolved.Implied != "" {
+		if valueText(line, setting) == catalog.ImpliesOff {
+			return catalog.Off
 		}
-		if s.Engine == db.MySQL && t.key.Name == "sql_mode" && slices.ContainsFunc(modesOfMySQL57(), isIt) {
-			return fmt.Sprintf(": the mode %s was removed in 8.0", strings.ToUpper(unknown.Word))
-		}
+		return ""
+	}
+
+	valueIsOptional := setting.Kind != catalog.Integer || line.resolved.Scope != "" ||
+		slices.Contains(c.rules().Values.OptionalNumbers, setting.Name)
+	if line.Bare && valueIsOptional {
+		return catalog.On
+	}
+	return ""
+}
+
+// valueText returns the text that the server reads as a line's value, which a bare key or a prefix may stand for.
+func valueText(line *Line, setting catalog.Setting) string {
+	implied := line.resolved.Implied
+	isSwitch := setting.Kind == catalog.Bool
+	switch {
+	case line.Bare && (implied != "" || isSwitch):
+		return cmp.Or(implied, catalog.ImpliesOn)
+	case implied == catalog.ImpliesOff && isSwitch && line.Value == "0": // a double negative
+		return catalog.ImpliesOn
+	case implied == catalog.ImpliesOff:
+		return catalog.ImpliesOff
+	default:
+		return line.Value
+	}
+}
+
+// explainInvalid returns the end of the message about a value that cannot be read. err may quote a part of the value.
+func (c *Checker) explainInvalid(line *Line, err error) string {
+	if !line.mayQuoteValue() {
+		return ""
+	}
+	unknown, isUnknownWord := errors.AsType[*catalog.WordError](err)
+	if !isUnknownWord {
+		return ": " + err.Error()
+	}
+
+	if nearest := spelling.Closest(unknown.Word, c.Settings[line.Name()].Choices); nearest != "" && !c.tentative {
+		return fmt.Sprintf(": it has no %s; did you mean %s?", unknown.Word, nearest)
+	}
+	if explainWord := c.rules().Values.ExplainWord; explainWord != nil {
+		return ": " + cmp.Or(explainWord(line.Name(), unknown.Word), err.Error())
 	}
 	return ": " + err.Error()
 }
 
-var modesOfMySQL57 = sync.OnceValue(func() []string {
-	return catalog.Nearest(db.MySQL, installed.Version{Major: 5, Minor: 7}).Settings["sql_mode"].Choices
-})
+func (c *Checker) reportOutOfRange(line *Line, setting catalog.Setting, severity finding.Severity) {
+	side := "below the minimum"
+	bound := setting.Min
+	if line.parsed.Number > setting.Max {
+		side = "above the maximum"
+		bound = setting.Max
+	}
 
-func (s *subject) outOfRange(t *setting, spec catalog.Setting, severity finding.Severity) {
-	side, bound := "below the minimum", spec.Min
-	if t.value.Number > spec.Max {
-		side, bound = "above the maximum", spec.Max
+	outcome := c.rules().OutOfRange
+	if outcome == ClampsNumber {
+		line.parsed.Number = bound
+	} else {
+		line.valid = false
 	}
-	shown, outcome := catalog.FormatNumber(bound), "will refuse it"
-	switch size := spec.Bytes(bound); {
-	case spec.IsMemory() && bound > 0:
-		shown = size.String()
-	case spec.Unit != "":
-		shown += " " + spec.Unit
-	case bound >= 1<<20 && math.Mod(bound, 1<<20) == 0:
-		shown += " (" + size.String() + ")"
+	c.ReportAt(line.Entry, TopicRange, severity, "%s is %s of %s; %s %s",
+		line.quoted(), side, formatBound(setting, bound), c.Catalog, outcome.phrase())
+}
+
+func formatBound(setting catalog.Setting, bound float64) string {
+	const megabyte = float64(bytesize.MB)
+	number := catalog.FormatNumber(bound)
+	switch {
+	case setting.IsMemory() && bound > 0:
+		return setting.Bytes(bound).String()
+	case setting.Unit != "":
+		return number + " " + setting.Unit
+	case bound >= megabyte && math.Mod(bound, megabyte) == 0:
+		return fmt.Sprintf("%s (%s)", number, setting.Bytes(bound))
+	default:
+		return number
 	}
-	if t.valid = catalog.IsMySQL(s.Engine); t.valid {
-		outcome, t.value.Number = "will use that instead", bound
-	}
-	if s.Engine == db.YashanDB {
-		outcome = "documents that limit"
-	}
-	s.Findings.Addf(t.Entry, TopicRange, severity, "%s is %s of %s; %s %s", t.shown(), side, shown, s.Catalog, outcome)
 }

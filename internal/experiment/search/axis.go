@@ -4,56 +4,65 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// axis is a dimension as the optimiser sees it. If all its steps are numbers or sizes, it is ordered: they are sorted.
+// noStep is the position of a value that is not on an axis.
+const noStep = -1
+
+// axis is a dimension as the optimiser sees it. An axis of more than two numbers or sizes is ordered: its steps are
+// sorted, and amounts has their values.
 type axis struct {
 	key     string
 	steps   []string
-	numbers []amount
+	amounts []amount
 }
 
-func axisOf(d Dimension, engine db.Scheme) axis {
-	a := axis{key: d.Key, steps: slices.Clone(d.Steps(engine))}
-	number := func(step string) float64 {
-		n, _ := parseAmount(step)
-		return n.number
+func newAxis(dimension Dimension, engine db.Scheme) axis {
+	a := axis{key: dimension.Key, steps: slices.Clone(dimension.Steps(engine))}
+	if len(a.steps) <= 2 {
+		return a
 	}
-	if len(a.steps) > 2 && !slices.ContainsFunc(a.steps, func(step string) bool { _, ok := parseAmount(step); return !ok }) {
-		slices.SortStableFunc(a.steps, func(x, y string) int { return cmp.Compare(number(x), number(y)) })
-		for _, step := range a.steps {
-			n, _ := parseAmount(step)
-			a.numbers = append(a.numbers, n)
+
+	amountOf := map[string]amount{}
+	for _, step := range a.steps {
+		value, isAmount := parseAmount(step)
+		if !isAmount {
+			return a
 		}
+		amountOf[step] = value
+	}
+
+	slices.SortStableFunc(a.steps, func(x, y string) int { return cmp.Compare(amountOf[x].number, amountOf[y].number) })
+	for _, step := range a.steps {
+		a.amounts = append(a.amounts, amountOf[step])
 	}
 	return a
 }
 
-// locate finds the step of a point's value. For a number that is no step it is the nearest one, and for any other
-// value, or none, it is -1.
+func (a axis) isOrdered() bool { return a.amounts != nil }
+
+// locate finds the step of a point's value. For a number that is no step it returns the nearest one. For any other
+// value, or none, it returns noStep.
 func (a axis) locate(point Point) (step int, exact bool) {
 	value, has := point[a.key]
 	if !has {
-		return -1, false
+		return noStep, false
 	}
-	if step = slices.Index(a.steps, value); step < 0 {
-		step = slices.IndexFunc(a.steps, func(text string) bool { return SameValue(text, value) })
+	if step := slices.Index(a.steps, value); step >= 0 {
+		return step, true
 	}
-	n, numeric := parseAmount(value)
-	if step >= 0 || !numeric || a.numbers == nil || n.size != a.numbers[len(a.numbers)-1].size {
-		return step, step >= 0
+	if step := slices.IndexFunc(a.steps, func(text string) bool { return SameValue(text, value) }); step >= 0 {
+		return step, true
 	}
-	return slices.Index(a.numbers, slices.MinFunc(a.numbers, func(x, y amount) int {
-		return cmp.Compare(math.Abs(x.number-n.number), math.Abs(y.number-n.number))
-	})), false
-}
 
-// SameValue is true of two spellings of a word or of an amount.
-func SameValue(a, b string) bool {
-	x, isAmount := parseAmount(a)
-	y, alsoAmount := parseAmount(b)
-	return strings.EqualFold(a, b) || (isAmount && alsoAmount && x == y)
+	wanted, isAmount := parseAmount(value)
+	if !isAmount || !a.isOrdered() || wanted.isSize != a.amounts[len(a.amounts)-1].isSize {
+		return noStep, false
+	}
+	nearest := slices.MinFunc(a.amounts, func(x, y amount) int {
+		return cmp.Compare(math.Abs(x.number-wanted.number), math.Abs(y.number-wanted.number))
+	})
+	return slices.Index(a.amounts, nearest), false
 }

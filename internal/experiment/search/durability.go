@@ -1,66 +1,84 @@
 package search
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
-	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
 )
 
-var flushMethods = []string{"fsync", "o_dsync", "o_direct", "o_direct_no_fsync"}
-
-// durable lists the safe values of each setting that durability rests on.
-var durable = map[db.Scheme]map[string][]string{
-	db.Postgres: {"fsync": {"on"}, "full_page_writes": {"on"}, "synchronous_commit": {"on", "local", "remote_write", "remote_apply"}},
-	// Incremental checkpoints leave torn pages to the double write alone, and without them full_page_writes has to be on.
-	db.OpenGauss: {"fsync": {"on"}, "enable_double_write": {"on"}, "enable_incremental_checkpoint": {"on"}, "full_page_writes": {"on"},
-		"synchronous_commit": {"on", "local", "remote_receive", "remote_write", "remote_apply"}},
-	db.MySQL: {"innodb_flush_log_at_trx_commit": {"1"}, "innodb_doublewrite": {"on", "true", "detect_and_recover"},
-		"innodb_flush_method": flushMethods, "sync_binlog": {"1"}},
-	// MariaDB does not flush its binary log by default, and takes any value of log_bin for the log's name.
-	db.MariaDB: {"innodb_flush_log_at_trx_commit": {"1", "3"}, "innodb_doublewrite": {"on"},
-		"innodb_flush_method": flushMethods, "sync_binlog": {"1"}, "debug_no_sync": {"off"}, "log_bin": {}},
+// Guard describes a setting that durability rests on.
+type Guard struct {
+	// Durable lists the safe values, in lower case.
+	Durable []string
+	// DurableIfSkipped is true if a bare key with a prefix such as skip- is safe too.
+	DurableIfSkipped bool
+	// ForSpeed is true for a setting that can weaken durability, but is a matter of speed among its safe values,
+	// as how pages are flushed or checkpointed is.
+	ForSpeed bool
 }
 
-// DecidesDurability reports whether a setting is there to turn durability on or off. How pages are flushed or
-// checkpointed can weaken it too, but is a matter of speed among the safe choices.
+// DecidesDurability reports whether a setting is there to turn durability on or off.
 func DecidesDurability(known *catalog.Catalog, key string) bool {
-	name := known.Resolve(key).Name
-	_, guarded := durable[known.Engine][name]
-	return guarded && name != "innodb_flush_method" && name != "enable_incremental_checkpoint"
+	guard, isGuard := tuningOf(known.Engine).Guards[known.Resolve(key).Name]
+	return isGuard && !guard.ForSpeed
 }
 
-// weakens reports whether a setting can lose commits or tear pages. It errs towards yes: for a value that it cannot
-// read, and for one that is harmless only beside another setting, as sync_binlog = 0 is without a binary log.
-func weakens(known *catalog.Catalog, name, value string) bool {
-	key := known.Resolve(strings.TrimPrefix(strings.TrimSpace(name), "--"))
-	// MariaDB takes several prefixes in a row.
-	for next := known.Resolve(key.Name); next.Name != key.Name; next = known.Resolve(key.Name) {
-		if key.Name = next.Name; key.Implied != "OFF" {
+// weakensDurability reports whether a setting can lose commits or tear pages. It errs towards yes: for a value that it
+// cannot read, and for one that is harmless only beside another setting, as sync_binlog = 0 is without a binary log.
+func weakensDurability(known *catalog.Catalog, writtenKey, value string) bool {
+	key := resolveAllPrefixes(known, writtenKey)
+	name, guard, isGuard := findGuard(known, key.Name)
+	if !isGuard {
+		return false
+	}
+
+	value = strings.Trim(strings.TrimSpace(value), `'"`)
+	isSkipped := key.Implied == catalog.ImpliesOff
+	switch {
+	case isSkipped && value != "": // some values negate the prefix
+		return true
+	case isSkipped && guard.DurableIfSkipped && name == key.Name:
+		return false
+	case isSkipped:
+		value = catalog.Off
+	case value == "" && catalog.SyntaxOf(known.Engine) == conffile.MySQL: // a bare option
+		value = catalog.On
+	}
+
+	setting := known.Settings[name]
+	parsed, err := known.Parse(setting, value)
+	if setting.Kind == catalog.Integer {
+		parsed.Text = catalog.FormatNumber(parsed.Number)
+	}
+	return err != nil || !slices.Contains(guard.Durable, strings.ToLower(parsed.Text))
+}
+
+// resolveAllPrefixes resolves a key again and again, since a server may take several prefixes in a row.
+func resolveAllPrefixes(known *catalog.Catalog, writtenKey string) catalog.Key {
+	key := known.Resolve(strings.TrimPrefix(strings.TrimSpace(writtenKey), "--"))
+	for {
+		next := known.Resolve(key.Name)
+		if next.Name == key.Name {
+			return key
+		}
+		key.Name = next.Name
+		if key.Implied != catalog.ImpliesOff {
 			key.Implied = next.Implied
 		}
 	}
-	switch value = strings.Trim(strings.TrimSpace(value), `'"`); {
-	case key.Implied == "OFF" && value == "" && key.Name == "log_bin":
-		return false
-	case key.Implied == "OFF" && value == "":
-		value = catalog.Off
-	case key.Implied == "OFF":
-		value = "?" // some values negate the prefix
-	case value == "" && catalog.IsMySQL(known.Engine):
-		value = catalog.On
-	}
-	for guarded, safe := range durable[known.Engine] {
-		abbreviated := known.Engine == db.MariaDB && key.Name != "" && !known.Has(key.Name) && strings.HasPrefix(guarded, key.Name)
-		if key.Name == guarded || abbreviated {
-			setting := known.Settings[guarded]
-			parsed, err := known.Parse(setting, value)
-			if setting.Kind == catalog.Integer {
-				parsed.Text = catalog.FormatNumber(parsed.Number)
-			}
-			return err != nil || !slices.Contains(safe, strings.ToLower(parsed.Text))
+}
+
+// findGuard returns the guard that a name stands for, in full or abbreviated.
+func findGuard(known *catalog.Catalog, name string) (fullName string, guard Guard, found bool) {
+	guards := tuningOf(known.Engine).Guards
+	mayBeAbbreviated := known.Abbreviates() && name != "" && !known.Has(name)
+	for _, guarded := range slices.Sorted(maps.Keys(guards)) {
+		if guarded == name || (mayBeAbbreviated && strings.HasPrefix(guarded, name)) {
+			return guarded, guards[guarded], true
 		}
 	}
-	return false
+	return "", Guard{}, false
 }

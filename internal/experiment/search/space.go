@@ -1,4 +1,5 @@
 // Package search proposes the settings that a tuning tries next, from a space of them and from the trials so far.
+// Each product brings its built-in space, as a Provider.
 package search
 
 import (
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
@@ -22,13 +25,13 @@ const (
 // Point has a value for each key, as the server or the knob takes it.
 type Point map[string]string
 
-// Space is what may be tried on an engine.
+// Space holds what may be tried on an engine.
 type Space struct {
 	Engine     db.Scheme   `json:"engine"`
 	Dimensions []Dimension `json:"dimensions"`
 }
 
-// Dimension is the values of one key: a list, or else a range.
+// Dimension holds the values of one key: a list, or else a range.
 type Dimension struct {
 	Key    string   `json:"key"`
 	Values []string `json:"values,omitempty"`
@@ -39,63 +42,61 @@ type Dimension struct {
 	Log  bool `json:"log,omitempty"`
 }
 
-// Keys lists the dimensions in their order.
+// Keys lists the dimensions' keys in their order.
 func (s Space) Keys() []string {
 	var keys []string
-	for _, d := range s.Dimensions {
-		keys = append(keys, d.Key)
+	for _, dimension := range s.Dimensions {
+		keys = append(keys, dimension.Key)
 	}
 	return keys
 }
 
-// Text is the space as a file that ReadSpace reads.
+// Text returns the space as a file that ReadSpace reads.
 func (s Space) Text() string {
 	var tables []string
-	for _, d := range s.Dimensions {
-		text := fmt.Sprintf("[[dimension]]\nkey = %q\n", d.Key)
-		switch {
-		case len(d.Values) > 0:
-			var quoted []string
-			for _, value := range d.Values {
-				quoted = append(quoted, strconv.Quote(value))
-			}
-			text += "values = [" + strings.Join(quoted, ", ") + "]\n"
-		case d.Size:
-			text += fmt.Sprintf("min = %q\nmax = %q\n", sizeText(d.Min, db.Postgres), sizeText(d.Max, db.Postgres))
-		default:
-			text += fmt.Sprintf("min = %d\nmax = %d\n", d.Min, d.Max)
-		}
-		if d.Log {
-			text += "scale = \"log\"\n"
-		}
-		tables = append(tables, text)
+	for _, dimension := range s.Dimensions {
+		tables = append(tables, dimension.table())
 	}
 	return strings.Join(tables, "\n")
 }
 
-// Steps lists the values that a dimension takes in a point. A range has its bounds, and up to 15 round numbers between.
+// table returns the dimension as a TOML table.
+func (d Dimension) table() string {
+	text := fmt.Sprintf("[[dimension]]\nkey = %q\n", d.Key)
+	switch {
+	case len(d.Values) > 0:
+		var quoted []string
+		for _, value := range d.Values {
+			quoted = append(quoted, strconv.Quote(value))
+		}
+		text += "values = [" + strings.Join(quoted, ", ") + "]\n"
+	case d.Size:
+		text += fmt.Sprintf("min = %q\nmax = %q\n", formatSize(d.Min, longUnits), formatSize(d.Max, longUnits))
+	default:
+		text += fmt.Sprintf("min = %d\nmax = %d\n", d.Min, d.Max)
+	}
+
+	if d.Log {
+		text += "scale = \"log\"\n"
+	}
+	return text
+}
+
+// Steps lists the values that a dimension takes in a point.
+// A range has its bounds, and up to 15 round numbers between them.
 func (d Dimension) Steps(engine db.Scheme) []string {
 	if len(d.Values) > 0 {
 		return d.Values
 	}
-	const parts = 16
-	low, high := float64(d.Min), float64(d.Max)
-	at := func(i float64) float64 {
-		if d.Log && low > 0 {
-			return low * math.Pow(high/low, i/parts)
-		}
-		return low + (high-low)*i/parts
+	units := shortUnits
+	if catalog.SyntaxOf(engine) == conffile.Postgres {
+		units = longUnits
 	}
-	numbers := []int64{d.Min, d.Max}
-	for i := 1.0; i < parts; i++ {
-		grain := d.grain(at(i) - at(i-1))
-		numbers = append(numbers, min(max(int64(math.Round(at(i)/grain)*grain), d.Min), d.Max))
-	}
-	slices.Sort(numbers)
+
 	var steps []string
-	for _, number := range slices.Compact(numbers) {
+	for _, number := range d.roundNumbers() {
 		if d.Size && strings.HasPrefix(d.Key, SetPrefix) {
-			steps = append(steps, sizeText(number, engine))
+			steps = append(steps, formatSize(number, units))
 		} else {
 			steps = append(steps, strconv.FormatInt(number, 10))
 		}
@@ -103,14 +104,40 @@ func (d Dimension) Steps(engine db.Scheme) []string {
 	return steps
 }
 
-// grain is the roundest number within a width: a power of two for sizes, and else 1, 2 or 5 times a power of ten.
+// roundNumbers returns the bounds of a range and the round numbers between them, in rising order.
+func (d Dimension) roundNumbers() []int64 {
+	const parts = 16
+	low := float64(d.Min)
+	high := float64(d.Max)
+	border := func(part float64) float64 {
+		if d.Log && low > 0 {
+			return low * math.Pow(high/low, part/parts)
+		}
+		return low + (high-low)*part/parts
+	}
+
+	numbers := []int64{d.Min, d.Max}
+	for part := 1.0; part < parts; part++ {
+		grain := d.grain(border(part) - border(part-1))
+		rounded := int64(math.Round(border(part)/grain) * grain)
+		numbers = append(numbers, min(max(rounded, d.Min), d.Max))
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
+}
+
+// roundFactors lead from 1 to 2, to 5 and to 10.
+var roundFactors = [...]float64{2, 2.5, 2}
+
+// grain returns the largest round number within a width: a power of two for sizes, and else 1, 2 or 5 times a power
+// of ten.
 func (d Dimension) grain(width float64) float64 {
 	if d.Size {
-		return math.Ldexp(1, math.Ilogb(max(width, float64(bytesize.KB))))
+		return powerOfTwoAtMost(max(width, float64(bytesize.KB)))
 	}
 	grain := 1.0
 	for i := 0; ; i++ {
-		next := grain * []float64{2, 2.5, 2}[i%3]
+		next := grain * roundFactors[i%len(roundFactors)]
 		if next > width {
 			return grain
 		}
@@ -118,15 +145,19 @@ func (d Dimension) grain(width float64) float64 {
 	}
 }
 
-// sizeText writes whole kilobytes in the largest unit that loses none.
-func sizeText(bytes int64, engine db.Scheme) string {
-	units := []string{"K", "M", "G"}
-	if engine.Protocol() == db.Postgres {
-		units = []string{"kB", "MB", "GB"}
-	}
+// The two ways to write kilobytes, megabytes and gigabytes.
+var (
+	shortUnits = []string{"K", "M", "G"}
+	longUnits  = []string{"kB", "MB", "GB"}
+)
+
+// formatSize writes whole kilobytes in the largest unit that loses none.
+func formatSize(bytes int64, units []string) string {
 	number := bytes / 1024
-	for number%1024 == 0 && len(units) > 1 {
-		number, units = number/1024, units[1:]
+	unit := 0
+	for number%1024 == 0 && unit < len(units)-1 {
+		number /= 1024
+		unit++
 	}
-	return fmt.Sprint(number, units[0])
+	return fmt.Sprint(number, units[unit])
 }

@@ -1,6 +1,0 @@
-package main
-
-import (
-	_ "github.com/dbdyno/dbdyno/internal/engine/all"   // registers the engines
-	_ "github.com/dbdyno/dbdyno/internal/workload/all" // registers the workloads
-)

@@ -1,0 +1,114 @@
+package suggest
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
+	"github.com/dbdyno/dbdyno/internal/config/catalog"
+	"github.com/dbdyno/dbdyno/internal/config/conffile"
+)
+
+// SizeStep is the size that the page cache and the log are multiples of.
+const SizeStep = 128 * bytesize.MB
+
+// Builder collects a product's suggestions, and has the sizing rules that all products share.
+type Builder struct {
+	Inputs
+	settings []Setting
+}
+
+// Set adds a setting with its reason. An empty value stands for an option that has none.
+func (b *Builder) Set(key, value, why string) {
+	b.settings = append(b.settings, Setting{Key: key, Value: value, Why: why})
+}
+
+// SetCount adds a setting whose value is a number.
+func (b *Builder) SetCount(key string, count int, why string) {
+	b.Set(key, strconv.Itoa(count), why)
+}
+
+// SetSize adds a setting whose value is a size: in whole megabytes, or in gigabytes where those are whole.
+func (b *Builder) SetSize(key string, size bytesize.Size, why string) {
+	number := int64(max(size/bytesize.MB, 1))
+	unit := "M"
+	if number%1024 == 0 {
+		number /= 1024
+		unit = "G"
+	}
+	if catalog.SyntaxOf(b.Engine) == conffile.Postgres {
+		unit += "B"
+	}
+	b.Set(key, fmt.Sprint(number, unit), why)
+}
+
+// Clamp returns the number nearest to value within some bounds. If the bounds cross, least holds.
+func Clamp[T int | bytesize.Size](value, least, most T) T { return max(min(value, most), least) }
+
+// ConnectionLimit returns a limit with room for a loader, a check and a person beside the terminals.
+func (b *Builder) ConnectionLimit() (count int, why string) {
+	if b.Connections > 0 {
+		return b.Connections, "the server's own"
+	}
+	if b.Terminals > 0 {
+		spare := max(b.Terminals/10, 50)
+		why = fmt.Sprintf("%d terminals, and room for loaders and checks", b.Terminals)
+		return Clamp(b.Terminals+spare, 100, 100_000), why
+	}
+
+	forCPUs := max(16*b.CPUs, 500)
+	forMemory := int(b.Memory / (8 * bytesize.MB))
+	return Clamp(min(forCPUs, forMemory), 100, 5000), "room for most runs on this machine; --terminals sizes it"
+}
+
+// CacheSize returns the size of the page cache: the data with room to grow, but no more than a percentage of the
+// memory that the connections leave. It is a multiple of what step returns for it, or below 1 GB of SizeStep.
+func (b *Builder) CacheSize(percent int, step func(bytesize.Size) bytesize.Size) (size bytesize.Size, why string) {
+	const memoryPerTerminal = 4 * bytesize.MB
+	available := max(b.Memory-bytesize.Size(b.Terminals)*memoryPerTerminal, b.Memory/4)
+	size = available / 100 * bytesize.Size(percent)
+	why = fmt.Sprintf("%d%% of the memory", percent)
+
+	wanted := b.Data + b.Data/4 + 512*bytesize.MB
+	switch {
+	case b.Data == 0:
+	case wanted < size:
+		size = wanted
+		why = fmt.Sprintf("holds the %s of data, and the newest rows of a run", b.Data)
+	case b.Data > size:
+		why += fmt.Sprintf("; the %s of data do not fit, so reads will go to the disk", b.Data)
+	}
+
+	if fits := b.HugePages / 100 * 85; fits > 0 && size > fits {
+		size = fits
+		why = fmt.Sprintf("what fits in the %s of huge pages, beside the server's other buffers", b.HugePages)
+	}
+
+	if size < bytesize.GB {
+		return roundDown(size, SizeStep), why
+	}
+	return size / step(size) * step(size), why
+}
+
+// LogSize returns the room for the log, which decides how often a checkpoint is forced.
+func (b *Builder) LogSize(perCPU, most bytesize.Size) (size bytesize.Size, why string) {
+	const aim = "so that the log seldom forces a checkpoint"
+	size = Clamp(bytesize.Size(b.CPUs)*perCPU, 2*perCPU, most)
+	switch {
+	case b.Disk > 0 && size > b.Disk/8:
+		return roundDown(b.Disk/8, SizeStep), fmt.Sprintf("an eighth of the %s that the disk has free", b.Disk)
+	case size == most:
+		return size, aim
+	default:
+		return size, fmt.Sprintf("%s for each CPU, %s", perCPU, aim)
+	}
+}
+
+// LogBufferSize returns the size of the log's buffer in memory. The limit counts only above 16 MB.
+func (b *Builder) LogBufferSize(limit bytesize.Size) (size bytesize.Size, why string) {
+	size = Clamp(bytesize.Size(b.CPUs)*8*bytesize.MB, 16*bytesize.MB, limit)
+	return size, "holds what all CPUs log between two flushes"
+}
+
+// roundDown returns a multiple of step, and at least one step.
+func roundDown(size, step bytesize.Size) bytesize.Size { return max(size/step, 1) * step }

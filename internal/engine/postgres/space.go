@@ -1,0 +1,25 @@
+package postgres
+
+import (
+	_ "embed"
+
+	"github.com/dbdyno/dbdyno/internal/experiment/search"
+)
+
+var _ search.Provider = Product{}
+
+//go:embed space.toml
+var searchSpace string
+
+// Tuning implements search.Provider.
+func (Product) Tuning() search.Tuning {
+	return search.Tuning{
+		Space:           searchSpace,
+		ConnectionLimit: "max_connections",
+		Guards: map[string]search.Guard{
+			"fsync":              {Durable: []string{"on"}},
+			"full_page_writes":   {Durable: []string{"on"}},
+			"synchronous_commit": {Durable: []string{"on", "local", "remote_write", "remote_apply"}},
+		},
+	}
+}
