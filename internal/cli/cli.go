@@ -21,8 +21,6 @@ type Env struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
-
-	share *share // OLD
 }
 
 // app is one invocation.
@@ -41,9 +39,6 @@ type app struct {
 	vocabulary spelling.Vocabulary
 	// started is what invocation has returned.
 	started *jobs.Invocation
-
-	temporary bool   // OLD
-	advice    string // OLD
 }
 
 // Run runs a command line and returns its exit code. When ctx ends, the command stops as for Ctrl-C.
@@ -57,7 +52,7 @@ func Run(ctx context.Context, env Env) int {
 	if code == exitUsage {
 		a.notePasted()
 	}
-	if advice := a.invocation().Advice + a.advice; advice != "" {
+	if advice := a.invocation().Advice; advice != "" {
 		a.console.Printf("%s", advice)
 	}
 	return code

@@ -29,17 +29,14 @@ func markCommon(flag *pflag.Flag) {
 
 func isCommon(flag *pflag.Flag) bool { return flag.Annotations[commonAnnotation] != nil }
 
-// commonPlainFlags names the common flags that are not in the table of options.
-var commonPlainFlags = map[string]string{
-	"sweep":         "vary repeat plan recipe db server engine duration out dry-run",
-	"tune":          "budget server engine max-latency keep out dry-run",
-	"crashtest":     "server warehouses terminals duration crashes out json",
-	"server create": "engine start port warehouses terminals config set cpus dry-run",
-	"tenant create": "db cpus memory database set set-global dry-run",
-	"config lint":   "engine engine-version memory cpus db server json",
-	"host plan":     "role nic irq-cpus nodes cores huge-pages out json",
-	"host apply":    "yes dry-run role nic irq-cpus huge-pages ssh sudo",
+func markAllCommon(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		markCommon(flags.Lookup(name))
+	}
 }
+
+// commonInheritedAnnotation names, with blanks between them, the flags of its group that are common on one command.
+const commonInheritedAnnotation = "common inherited"
 
 // helpLength says which flags a help describes.
 type helpLength uint8
@@ -57,9 +54,7 @@ func (a *app) help(command *cobra.Command, _ []string) {
 	flags := newFlags()
 	command.LocalFlags().VisitAll(flags.AddFlag)
 	command.InheritedFlags().VisitAll(flags.AddFlag)
-	for name := range strings.FieldsSeq(commonPlainFlags[nameOf(command)]) {
-		markCommon(flags.Lookup(name))
-	}
+	markAllCommon(flags, strings.Fields(command.Annotations[commonInheritedAnnotation])...)
 	length := fullHelp
 	if command.Flags().Changed("help") && command.HasParent() {
 		length = shortHelp

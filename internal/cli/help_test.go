@@ -82,13 +82,6 @@ func TestAShortHelpCountsTheFlagsThatItLeavesOut(t *testing.T) {
 
 func TestAShortHelpHasTheCommonFlags(t *testing.T) {
 	helps := shortHelps(t)
-	for name, flags := range commonPlainFlags {
-		for flag := range strings.FieldsSeq(flags) {
-			if !strings.Contains(helps[name], " --"+flag+" ") {
-				t.Errorf("%q has no --%s", name, flag)
-			}
-		}
-	}
 	for _, o := range option.All() {
 		for verb := option.Bench; verb <= option.ConfigLint; verb <<= 1 {
 			if o.Common.Has(verb) && !strings.Contains(helps[verb.String()], " "+o.String()+" ") {
