@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/remote"
 	"github.com/dbdyno/dbdyno/internal/report/console"
 	"github.com/dbdyno/dbdyno/internal/report/publish"
@@ -38,7 +38,7 @@ type app struct {
 	// vocabulary is that of the tool that a drop-in verb stands in for, or nil.
 	vocabulary spelling.Vocabulary
 	// started is what invocation has returned.
-	started *jobs.Invocation
+	started *job.Invocation
 }
 
 // Run runs a command line and returns its exit code. When ctx ends, the command stops as for Ctrl-C.
@@ -107,9 +107,9 @@ func eachCommand(command *cobra.Command, visit func(*cobra.Command)) {
 }
 
 // invocation returns the command as the packages below see it. Call it once the flags have been read.
-func (a *app) invocation() *jobs.Invocation {
+func (a *app) invocation() *job.Invocation {
 	if a.started == nil {
-		a.started = &jobs.Invocation{
+		a.started = &job.Invocation{
 			Output: publish.Output{Stdout: a.Stdout, Console: a.console, JSON: a.json, Overwrite: a.overwrite},
 			Stdin:  a.Stdin,
 			Stderr: a.Stderr,
@@ -121,5 +121,5 @@ func (a *app) invocation() *jobs.Invocation {
 
 // output prints a command's outcome: the document with --json, and otherwise the text.
 func output[T any](a *app, document *T, text string) error {
-	return jobs.Print(a.invocation(), document, text)
+	return job.Print(a.invocation(), document, text)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 )
 
 // These tests need no database. Those that do are in cmd/dbdyno.
@@ -179,7 +179,7 @@ func TestDefaults(t *testing.T) {
 		"mariadb":  "10 10 60 15 read-committed",
 	} {
 		_, stdout, stderr := run(t, "bench", "--dry-run", "--json", "--engine", engine)
-		var plan jobs.DryRun
+		var plan job.DryRun
 		if err := json.Unmarshal([]byte(stdout), &plan); err != nil {
 			t.Fatal(err, stderr)
 		}

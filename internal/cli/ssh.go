@@ -10,7 +10,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/platform"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/remote"
 	"github.com/dbdyno/dbdyno/internal/server"
@@ -59,8 +59,8 @@ func (a *app) forwardCommand(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	words := jobs.Words(command.Parent().Name(), command.Name())
-	forwarded := slices.Concat(words, flags, jobs.Words("--"), jobs.Words(args...))
+	words := job.Words(command.Parent().Name(), command.Name())
+	forwarded := slices.Concat(words, flags, job.Words("--"), job.Words(args...))
 	return a.invocation().RunOn(command.Context(), &a.remote, forwarded, a.Stdout)
 }
 
@@ -87,7 +87,7 @@ func forwardedFlags(command *cobra.Command, flags *pflag.FlagSet) ([]remote.Arg,
 	if engine := command.Flag(option.Engine.Name); engine != nil {
 		product = db.SchemeOf(engine.Value.String())
 	}
-	fromTable, err := jobs.ForwardedArguments(values, server.SyntaxOf(product))
+	fromTable, err := job.ForwardedArguments(values, server.SyntaxOf(product))
 	return append(plain, fromTable...), err
 }
 
@@ -105,9 +105,9 @@ func plainArguments(flag *pflag.Flag) []remote.Arg {
 
 // forwardVerb runs a verb of the table on another machine. words is its name and its arguments.
 func (a *app) forwardVerb(ctx context.Context, words []string, values option.Values) error {
-	flags, err := jobs.ForwardedArguments(values, "")
+	flags, err := job.ForwardedArguments(values, "")
 	if err != nil {
 		return err
 	}
-	return a.invocation().RunOn(ctx, jobs.MachineOf(values), append(jobs.Words(words...), flags...), a.Stdout)
+	return a.invocation().RunOn(ctx, job.MachineOf(values), append(job.Words(words...), flags...), a.Stdout)
 }

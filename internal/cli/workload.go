@@ -13,14 +13,14 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/compat/benchmarksql"
 	"github.com/dbdyno/dbdyno/internal/db"
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/job/clients"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 func (a *app) benchCommand() *cobra.Command {
-	return a.jobCommand(option.Bench, (*jobs.Invocation).Bench, &cobra.Command{
+	return a.jobCommand(option.Bench, (*job.Invocation).Bench, &cobra.Command{
 		Use:   "bench [WORKLOAD]",
 		Short: "Load if needed, run, check and report",
 		Long: "The default is TPC-C on SQLite, in a temporary file." +
@@ -33,7 +33,7 @@ func (a *app) benchCommand() *cobra.Command {
 }
 
 func (a *app) loadCommand() *cobra.Command {
-	return a.jobCommand(option.Load, (*jobs.Invocation).Load, &cobra.Command{
+	return a.jobCommand(option.Load, (*job.Invocation).Load, &cobra.Command{
 		Use:   "load WORKLOAD",
 		Short: "Create and fill a workload's tables, or resume a load",
 		Example: "  dbdyno load tpcc --db postgres://bench@localhost/bench --warehouses 100\n" +
@@ -42,7 +42,7 @@ func (a *app) loadCommand() *cobra.Command {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	return a.jobCommand(option.Run, (*jobs.Invocation).Run, &cobra.Command{
+	return a.jobCommand(option.Run, (*job.Invocation).Run, &cobra.Command{
 		Use:   "run WORKLOAD",
 		Short: "Measure a workload on loaded tables",
 		Example: "  dbdyno run tpcc --db postgres://bench@localhost/bench --terminals 64 --duration 10m\n" +
@@ -51,7 +51,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	return a.jobCommand(option.Check, (*jobs.Invocation).Check, &cobra.Command{
+	return a.jobCommand(option.Check, (*job.Invocation).Check, &cobra.Command{
 		Use:     "check WORKLOAD",
 		Short:   "Test the consistency conditions, and name the rows that break them",
 		Example: "  dbdyno check tpcc --db postgres://bench@localhost/bench",
@@ -59,7 +59,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) dropCommand() *cobra.Command {
-	return a.jobCommand(option.Drop, (*jobs.Invocation).Drop, &cobra.Command{
+	return a.jobCommand(option.Drop, (*job.Invocation).Drop, &cobra.Command{
 		Use:     "drop WORKLOAD",
 		Short:   "Remove a workload's own tables",
 		Example: "  dbdyno drop tpcc --db postgres://bench@localhost/bench",
@@ -67,7 +67,7 @@ func (a *app) dropCommand() *cobra.Command {
 }
 
 // jobMethod is a method of job.Invocation that does a job on this machine.
-type jobMethod func(*jobs.Invocation, context.Context, *jobs.Job) error
+type jobMethod func(*job.Invocation, context.Context, *job.Job) error
 
 // jobCommand completes the command of a verb that does one job.
 func (a *app) jobCommand(verb option.Verb, do jobMethod, command *cobra.Command) *cobra.Command {
@@ -91,9 +91,9 @@ func (a *app) jobCommand(verb option.Verb, do jobMethod, command *cobra.Command)
 }
 
 // resolveJob returns the job of a command line, or a usage error that names all that is wrong with it.
-func (a *app) resolveJob(flags *tableFlags, args []string) (*jobs.Job, error) {
+func (a *app) resolveJob(flags *tableFlags, args []string) (*job.Job, error) {
 	values, valuesErr := flags.values()
-	description := jobs.Description{Options: values}
+	description := job.Description{Options: values}
 	if len(args) > 0 {
 		description.Workload = args[0]
 	}
@@ -102,7 +102,7 @@ func (a *app) resolveJob(flags *tableFlags, args []string) (*jobs.Job, error) {
 		return nil, errors.Join(valuesErr, err)
 	}
 	remarks.Print(a.console.Printf)
-	j, err := jobs.Resolve(description, a.invocation().Environment())
+	j, err := job.Resolve(description, a.invocation().Environment())
 	return j, errors.Join(valuesErr, err)
 }
 
