@@ -89,6 +89,7 @@ func (a *app) lintCommand() *cobra.Command {
 	subjectFlags(command, &request.Subject, advisor.LintProducts())
 	database := a.tableFlags(command, option.ConfigLint)
 	a.jsonFlag(command.Flags())
+	markAllCommon(command.Flags(), "engine", "engine-version", "memory", "cpus", "json")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		values, err := database.values()

@@ -72,7 +72,7 @@ type File struct {
 	// Paths lists the files that were read, and Entries their settings, both in the order that a server meets them.
 	Paths    []string
 	Entries  []Entry
-	Findings Findings
+	Findings finding.List
 	// Marked lists the files that begin with a byte-order mark, which no server reads.
 	Marked []string
 	// Missing holds the absolute paths that lines include and that this machine does not have.

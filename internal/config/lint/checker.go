@@ -63,7 +63,7 @@ func newChecker(file *conffile.File, options *Options) *Checker {
 		options:  options,
 		winners:  map[string]*Line{},
 		excused:  map[lineID]bool{},
-		findings: slices.Clone(finding.List(file.Findings)),
+		findings: slices.Clone(file.Findings),
 	}
 }
 

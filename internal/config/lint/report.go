@@ -14,8 +14,8 @@ import (
 
 // Report holds all that there is to say about some files.
 type Report struct {
-	Files    []CheckedFile     `json:"files"`
-	Findings conffile.Findings `json:"findings"`
+	Files    []CheckedFile `json:"files"`
+	Findings finding.List  `json:"findings"`
 	// Unchecked lists the checks that could not be made, each as "FILE: what and why".
 	Unchecked []string     `json:"not_checked"`
 	Settings  []Comparison `json:"settings,omitempty"`
