@@ -13,7 +13,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
@@ -142,7 +142,7 @@ func (a *app) serverStartCommand() *cobra.Command {
 
 	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, _ string) (_ string, err error) {
 		if values.FirstOf(option.PlacementGroup) != nil {
-			placement, err := jobs.Placement(*values, c.Server.Placement, kernel.Live)
+			placement, err := job.Placement(*values, c.Server.Placement, kernel.Live)
 			if err != nil {
 				return "", err
 			}

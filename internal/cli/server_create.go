@@ -11,7 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/base/wording"
 	"github.com/dbdyno/dbdyno/internal/db"
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/server"
 )
@@ -55,14 +55,12 @@ func (a *app) serverCreateCommand() *cobra.Command {
 		}
 		return a.createServer(ctx, args, request)
 	})
-	for _, name := range []string{"engine", "start", "port", "warehouses", "terminals", "dry-run"} {
-		markCommon(flags.Lookup(name))
-	}
+	markAllCommon(flags, "engine", "start", "port", "warehouses", "terminals", "dry-run")
 	return command
 }
 
 func (f *serverCreateFlags) request(
-	ctx context.Context, inv *jobs.Invocation, directory string,
+	ctx context.Context, inv *job.Invocation, directory string,
 ) (server.Request, error) {
 	product, engineErr := server.ParseEngine(f.engine)
 	tablespaces, tablespaceErr := server.ParseTablespaces(f.tablespaces)
@@ -70,7 +68,7 @@ func (f *serverCreateFlags) request(
 		return server.Request{}, usage.Mark(err)
 	}
 
-	request, err := inv.RequestServer(ctx, jobs.NewServer{
+	request, err := inv.RequestServer(ctx, job.NewServer{
 		Options:      *f.options,
 		Engine:       product,
 		Load:         f.sizing.inputs(),

@@ -12,7 +12,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/obinfo"
 	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/tenant"
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
@@ -39,7 +39,7 @@ func (a *app) addTenantVerb(command *cobra.Command, verb tenantVerb) {
 	var passwordFile string
 	given := &tenant.Command{Name: "bench", Getenv: a.Getenv}
 	given.FindPassword = func(target *db.Target) error {
-		return jobs.FindPassword(target, passwordFile, a.invocation().Environment())
+		return job.FindPassword(target, passwordFile, a.invocation().Environment())
 	}
 
 	flags := command.Flags()
@@ -105,16 +105,14 @@ func (a *app) tenantCreateCommand() *cobra.Command {
 	flags.StringArrayVar(&options.Parameters, "set", nil, "a further parameter, as `KEY=VALUE`; repeatable")
 	flags.StringArrayVar(&options.Variables, "set-global", nil,
 		"a further variable of the tenant, as `KEY=VALUE`; repeatable")
-	for _, name := range []string{"db", "cpus", "memory", "database", "set", "set-global", "dry-run"} {
-		markCommon(flags.Lookup(name))
-	}
+	markAllCommon(flags, "db", "cpus", "memory", "database", "set", "set-global", "dry-run")
 	return command
 }
 
 // readTenantPassword reads a file as --password-file does, and names --tenant-password-file in its error.
 func (a *app) readTenantPassword(file string) (db.Secret, error) {
 	var root db.Target
-	if err := jobs.FindPassword(&root, file, a.invocation().Environment()); err != nil {
+	if err := job.FindPassword(&root, file, a.invocation().Environment()); err != nil {
 		return "", errors.New(spelling.Message(err, tenantPasswordVocabulary{}))
 	}
 	return root.Password, nil

@@ -38,7 +38,7 @@ const (
 
 // Compose puts the sources together, and lints the user's own settings. What the server would refuse is a usage error.
 // The findings are what else the user should know.
-func Compose(ctx context.Context, program installed.Program, sources Sources) (Settings, []finding.Finding, error) {
+func Compose(ctx context.Context, program installed.Program, sources Sources) (Settings, finding.List, error) {
 	file, given, err := readGiven(program, sources)
 	if err != nil {
 		return nil, nil, usage.Mark(err)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
-	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine/postgres"
@@ -89,7 +88,7 @@ func (serverDriver) Plan(s *server.Server, _ suggest.Inputs, given server.Settin
 
 // CheckSettings implements server.SettingsChecker.
 func (serverDriver) CheckSettings(s *server.Server, settings server.Settings) error {
-	canUseHugePages := s.Brand == installed.MogDB || s.Version.AtLeast(5, 1, 0)
+	canUseHugePages := s.Brand == brandMogDB || s.Version.AtLeast(5, 1, 0)
 	if s.Placement.HugePages && !canUseHugePages {
 		return spelling.Errorf("%v: %s cannot use them; that takes 5.1 or later", option.HugePages, s.Program)
 	}
