@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine/yashan"
 )
 
 // Jar returns the path of a JDBC driver, by its name in Debian. DBDYNO_TEST_JARS may name another directory for them.
@@ -53,11 +54,11 @@ func Bridged(t *testing.T, product Product) Bed {
 // H2 returns a bed on H2 in its Oracle mode, to which dbdyno speaks in YashanDB's dialect.
 func H2(t *testing.T) Bed {
 	t.Helper()
-	bridge := db.Bridge{Jars: []string{Jar(t, "h2")}, Dialect: db.YashanDB}
+	bridge := db.Bridge{Jars: []string{Jar(t, "h2")}, Dialect: yashan.Scheme}
 	newTarget := func(t *testing.T) db.Target {
 		t.Helper()
 		url := "jdbc:h2:mem:" + newDatabaseName() + ";MODE=Oracle;DB_CLOSE_DELAY=-1;LOCK_TIMEOUT=20000"
 		return bridgedTarget(t, bridge, url)
 	}
-	return Bed{Name: "h2", Scheme: db.YashanDB, newTarget: newTarget}
+	return Bed{Name: "h2", Scheme: yashan.Scheme, newTarget: newTarget}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine/mysql"
 )
 
 // Product is a server that tests run against.
@@ -52,7 +53,7 @@ func postgresProduct(major int) Product {
 
 // MariaDB returns MariaDB, in any version.
 func MariaDB() Product {
-	return Product{Name: "mariadb", Scheme: db.MariaDB, variable: "DBDYNO_TEST_MARIADB"}
+	return Product{Name: "mariadb", Scheme: mysql.MariaDBScheme, variable: "DBDYNO_TEST_MARIADB"}
 }
 
 // MySQL returns MySQL 8.4.

@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/obinfo"
+	opengaussengine "github.com/dbdyno/dbdyno/internal/engine/opengauss"
+	yashanengine "github.com/dbdyno/dbdyno/internal/engine/yashan"
 	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
 	"github.com/dbdyno/dbdyno/internal/testbed/opengauss"
 	"github.com/dbdyno/dbdyno/internal/testbed/yashan"
@@ -38,7 +41,7 @@ func OpenGauss(t *testing.T, options opengauss.Options) Bed {
 		_, target := backend.BehindGauss(t, options)
 		return target
 	}
-	return Bed{Name: "opengauss stand-in", Scheme: db.OpenGauss, newTarget: newTarget}
+	return Bed{Name: "opengauss stand-in", Scheme: opengaussengine.Scheme, newTarget: newTarget}
 }
 
 // NeedOceanBase puts a stand-in for OceanBase in front of the package's MySQL until the test ends.
@@ -58,7 +61,7 @@ func OceanBase(t *testing.T, options oceanbase.Options) Bed {
 	t.Helper()
 	standIn := NeedOceanBase(t, options)
 	newTarget := func(*testing.T) db.Target { return standIn.NewDatabase(Password) }
-	return Bed{Name: "oceanbase stand-in", Scheme: db.OceanBase, newTarget: newTarget}
+	return Bed{Name: "oceanbase stand-in", Scheme: obinfo.Scheme, newTarget: newTarget}
 }
 
 var yashanJar struct {
@@ -86,5 +89,5 @@ func YashanDB(t *testing.T) Bed {
 		t.Helper()
 		return bridgedTarget(t, bridge, "yashandb://127.0.0.1/"+newDatabaseName())
 	}
-	return Bed{Name: "yashandb stand-in", Scheme: db.YashanDB, newTarget: newTarget}
+	return Bed{Name: "yashandb stand-in", Scheme: yashanengine.Scheme, newTarget: newTarget}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/db/postgres"
+	opengaussengine "github.com/dbdyno/dbdyno/internal/engine/opengauss"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/testbed/opengauss"
 )
@@ -186,7 +187,7 @@ func TestPostgreSQLKeepsItsOwnLogin(t *testing.T) {
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.Postgres18()} {
 		target := testbed.Need(t, product).NewDatabase(t).Target
 		target.Params = map[string]string{"sslmode": "require", "channel_binding": "require"}
-		for _, scheme := range []db.Scheme{db.Postgres, db.OpenGauss} {
+		for _, scheme := range []db.Scheme{db.Postgres, opengaussengine.Scheme} {
 			target.Scheme = scheme
 			if name := testbed.Open(t, target).Name; name != string(db.Postgres) {
 				t.Errorf("%s is taken for %s", target, name)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -14,11 +13,13 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/durable"
 )
 
-// cluster is all that outlasts a restart.
+const sysTenant = "sys"
+
+// cluster holds all that outlasts a restart.
 type cluster struct {
 	Format       int `json:"format"`
 	Bootstrapped bool
-	// Prefix begins the names of its databases in the backend.
+	// Prefix begins the names of the cluster's databases in the backend.
 	Prefix     string
 	LastID     int
 	Parameters map[string]string
@@ -35,7 +36,7 @@ type unit struct {
 
 type pool struct {
 	Unit   string
-	Tenant int // or 0
+	Tenant int // 0 until the pool is granted
 }
 
 type tenant struct {
@@ -45,74 +46,101 @@ type tenant struct {
 	Oracle                           bool
 	Passwords, Variables, Parameters map[string]string
 	Databases, LockedUsers           []string
-	Groups                           map[string]*group
-	// Freezes counts the compactions, of which the last began at Frozen.
+	Groups                           map[string]*tableGroup
+	// Freezes counts the compactions, and Frozen is when the last began.
 	Freezes   int
 	Frozen    time.Time
 	Suspended bool
 }
 
-type group struct {
+type tableGroup struct {
 	Partitions int
-	Tables     []string
+	Tables     []string // each as DATABASE.TABLE
 }
 
-// restore reads the file, or else begins with the sys tenant.
-func (s *Server) restore() error {
-	if s.options.File != "" {
-		stored, err := durable.ReadJSON[cluster](s.options.File, "a stand-in's cluster", 1)
-		if err == nil {
-			s.cluster = *stored
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+// loadCluster reads the cluster from its file, or else makes a new one.
+func (s *Server) loadCluster() error {
+	if s.options.File == "" {
+		s.cluster = newCluster(s.options)
+		return nil
 	}
-	memory := min(2*bytesize.GB, (s.options.MemoryLimit-s.options.SystemMemory)/4)
-	s.cluster = cluster{Format: 1, Bootstrapped: !s.options.Blank, Prefix: "ob" + strings.ToLower(rand.Text()[:6]), Parameters: map[string]string{},
-		Units: map[string]unit{"sys_unit_config": {1, 1, memory, 2 * bytesize.GB}}, Pools: map[string]*pool{"sys_pool": {"sys_unit_config", 1}},
-		Tenants: map[string]*tenant{}}
-	sys := s.addTenant("sys")
-	sys.Variables["ob_tcp_invited_nodes"], s.cluster.LastID = "%", 1000
-	return nil
-}
-
-func (s *Server) save() *refusal {
-	if s.options.File != "" {
-		if err := durable.WriteJSON(s.options.File, &s.cluster, 0o600); err != nil {
-			return refuse(4009, "58030", "IO error: %s", err.Error())
-		}
+	stored, err := durable.ReadJSON[cluster](s.options.File, "a stand-in's cluster", 1)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		s.cluster = newCluster(s.options)
+	case err != nil:
+		return err
+	default:
+		s.cluster = *stored
 	}
 	return nil
 }
 
-func (s *Server) nextID() int {
-	s.cluster.LastID++
-	return s.cluster.LastID
+// newCluster returns a cluster that has only the sys tenant.
+func newCluster(options Options) cluster {
+	sysMemory := min(2*bytesize.GB, (options.MemoryLimit-options.SystemMemory)/4)
+	c := cluster{
+		Format:       1,
+		Bootstrapped: !options.Blank,
+		Prefix:       "ob" + strings.ToLower(rand.Text()[:6]),
+		Parameters:   map[string]string{},
+		Units:        map[string]unit{"sys_unit_config": {ID: 1, CPUs: 1, Memory: sysMemory, LogDisk: 2 * bytesize.GB}},
+		Pools:        map[string]*pool{"sys_pool": {Unit: "sys_unit_config", Tenant: 1}},
+		Tenants:      map[string]*tenant{},
+	}
+	c.addTenant(sysTenant).Variables["ob_tcp_invited_nodes"] = "%"
+	c.LastID = 1000
+	return c
 }
 
-func (s *Server) addTenant(name string) *tenant {
-	t := &tenant{ID: s.nextID(), Name: name, Created: time.Now().UTC(), Passwords: map[string]string{"root": ""}, Variables: map[string]string{},
-		Parameters: map[string]string{}, Databases: []string{"test"}, Groups: map[string]*group{}}
-	s.cluster.Tenants[name] = t
+func (s *Server) saveCluster() *sqlError {
+	if s.options.File == "" {
+		return nil
+	}
+	if err := durable.WriteJSON(s.options.File, &s.cluster, 0o600); err != nil {
+		return stateError(4009, "58030", "IO error: %v", err)
+	}
+	return nil
+}
+
+func (c *cluster) nextID() int {
+	c.LastID++
+	return c.LastID
+}
+
+func (c *cluster) addTenant(name string) *tenant {
+	t := &tenant{
+		ID:         c.nextID(),
+		Name:       name,
+		Created:    time.Now().UTC(),
+		Passwords:  map[string]string{"root": ""},
+		Variables:  map[string]string{},
+		Parameters: map[string]string{},
+		Databases:  []string{"test"},
+		Groups:     map[string]*tableGroup{},
+	}
+	c.Tenants[name] = t
 	return t
 }
 
-func (s *Server) backendName(t *tenant, database string) string {
-	return fmt.Sprintf("%s_%d_%s", s.cluster.Prefix, t.ID, database)
+// backendName returns the name in MySQL of a tenant's database.
+func (c *cluster) backendName(t *tenant, database string) string {
+	return fmt.Sprintf("%s_%d_%s", c.Prefix, t.ID, database)
 }
 
-// assigned is what the pools have taken.
-func (s *Server) assigned() (sum unit) {
-	for _, p := range s.cluster.Pools {
-		u := s.cluster.Units[p.Unit]
-		sum.CPUs, sum.Memory, sum.LogDisk = sum.CPUs+u.CPUs, sum.Memory+u.Memory, sum.LogDisk+u.LogDisk
+// assigned returns what the pools have taken together.
+func (c *cluster) assigned() (sum unit) {
+	for _, p := range c.Pools {
+		u := c.Units[p.Unit]
+		sum.CPUs += u.CPUs
+		sum.Memory += u.Memory
+		sum.LogDisk += u.LogDisk
 	}
 	return sum
 }
 
-// capacity is the memory for all units.
-func (s *Server) capacity() bytesize.Size {
+// memoryCapacity returns the memory for all units.
+func (s *Server) memoryCapacity() bytesize.Size {
 	reserved := parseSize(s.parameter(nil, "system_memory"))
 	if reserved == 0 { // 4.x then chooses by itself
 		reserved = s.options.SystemMemory
@@ -120,62 +148,11 @@ func (s *Server) capacity() bytesize.Size {
 	return s.options.MemoryLimit - reserved
 }
 
+// parseSize returns 0 for a text that is no size, which is too little for anything.
 func parseSize(text string) bytesize.Size {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return bytesize.Size(n)
 	}
-	size, _ := bytesize.Parse(text) // 0 is too little for anything
+	size, _ := bytesize.Parse(text)
 	return size
-}
-
-// definition is a parameter's default on 3.x and on 4.x, which is empty where it does not exist.
-type definition struct {
-	on3, on4 string
-	ofTenant bool
-	static   bool
-}
-
-var definitions = map[string]definition{
-	"__min_full_resource_pool_memory":    {on3: "5368709120", on4: "5368709120"},
-	"_ob_enable_prepared_statement":      {on3: "False", on4: "True"},
-	"autoinc_cache_refresh_interval":     {on3: "3600s", on4: "3600s"},
-	"clog_max_unconfirmed_log_count":     {on3: "1500", ofTenant: true},
-	"clog_sync_time_warn_threshold":      {on3: "1s", on4: "100ms"},
-	"default_compress_func":              {on3: "zstd_1.3.8", on4: "zstd_1.3.8"},
-	"enable_auto_leader_switch":          {on3: "True"},
-	"enable_early_lock_release":          {on3: "False", on4: "True", ofTenant: true},
-	"enable_one_phase_commit":            {on3: "False"},
-	"enable_perf_event":                  {on3: "True", on4: "True"},
-	"enable_record_trace_log":            {on3: "True", on4: "True"},
-	"enable_sql_audit":                   {on3: "True", on4: "True"},
-	"enable_syslog_recycle":              {on3: "False", on4: "False"},
-	"external_kms_info":                  {on3: " ", on4: " ", ofTenant: true},
-	"large_query_threshold":              {on3: "5s", on4: "5s"},
-	"max_syslog_file_count":              {on3: "0", on4: "0"},
-	"memory_chunk_cache_size":            {on3: "0M", on4: "0M"},
-	"net_thread_count":                   {on3: "0", on4: "0", static: true},
-	"open_cursors":                       {on3: "50", on4: "50", ofTenant: true},
-	"syslog_io_bandwidth_limit":          {on3: "30MB", on4: "30MB"},
-	"syslog_level":                       {on3: "INFO", on4: "WDIAG"},
-	"system_memory":                      {on3: "30G", on4: "0M"},
-	"trace_log_slow_query_watermark":     {on3: "1s", on4: "1s"},
-	"weak_read_version_refresh_interval": {on3: "50ms", on4: "100ms"},
-}
-
-// parameter is empty if this version has none of that name.
-func (s *Server) parameter(t *tenant, name string) string {
-	d := definitions[name]
-	values := map[string]string{name: d.on4}
-	switch {
-	case s.since4(0):
-	case name == "system_memory":
-		values[name] = fmt.Sprint(s.options.SystemMemory.Units(bytesize.MB), "M")
-	default:
-		values[name] = d.on3
-	}
-	maps.Copy(values, s.options.Parameters)
-	if maps.Copy(values, s.cluster.Parameters); d.ofTenant {
-		maps.Copy(values, t.Parameters)
-	}
-	return values[name]
 }

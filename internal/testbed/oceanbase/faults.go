@@ -1,67 +1,17 @@
 package oceanbase
 
 import (
-	"fmt"
+	"encoding/binary"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 )
 
-// refusal is an error packet.
-type refusal struct {
-	code           int
-	state, message string
-}
-
-func refuse(code int, state, format string, args ...string) *refusal {
-	for _, arg := range args {
-		format = strings.Replace(format, "%s", arg, 1)
-	}
-	return &refusal{code, state, format}
-}
-
-func syntaxError(near string) *refusal {
-	return refuse(1064, "42000", "You have an error in your SQL syntax; check the manual that corresponds to your OceanBase version "+
-		"for the right syntax to use near '%s' at line 1", near)
-}
-
-func unsupported(what string) *refusal { return refuse(1235, "0A000", "%s not supported", what) }
-
-func needsPrivilege(which string) *refusal {
-	return refuse(1227, "42501", "Access denied; you need (at least one of) the %s privilege(s) for this operation", which)
-}
-
-// known is the errors that a Fault can have, by code.
-var known = map[int]refusal{
-	1205: {state: "HY000", message: "Lock wait timeout exceeded; try restarting transaction"},
-	1213: {state: "HY000", message: "Deadlock"},
-	4012: {state: "HY000", message: "Timeout"},
-	4013: {state: "HY001", message: "No memory or reach tenant memory limit"},
-	4030: {state: "HY000", message: "Over tenant memory limits"},
-	4038: {state: "HY000", message: "The observer or zone is not the master"},
-	4138: {state: "HY000", message: "Request to read too old versioned data"},
-	4225: {state: "HY000", message: "Partition entry not exists"},
-	4624: {state: "HY000", message: "machine resource is not enough to hold a new unit"},
-	6002: {state: "40000", message: "transaction is rolled back"},
-	6231: {state: "HY000", message: "replica is not readable"},
-	6235: {state: "25000", message: "can't serialize access for this transaction"},
-	8001: {state: "08004", message: "Server is initializing"},
-	8002: {state: "08004", message: "Server is stopping"},
-}
-
-func errorOf(code int) *refusal {
-	r, ok := known[code]
-	if !ok {
-		panic(fmt.Sprint("the stand-in has no error ", code))
-	}
-	r.code = code
-	return &r
-}
-
-// Fault is what happens to the statements that contain a text, prepared or not.
+// Fault says what happens to the statements that contain a text, whether they are prepared or not.
 type Fault struct {
 	Match string
-	// Skip is how many of them pass first, and Times how many then meet the fault, with 0 for all.
+	// Skip is how many such statements pass first. Times is how many then meet the fault, with 0 for all.
 	Skip, Times int64
 	// Applied runs the statement all the same, and only withholds its answer.
 	Applied bool
@@ -78,11 +28,11 @@ type Fault struct {
 // Injection is a fault that is in force.
 type Injection struct {
 	Fault
-	seen int64
-	hits atomic.Int64
+	matched int64
+	hits    atomic.Int64
 }
 
-// Hits is how many statements have met the fault.
+// Hits returns how many statements have met the fault.
 func (i *Injection) Hits() int64 { return i.hits.Load() }
 
 // Inject adds a fault.
@@ -101,16 +51,61 @@ func (s *Server) Heal() {
 	s.faults = nil
 }
 
+// faultFor counts a statement, and returns the first fault that is due for it, or nil.
 func (s *Server) faultFor(sql string) *Injection {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, f := range s.faults {
-		if !strings.Contains(sql, f.Match) {
+	for _, fault := range s.faults {
+		if !strings.Contains(sql, fault.Match) {
 			continue
 		}
-		if f.seen++; f.seen > f.Skip && (f.Times == 0 || f.seen <= f.Skip+f.Times) {
-			return f
+		fault.matched++
+		spent := fault.Times > 0 && fault.matched > fault.Skip+fault.Times
+		if fault.matched > fault.Skip && !spent {
+			return fault
 		}
 	}
 	return nil
+}
+
+// runWithFaults runs a command, unless a fault is due for its statement.
+func (c *session) runWithFaults(command packet) []packet {
+	var sql string
+	switch {
+	case command[0] == comQuery:
+		sql = string(command[1:])
+	case command[0] == comExecute && len(command) > 4:
+		sql = c.prepared[binary.LittleEndian.Uint32(command[1:])]
+	default:
+		return c.run(command)
+	}
+
+	fault := c.faultFor(sql)
+	if fault == nil {
+		return c.run(command)
+	}
+	timeout := min(c.timeout("ob_query_timeout"), c.timeout("ob_trx_timeout"))
+	if fault.Takes > 0 && fault.Takes <= timeout {
+		return c.run(command)
+	}
+
+	if fault.Applied {
+		c.run(command)
+	}
+	fault.hits.Add(1)
+	switch {
+	case fault.Hang:
+		c.waitForClientToLeave()
+		return nil
+	case fault.Takes > 0:
+		return knownError(codeTimeout).answer()
+	case fault.Code == codeRolledBack || fault.Code == codeDeadlock:
+		c.backend.query("ROLLBACK")
+	}
+	return knownError(fault.Code).answer()
+}
+
+func (c *session) timeout(variable string) time.Duration {
+	micros, _ := strconv.ParseInt(c.variables[variable], 10, 64)
+	return time.Duration(micros) * time.Microsecond
 }

@@ -11,87 +11,122 @@ import (
 	"strings"
 )
 
-// greet returns the salt. The greeting has MySQL's version alone, and offers no TLS.
+// systemDatabase holds the views, and exists in every tenant.
+const systemDatabase = "oceanbase"
+
+// greet sends the greeting, which has only MySQL's version and offers no TLS. It returns the salt.
 func (c *session) greet() []byte {
-	version, salt := "5.7.25", []byte(rand.Text()[:20])
+	version := "5.7.25"
 	if c.options.Cluster != "" {
 		version = "5.6.25"
 	}
-	const lower, upper = "\x4f\xf7", "\x3f\x00"
-	c.client.write(slices.Concat([]byte("\x0a"+version+"\x00\x01\x00\x00\xc0"), salt[:8], []byte("\x00"+lower+"\x2e\x02\x00"+upper+"\x15"),
-		make([]byte, 10), salt[8:], []byte("\x00mysql_native_password\x00")))
-	c.client.flush()
-	return salt
+	salt := rand.Text()[:20]
+	c.client.send(packet(strings.Join([]string{
+		"\x0a", // the protocol's version
+		version + "\x00",
+		"\x01\x00\x00\xc0", // the connection's id
+		salt[:8] + "\x00",
+		"\x4f\xf7", // the lower half of the capabilities
+		"\x2e",     // the character set
+		"\x02\x00", // the status
+		"\x3f\x00", // the upper half of the capabilities
+		"\x15",     // the salt's length
+		strings.Repeat("\x00", 10),
+		salt[8:] + "\x00",
+		"mysql_native_password\x00",
+	}, "")))
+	return []byte(salt)
 }
 
-// login reads the client's answer to the greeting, and returns its capabilities.
-func (c *session) login(salt []byte) (uint32, *refusal) {
+// login reads the client's answer to the greeting, and returns the client's capabilities.
+func (c *session) login(salt []byte) (uint32, *sqlError) {
+	const fixedSize = 32
+	badHandshake := stateError(1043, "08S01", "Bad handshake")
 	response := c.client.read()
-	if len(response) < 34 || c.client.err != nil {
-		return 0, refuse(1043, "08S01", "Bad handshake")
+	if len(response) < fixedSize+2 || c.client.err != nil {
+		return 0, badHandshake
 	}
 	capabilities := binary.LittleEndian.Uint32(response)
-	name, rest := cutText(response[32:])
+	account, rest := cutText(response[fixedSize:])
 	if len(rest) == 0 || len(rest) <= int(rest[0]) {
-		return 0, refuse(1043, "08S01", "Bad handshake")
+		return 0, badHandshake
 	}
-	proof, rest := rest[1:1+rest[0]], rest[1+rest[0]:]
-	if capabilities&withDatabase != 0 {
-		c.database, _ = cutText(rest)
+	proofEnd := 1 + int(rest[0])
+	if capabilities&clientConnectWithDB != 0 {
+		c.database, _ = cutText(rest[proofEnd:])
 	}
-	// To an observer, a cluster is part of the tenant's name.
-	if c.options.Cluster != "" {
-		var cluster string
-		if parts := strings.Split(name, ":"); len(parts) == 3 {
-			name = parts[2] + "@" + parts[1] + "#" + parts[0]
-		}
-		if name, cluster, _ = strings.Cut(name, "#"); cluster != c.options.Cluster {
-			return 0, refuse(4669, "HY000", "cluster not exist")
-		}
+
+	user, tenantName, err := c.parseAccount(account)
+	if err != nil {
+		return 0, err
 	}
-	user, tenant, named := strings.Cut(name, "@")
-	if !named {
-		tenant = "sys"
-	}
-	return capabilities, c.admit(user, tenant, salt, proof)
+	return capabilities, c.admit(user, tenantName, salt, rest[1:proofEnd])
 }
 
-func (c *session) admit(user, tenant string, salt, proof []byte) *refusal {
+// parseAccount reads USER[@TENANT]. A proxy also takes #CLUSTER after that, or CLUSTER:TENANT:USER. To an observer, a
+// cluster would be part of the tenant's name.
+func (c *session) parseAccount(account string) (user, tenantName string, err *sqlError) {
+	if c.options.Cluster != "" {
+		if parts := strings.Split(account, ":"); len(parts) == 3 {
+			account = parts[2] + "@" + parts[1] + "#" + parts[0]
+		}
+		var clusterName string
+		account, clusterName, _ = strings.Cut(account, "#")
+		if clusterName != c.options.Cluster {
+			return "", "", generalError(4669, "cluster not exist")
+		}
+	}
+	user, tenantName, namesTenant := strings.Cut(account, "@")
+	if !namesTenant {
+		tenantName = sysTenant
+	}
+	return user, tenantName, nil
+}
+
+func (c *session) admit(user, tenantName string, salt, proof []byte) *sqlError {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	denied := refuse(1045, "42000", "Access denied for user '%s'@'xxx.xxx.xxx.xxx' (using password: %s)", user, map[bool]string{true: "YES", false: "NO"}[len(proof) > 0])
-	t := c.cluster.Tenants[tenant]
+	denied := stateError(1045, "42000",
+		"Access denied for user '%s'@'xxx.xxx.xxx.xxx' (using password: %s)", user, yesOrNo(len(proof) > 0))
+	t := c.cluster.Tenants[tenantName]
 	if t == nil {
 		return denied
 	}
-	password, exists := t.Passwords[user]
+
+	password, userExists := t.Passwords[user]
+	isDatabase := c.database == systemDatabase || slices.Contains(t.Databases, c.database)
 	switch {
 	case t.Oracle:
 		return unsupported("Oracle tenant for current client driver is")
-	case !invites(c.globals(t)["ob_tcp_invited_nodes"], c.host):
-		return refuse(1227, "42501", "Access denied")
-	case !exists || !bytes.Equal(proof, scramble(password, salt)):
+	case !isInvited(c.host, c.globalVariables(t)["ob_tcp_invited_nodes"]):
+		return stateError(1227, "42501", "Access denied")
+	case !userExists || !bytes.Equal(proof, nativePasswordProof(password, salt)):
 		return denied
 	case slices.Contains(t.LockedUsers, user):
-		return refuse(5039, "HY000", "User locked")
-	case c.database != "" && !c.cluster.Bootstrapped:
-		return refuse(1049, "42000", "Unknown database '%s'", c.database)
-	case c.database != "" && c.database != "oceanbase" && !slices.Contains(t.Databases, c.database):
-		return refuse(1049, "42000", "Unknown database '%s'", c.database)
+		return generalError(5039, "User locked")
+	case c.database != "" && (!isDatabase || !c.cluster.Bootstrapped):
+		return stateError(1049, "42000", "Unknown database '%s'", c.database)
 	}
-	c.user, c.tenant, c.variables = user, t, c.globals(t)
+
+	c.user = user
+	c.tenant = t
+	c.variables = c.globalVariables(t)
 	return nil
 }
 
-func invites(list, host string) bool {
-	return slices.ContainsFunc(strings.Split(list, ","), func(pattern string) bool {
-		matches, _ := path.Match(strings.NewReplacer("%", "*", "_", "?").Replace(pattern), host)
-		return matches
-	})
+var likeToGlob = strings.NewReplacer("%", "*", "_", "?")
+
+func isInvited(host, invitedNodes string) bool {
+	for pattern := range strings.SplitSeq(invitedNodes, ",") {
+		if matches, _ := path.Match(likeToGlob.Replace(pattern), host); matches {
+			return true
+		}
+	}
+	return false
 }
 
-// scramble is mysql_native_password's proof.
-func scramble(password string, salt []byte) []byte {
+// nativePasswordProof returns what a client sends under mysql_native_password.
+func nativePasswordProof(password string, salt []byte) []byte {
 	if password == "" {
 		return nil
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine/oceanbase/obinfo"
 )
 
 // The versions that the tests use.
@@ -27,10 +28,10 @@ const (
 	Version4 = "4.3.3.0"
 )
 
-// Pipelining is what becomes of commands that arrive before the answer to the one before them.
+// Pipelining says what becomes of commands that arrive before the previous command has been answered.
 type Pipelining uint8
 
-// The ways with such commands.
+// The ways to treat pipelined commands.
 const (
 	Answer Pipelining = iota
 	Drop              // they are lost, and the connection goes on
@@ -44,9 +45,9 @@ type Options struct {
 	Backend db.Target
 	Listen  string
 	Version string
-	// Cluster, if it is set, makes this the proxy of a cluster with that name.
+	// Cluster, if it is set, makes the stand-in act as the proxy of a cluster with that name.
 	Cluster string
-	// Blank leaves it to ALTER SYSTEM BOOTSTRAP to make the cluster, with this zone.
+	// Blank leaves it to ALTER SYSTEM BOOTSTRAP to make the cluster, which must name the Zone.
 	Blank bool
 	Zone  string
 	// File, if it is set, keeps the cluster from one start to the next.
@@ -57,9 +58,20 @@ type Options struct {
 	// Parameters replaces defaults. As on a real server, _ob_enable_prepared_statement is off on 3.x,
 	// and open_cursors bounds the prepared statements of a session on 4.x.
 	Parameters map[string]string
-	// Compaction is how long one takes.
+	// Compaction is how long a major compaction takes.
 	Compaction time.Duration
 	Pipelining Pipelining
+}
+
+func (o Options) withDefaults() Options {
+	o.Listen = cmp.Or(o.Listen, "127.0.0.1:0")
+	o.Version = cmp.Or(o.Version, Version4)
+	o.Zone = cmp.Or(o.Zone, "zone1")
+	o.CPUs = cmp.Or(o.CPUs, 16)
+	o.MemoryLimit = cmp.Or(o.MemoryLimit, 80*bytesize.GB)
+	o.SystemMemory = cmp.Or(o.SystemMemory, 30*bytesize.GB)
+	o.LogDisk = cmp.Or(o.LogDisk, 200*bytesize.GB)
+	return o
 }
 
 // Server is a running stand-in.
@@ -80,21 +92,20 @@ type Logged struct{ Tenant, SQL string }
 
 // Start serves until ctx ends.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	o := &options
-	o.Version, o.Zone, o.CPUs = cmp.Or(o.Version, Version4), cmp.Or(o.Zone, "zone1"), cmp.Or(o.CPUs, 16)
-	o.MemoryLimit, o.SystemMemory, o.LogDisk = cmp.Or(o.MemoryLimit, 80*bytesize.GB), cmp.Or(o.SystemMemory, 30*bytesize.GB), cmp.Or(o.LogDisk, 200*bytesize.GB)
-	s := &Server{options: options, started: time.Now()}
-	if _, err := fmt.Sscanf(o.Version, "%d.%d", &s.major, &s.minor); err != nil || len(o.Backend.Hosts) != 1 {
+	s := &Server{options: options.withDefaults(), started: time.Now()}
+	_, err := fmt.Sscanf(s.options.Version, "%d.%d", &s.major, &s.minor)
+	if err != nil || len(options.Backend.Hosts) != 1 {
 		return nil, errors.New("the stand-in needs a version such as 4.3.3.0, and a backend with one host")
 	}
-	if err := s.restore(); err != nil {
+	if err := s.loadCluster(); err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(o.Listen, "127.0.0.1:0"))
+
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.options.Listen)
 	if err != nil {
 		return nil, err
 	}
-	s.address, _ = listener.Addr().(*net.TCPAddr)
+	s.address = listener.Addr().(*net.TCPAddr)
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	go func() {
 		for {
@@ -108,19 +119,28 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	return s, nil
 }
 
-// since4 is true from that release of 4.x on.
-func (s *Server) since4(minor int) bool { return s.major > 4 || (s.major == 4 && s.minor >= minor) }
+func (s *Server) isVersion3() bool { return s.major < 4 }
 
-// Port is the one that it listens on.
+func (s *Server) isBefore(major, minor int) bool {
+	return s.major < major || (s.major == major && s.minor < minor)
+}
+
+// Port returns the port that the stand-in listens on.
 func (s *Server) Port() int { return s.address.Port }
 
-// Target is the account of a user in a tenant. That of root@sys has no password at first.
+// Target returns the account of a user in a tenant. At first root@sys has no password.
 func (s *Server) Target(user, tenant, database string) db.Target {
-	target := db.Target{Scheme: db.OceanBase, Hosts: []db.Host{{Name: s.address.IP.String(), Port: s.Port()}}, User: user + "@" + tenant,
-		Database: database, Params: map[string]string{}}
+	target := db.Target{
+		Scheme:   obinfo.Scheme,
+		Hosts:    []db.Host{{Name: s.address.IP.String(), Port: s.Port()}},
+		User:     user + "@" + tenant,
+		Database: database,
+		Params:   map[string]string{},
+	}
 	if s.options.Cluster != "" {
 		target.User += "#" + s.options.Cluster
 	}
+
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if t := s.cluster.Tenants[tenant]; t != nil {
@@ -129,27 +149,30 @@ func (s *Server) Target(user, tenant, database string) db.Target {
 	return target
 }
 
-// Tenant is one that is added without statements, and takes none of the cluster's resources.
+// Tenant describes a tenant that a test adds without statements. It takes none of the cluster's resources.
 type Tenant struct {
 	Name   string
 	Oracle bool
-	// Passwords is by user. All but root have rights on tables alone.
+	// Passwords holds each user's password. All users but root have rights on tables alone.
 	Passwords map[string]string
-	Databases []string // beside test
+	// Databases are added to "test", which every tenant has.
+	Databases []string
 }
 
-// AddTenant adds a tenant, or replaces the users of one.
+// AddTenant adds a tenant. If it exists, its users are replaced.
 func (s *Server) AddTenant(added Tenant) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	t := s.cluster.Tenants[added.Name]
 	if t == nil {
-		t = s.addTenant(added.Name)
+		t = s.cluster.addTenant(added.Name)
 	}
-	t.Oracle, t.Passwords, t.Databases = added.Oracle, added.Passwords, append(t.Databases, added.Databases...)
+	t.Oracle = added.Oracle
+	t.Passwords = added.Passwords
+	t.Databases = append(t.Databases, added.Databases...)
 }
 
-// NewDatabase returns root's account on an empty database, in the tenant bench.
+// NewDatabase returns root's account on an empty database, in the tenant "bench".
 func (s *Server) NewDatabase(password string) db.Target {
 	name := "db" + strings.ToLower(rand.Text()[:8])
 	s.AddTenant(Tenant{Name: "bench", Passwords: map[string]string{"root": password}, Databases: []string{name}})

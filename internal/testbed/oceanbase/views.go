@@ -3,237 +3,266 @@ package oceanbase
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// table is rows as a subquery, so that the backend evaluates whatever a client asks of them. A row has its
-// values between bars, or is a query of the backend's.
-func table(columns string, rows ...string) string {
-	sql := "SELECT NULL AS `" + strings.ReplaceAll(columns, " ", "`, NULL AS `") + "` FROM DUAL WHERE 1 = 0"
-	for _, row := range rows {
-		if !strings.HasPrefix(row, "SELECT ") {
-			values := strings.Split(row, "|")
-			for i, value := range values {
-				values[i] = literal(value)
-			}
-			row = "SELECT " + strings.Join(values, ", ")
-		}
-		sql += " UNION ALL " + row
-	}
-	return "(" + sql + ") AS shown"
-}
+// The address that the one observer shows in views.
+const (
+	observerIP   = "127.0.0.1"
+	observerPort = 2882
+)
 
-func pairs(values map[string]string) (rows []string) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		rows = append(rows, name+"|"+values[name])
-	}
-	return rows
-}
+var show = grammar(`SHOW(?: (GLOBAL|SESSION))? (VARIABLES|STATUS|PARAMETERS|TABLEGROUPS|TENANT)` +
+	`(?: LIKE ('[^']*')| (WHERE .+?))?` + forTenant)
 
-var showing = grammar(`SHOW(?: (GLOBAL|SESSION))? (VARIABLES|STATUS|PARAMETERS|TABLEGROUPS|TENANT)(?: LIKE ('[^']*')| (WHERE .+?))?(?: TENANT\s*=\s*NAME)?`)
+func (c *session) translateShow(match []string) (string, *sqlError) {
+	scope, subject := match[1], match[2]
+	like, where := match[3], match[4]
+	tenantName := match[5]
+	t, err := c.namedOrOwnTenant(tenantName)
+	if err != nil {
+		return "", err
+	}
 
-// show returns nothing for another statement.
-func (c *session) show(sql string) (string, *refusal) {
-	match := showing.FindStringSubmatch(sql)
-	if match == nil {
-		return "", nil
-	}
-	t, refused := c.about(match[5])
-	if refused != nil {
-		return "", refused
-	}
-	var source string
-	name, variables := "Variable_name", c.variables
-	switch strings.ToUpper(match[2]) {
+	var view string
+	nameColumn := "Variable_name"
+	switch strings.ToUpper(subject) {
 	case "VARIABLES":
-		if strings.EqualFold(match[1], "GLOBAL") {
-			variables = c.globals(t)
-		}
-		source = table("Variable_name Value", pairs(variables)...)
+		view = variablesView(c.variablesIn(scope, t))
 	case "STATUS":
-		source = table("Variable_name Value", "Threads_connected|1", fmt.Sprint("Uptime|", int(time.Since(c.started).Seconds())))
+		uptime := int(time.Since(c.started).Seconds())
+		view = table("Variable_name Value", values("Threads_connected", 1), values("Uptime", uptime))
 	case "PARAMETERS":
-		name, source = "name", c.parameters(t, func(name string) bool { return name[0] != '_' })
+		nameColumn = "name"
+		view = c.parametersView(t, func(name string) bool { return !strings.HasPrefix(name, "_") })
 	case "TABLEGROUPS":
-		name, source = "Tablegroup_name", groups(t)
+		nameColumn = "Tablegroup_name"
+		view = groupsView(t)
 	default:
-		source = table("Current_tenant_name", t.Name)
+		view = table("Current_tenant_name", values(t.Name))
 	}
-	if match[3] != "" {
-		return "SELECT * FROM " + source + " WHERE " + name + " LIKE " + match[3], nil
+	if like != "" {
+		where = "WHERE " + nameColumn + " LIKE " + like
 	}
-	return "SELECT * FROM " + source + " " + match[4], nil
+	return "SELECT * FROM " + view + " " + where, nil
 }
 
-func groups(t *tenant) string {
-	rows := []string{"oceanbase||"}
-	for _, name := range slices.Sorted(maps.Keys(t.Groups)) {
-		if len(t.Groups[name].Tables) == 0 {
-			rows = append(rows, name+"||")
-		}
-		for _, member := range t.Groups[name].Tables {
-			database, own, _ := strings.Cut(member, ".")
-			rows = append(rows, name+"|"+own+"|"+database)
-		}
+// variablesIn returns a tenant's variables for the scope GLOBAL, and else the session's.
+func (c *session) variablesIn(scope string, t *tenant) map[string]string {
+	if strings.EqualFold(scope, "GLOBAL") {
+		return c.globalVariables(t)
 	}
-	return table("Tablegroup_name Table_name Database_name", rows...)
+	return c.variables
 }
 
-func (c *session) parameters(t *tenant, listed func(name string) bool) string {
-	var rows []string
-	for _, name := range slices.Sorted(maps.Keys(definitions)) {
-		scope, level := "CLUSTER", "DYNAMIC_EFFECTIVE"
-		if definitions[name].ofTenant {
-			scope = "TENANT"
+var ownName = regexp.MustCompile(`(?i)\boceanbase\.([\w$]+)` +
+	`|@@(?:(global|session)\.)?(\w+)` +
+	`|\b(VERSION|EFFECTIVE_TENANT_ID)\(\)` +
+	`|^SELECT USER\(\)$`)
+
+// expandOwnNames replaces OceanBase's views, variables and functions with their values.
+func (c *session) expandOwnNames(sql string) (string, *sqlError) {
+	var failure *sqlError
+	expanded := ownName.ReplaceAllStringFunc(sql, func(name string) string {
+		value, err := c.expand(ownName.FindStringSubmatch(strings.ToLower(name)))
+		if err != nil {
+			failure = err
 		}
-		if definitions[name].static {
-			level = "STATIC_EFFECTIVE"
-		}
-		if value := c.parameter(t, name); value != "" && listed(name) {
-			rows = append(rows, fmt.Sprintf("%s|observer|127.0.0.1|2882|%s||%s||OBSERVER|%s|DEFAULT|%s", c.options.Zone, name, strings.TrimSpace(value), scope, level))
-		}
-	}
-	return table("zone svr_type svr_ip svr_port name data_type value info section scope source edit_level", rows...)
+		return value
+	})
+	return expanded, failure
 }
 
-var ownWords = regexp.MustCompile(`(?i)\boceanbase\.([\w$]+)|@@(?:(global|session)\.)?(\w+)|\b(VERSION|EFFECTIVE_TENANT_ID)\(\)|^SELECT USER\(\)$`)
-
-// withViews writes OceanBase's views, variables and functions out.
-func (c *session) withViews(sql string) (_ string, refused *refusal) {
-	return ownWords.ReplaceAllStringFunc(sql, func(word string) string {
-		match := ownWords.FindStringSubmatch(strings.ToLower(word))
-		variables := c.variables
-		if match[2] == "global" {
-			variables = c.globals(c.tenant)
-		}
-		switch {
-		case match[1] != "" && c.user != "root":
-			refused = refuse(1142, "42000", "SELECT command denied to user '%s'@'%' for table '%s'", c.user, match[1])
-		case match[1] != "" && c.view(match[1]) == "":
-			refused = refuse(1146, "42S02", "Table 'oceanbase.%s' doesn't exist", match[1])
-		case match[1] != "":
-			return c.view(match[1])
-		case match[3] != "" && variables[match[3]] == "":
-			refused = unknownVariable(match[3])
-		case match[3] != "" || match[4] == "version":
-			return literal(variables[cmp.Or(match[3], "version")])
-		case match[4] == "effective_tenant_id":
-			return strconv.Itoa(c.tenant.ID)
-		}
-		return "SELECT " + literal(c.user+"@"+c.host)
-	}), refused
-}
-
-// view is empty if the tenant has none of that name in this version. It has only some of the real columns.
-func (c *session) view(name string) string {
-	new4 := c.since4(0)
+func (c *session) expand(match []string) (string, *sqlError) {
+	view := match[1]
+	scope, variable := match[2], match[3]
+	function := match[4]
 	switch {
-	case name == "gv$sysstat":
-		// These go up with the backend's work, which is all that they have in common with the real ones.
-		stat := func(name, from string) string {
-			return "SELECT 1, '" + name + "', variable_value FROM performance_schema.global_status WHERE variable_name = '" + from + "'"
+	case view != "":
+		return c.expandView(view)
+	case variable != "":
+		value := c.variablesIn(scope, c.tenant)[variable]
+		if value == "" {
+			return "", unknownVariable(variable)
 		}
-		return table("con_id name value", stat("block cache hit", "Innodb_buffer_pool_read_requests"), stat("block cache miss", "Innodb_buffer_pool_reads"),
-			stat("clog trans log total size", "Innodb_os_log_written"), stat("memstore write lock fail count", "Innodb_row_lock_waits"),
-			stat("trans commit count", "Handler_commit"), fmt.Sprint("1|trans commit time|", time.Since(c.started).Microseconds()/10))
-	case name == "gv$system_event":
-		micros := time.Since(c.started).Microseconds()
-		event := func(name, class string, share int64) string {
-			return fmt.Sprintf("1|%s|%s|%d|%d|%d", name, class, micros/1000, micros*share/1e6, micros*share/100)
-		}
-		return table("con_id event wait_class total_waits time_waited time_waited_micro", event("db file data read", "USER_IO", 5),
-			event("latch: default spin lock wait", "CONCURRENCY", 2), event("dag worker condition wait", "CONCURRENCY", 900), event("db file compact write", "SYSTEM_IO", 300))
-	case name == "gv$ob_plan_cache_plan_stat" && new4, name == "gv$plan_cache_plan_stat" && !new4:
-		micros := time.Since(c.started).Microseconds()
-		return table("tenant_id sql_id statement executions elapsed_time", fmt.Sprintf("1|A|SELECT c FROM sbtest1 WHERE id=?|%d|%d", micros/100, micros/2),
-			fmt.Sprintf("1|B|SELECT * FROM __all_freeze_info|%d|%d", micros/100, micros))
-	case name == "dba_ob_tenants" && new4:
-		return table("tenant_id tenant_name create_time locality", c.tenants(c.describe)...)
-	case name == "gv$tenant" && !new4:
-		return table("tenant_id tenant_name locality", c.tenants(func(t *tenant) string { return fmt.Sprintf("%d|%s|FULL{1}@%s", t.ID, t.Name, c.options.Zone) })...)
-	case name == "dba_ob_major_compaction" && new4:
-		return table(compactionColumns, c.compaction(c.tenant))
-	case name == "__all_user":
-		return users(c.tenant)
-	case !c.inSys():
-		return ""
-	case name == "__all_virtual_sys_parameter_stat":
-		return c.parameters(c.tenant, func(name string) bool { return !definitions[name].ofTenant })
+		return literal(value), nil
+	case function == "version":
+		return literal(c.variables["version"]), nil
+	case function == "effective_tenant_id":
+		return strconv.Itoa(c.tenant.ID), nil
 	default:
-		return c.sysView(name)
+		return "SELECT " + literal(c.user+"@"+c.host), nil
 	}
 }
 
-func (c *session) sysView(name string) string {
-	o, taken, new4 := c.options, c.assigned(), c.since4(0)
-	var pools, units []string
-	for name, p := range c.cluster.Pools {
-		pools = append(pools, fmt.Sprintf("%s|%d|%d", name, cmp.Or(p.Tenant, -1), c.cluster.Units[p.Unit].ID))
+func (c *session) expandView(name string) (string, *sqlError) {
+	if c.user != "root" {
+		return "", stateError(1142, "42000", "SELECT command denied to user '%s'@'%%' for table '%s'", c.user, name)
 	}
-	for name, u := range c.cluster.Units {
-		units = append(units, fmt.Sprintf("%d|%s|%g|%d", u.ID, name, u.CPUs, u.Memory))
+	view, ok := views[name]
+	inThisVersion := view.only == 0 || (view.only == 3) == c.isVersion3()
+	if !ok || !inThisVersion || (view.sysOnly && !c.inSys()) {
+		return "", stateError(1146, "42S02", "Table 'oceanbase.%s' doesn't exist", name)
 	}
-	switch {
-	case name == "gv$ob_servers" && new4:
-		return table("svr_ip svr_port zone cpu_capacity cpu_capacity_max cpu_assigned cpu_assigned_max mem_capacity mem_assigned log_disk_capacity log_disk_assigned memory_limit",
-			fmt.Sprintf("127.0.0.1|2882|%s|%d|%[2]d|%g|%[3]g|%d|%d|%d|%d|%d", o.Zone, o.CPUs, taken.CPUs, c.capacity(), taken.Memory, o.LogDisk, taken.LogDisk, o.MemoryLimit))
-	case name == "__all_virtual_server_stat" && !new4:
-		return table("svr_ip svr_port zone cpu_total cpu_assigned mem_total mem_assigned disk_total",
-			fmt.Sprintf("127.0.0.1|2882|%s|%d|%g|%d|%d|%d", o.Zone, o.CPUs, taken.CPUs, c.capacity(), taken.Memory, o.LogDisk))
-	case name == "__all_server", name == "dba_ob_servers" && new4:
-		return table("svr_ip svr_port zone status start_service_time", fmt.Sprintf("127.0.0.1|2882|%s|ACTIVE|%d", o.Zone, c.started.UnixMicro()))
-	case name == "__all_tenant":
-		return table("tenant_id tenant_name gmt_create locality", c.tenants(c.describe)...)
-	case name == "__all_resource_pool", name == "dba_ob_resource_pools" && new4:
-		return table("name tenant_id unit_config_id", pools...)
-	case name == "dba_ob_unit_configs" && new4:
-		return table("unit_config_id name max_cpu memory_size", units...)
-	case name == "__all_unit_config" && !new4:
-		return table("unit_config_id name max_cpu max_memory", units...)
-	case name == "cdb_ob_major_compaction" && new4:
-		return table("tenant_id "+compactionColumns, c.tenants(func(t *tenant) string { return fmt.Sprint(t.ID, "|", c.compaction(t)) })...)
-	case name == "__all_zone" && !new4:
-		frozen, merged := c.versions(c.tenant)
-		return table("zone name value info", fmt.Sprintf("|frozen_version|%d|", frozen), fmt.Sprintf("|last_merged_version|%d|", merged), "|is_merge_error|0|",
-			fmt.Sprintf("%s|last_merged_version|%d|", o.Zone, merged), o.Zone+"|suspend_merging|"+map[bool]string{true: "1|", false: "0|"}[c.tenant.Suspended])
-	default:
-		return ""
-	}
+	return view.query(c), nil
 }
 
-// tenants has a row for each that the session sees.
-func (c *session) tenants(row func(*tenant) string) (rows []string) {
+// views holds the views of the database "oceanbase". Each has only some of the real columns.
+var views = map[string]struct {
+	only    int // the major version that has the view, or 0 for both
+	sysOnly bool
+	query   func(*session) string
+}{
+	"__all_user":                 {query: func(c *session) string { return usersView(c.tenant) }},
+	"gv$sysstat":                 {query: (*session).statisticsView},
+	"gv$system_event":            {query: (*session).eventsView},
+	"gv$plan_cache_plan_stat":    {only: 3, query: (*session).planCacheView},
+	"gv$ob_plan_cache_plan_stat": {only: 4, query: (*session).planCacheView},
+	"gv$tenant":                  {only: 3, query: (*session).tenantLocalitiesView},
+	"dba_ob_tenants":             {only: 4, query: func(c *session) string { return c.tenantsView("create_time") }},
+	"dba_ob_major_compaction":    {only: 4, query: (*session).ownCompactionView},
+
+	"__all_virtual_sys_parameter_stat": {sysOnly: true, query: (*session).clusterParametersView},
+
+	"__all_tenant":              {sysOnly: true, query: func(c *session) string { return c.tenantsView("gmt_create") }},
+	"__all_server":              {sysOnly: true, query: (*session).serversView},
+	"dba_ob_servers":            {only: 4, sysOnly: true, query: (*session).serversView},
+	"__all_resource_pool":       {sysOnly: true, query: (*session).poolsView},
+	"dba_ob_resource_pools":     {only: 4, sysOnly: true, query: (*session).poolsView},
+	"__all_unit_config":         {only: 3, sysOnly: true, query: (*session).unitsView},
+	"dba_ob_unit_configs":       {only: 4, sysOnly: true, query: (*session).unitsView},
+	"__all_virtual_server_stat": {only: 3, sysOnly: true, query: (*session).capacityView3},
+	"gv$ob_servers":             {only: 4, sysOnly: true, query: (*session).capacityView4},
+	"__all_zone":                {only: 3, sysOnly: true, query: (*session).zoneView},
+	"cdb_ob_major_compaction":   {only: 4, sysOnly: true, query: (*session).compactionsView},
+}
+
+func (s *Server) uptimeMicros() int64 { return time.Since(s.started).Microseconds() }
+
+// statisticsView has figures that rise with the backend's work, which is all that they share with the real ones.
+func (c *session) statisticsView() string {
+	fromStatus := func(name, status string) row {
+		return row(fmt.Sprintf(`SELECT 1, '%s', variable_value
+			FROM performance_schema.global_status WHERE variable_name = '%s'`, name, status))
+	}
+	return table("con_id name value",
+		fromStatus("block cache hit", "Innodb_buffer_pool_read_requests"),
+		fromStatus("block cache miss", "Innodb_buffer_pool_reads"),
+		fromStatus("clog trans log total size", "Innodb_os_log_written"),
+		fromStatus("memstore write lock fail count", "Innodb_row_lock_waits"),
+		fromStatus("trans commit count", "Handler_commit"),
+		values(1, "trans commit time", c.uptimeMicros()/10),
+	)
+}
+
+// eventsView has waits that each take a fixed percentage of the time.
+func (c *session) eventsView() string {
+	uptime := c.uptimeMicros()
+	event := func(name, class string, percent int64) row {
+		return values(1, name, class, uptime/1000, uptime*percent/1e6, uptime*percent/100)
+	}
+	return table("con_id event wait_class total_waits time_waited time_waited_micro",
+		event("db file data read", "USER_IO", 5),
+		event("latch: default spin lock wait", "CONCURRENCY", 2),
+		event("dag worker condition wait", "CONCURRENCY", 900),
+		event("db file compact write", "SYSTEM_IO", 300),
+	)
+}
+
+func (c *session) planCacheView() string {
+	uptime := c.uptimeMicros()
+	return table("tenant_id sql_id statement executions elapsed_time",
+		values(1, "A", "SELECT c FROM sbtest1 WHERE id=?", uptime/100, uptime/2),
+		values(1, "B", "SELECT * FROM __all_freeze_info", uptime/100, uptime),
+	)
+}
+
+// tenantRows returns a row for each tenant that the session sees.
+func (c *session) tenantRows(rowOf func(*tenant) row) (rows []row) {
 	for _, t := range c.cluster.Tenants {
 		if c.inSys() || t == c.tenant {
-			rows = append(rows, row(t))
+			rows = append(rows, rowOf(t))
 		}
 	}
 	return rows
 }
 
-func (c *session) describe(t *tenant) string {
-	return fmt.Sprintf("%d|%s|%s|FULL{1}@%s", t.ID, t.Name, t.Created.Format("2006-01-02 15:04:05.000000"), c.options.Zone)
+func (s *Server) locality() string { return "FULL{1}@" + s.options.Zone }
+
+func (c *session) tenantsView(createdColumn string) string {
+	rows := c.tenantRows(func(t *tenant) row {
+		return values(t.ID, t.Name, t.Created.Format("2006-01-02 15:04:05.000000"), c.locality())
+	})
+	return table("tenant_id tenant_name "+createdColumn+" locality", rows...)
 }
 
-// versions is those of the last freeze and of the last compaction. A freeze shows only after a third of its time.
-func (c *session) versions(t *tenant) (frozen, merged int) {
-	if frozen, merged = t.Freezes+1, t.Freezes+1; c.compacting(t) {
-		merged--
-	}
-	if time.Since(t.Frozen) < c.options.Compaction/3 {
-		frozen--
-	}
-	return frozen, merged
+func (c *session) tenantLocalitiesView() string {
+	rows := c.tenantRows(func(t *tenant) row { return values(t.ID, t.Name, c.locality()) })
+	return table("tenant_id tenant_name locality", rows...)
 }
 
-const compactionColumns = "frozen_scn last_scn status is_error is_suspended"
+func (c *session) ownCompactionView() string {
+	return table(compactionColumns, values(c.compactionCells(c.tenant)...))
+}
 
-func (c *session) compaction(t *tenant) string {
-	frozen, merged := c.versions(t)
-	return fmt.Sprintf("%d|%d|%s|NO|%s", frozen, merged, map[bool]string{true: "IDLE", false: "COMPACTING"}[frozen == merged], map[bool]string{true: "YES", false: "NO"}[t.Suspended])
+func (c *session) compactionsView() string {
+	rows := c.tenantRows(func(t *tenant) row { return values(append([]any{t.ID}, c.compactionCells(t)...)...) })
+	return table("tenant_id "+compactionColumns, rows...)
+}
+
+func (c *session) clusterParametersView() string {
+	return c.parametersView(c.tenant, func(name string) bool { return !parameters[name].perTenant })
+}
+
+func (c *session) serversView() string {
+	return table("svr_ip svr_port zone status start_service_time",
+		values(observerIP, observerPort, c.options.Zone, "ACTIVE", c.started.UnixMicro()))
+}
+
+func (c *session) poolsView() string {
+	var rows []row
+	for name, p := range c.cluster.Pools {
+		rows = append(rows, values(name, cmp.Or(p.Tenant, -1), c.cluster.Units[p.Unit].ID))
+	}
+	return table("name tenant_id unit_config_id", rows...)
+}
+
+func (c *session) unitsView() string {
+	var rows []row
+	for name, u := range c.cluster.Units {
+		rows = append(rows, values(u.ID, name, u.CPUs, int64(u.Memory)))
+	}
+	if c.isVersion3() {
+		return table("unit_config_id name max_cpu max_memory", rows...)
+	}
+	return table("unit_config_id name max_cpu memory_size", rows...)
+}
+
+func (c *session) capacityView3() string {
+	assigned := c.cluster.assigned()
+	return table("svr_ip svr_port zone cpu_total cpu_assigned mem_total mem_assigned disk_total", values(
+		observerIP, observerPort, c.options.Zone,
+		c.options.CPUs, assigned.CPUs,
+		int64(c.memoryCapacity()), int64(assigned.Memory),
+		int64(c.options.LogDisk),
+	))
+}
+
+func (c *session) capacityView4() string {
+	const columns = `svr_ip svr_port zone
+		cpu_capacity cpu_capacity_max cpu_assigned cpu_assigned_max
+		mem_capacity mem_assigned
+		log_disk_capacity log_disk_assigned
+		memory_limit`
+	assigned := c.cluster.assigned()
+	return table(columns, values(
+		observerIP, observerPort, c.options.Zone,
+		c.options.CPUs, c.options.CPUs, assigned.CPUs, assigned.CPUs,
+		int64(c.memoryCapacity()), int64(assigned.Memory),
+		int64(c.options.LogDisk), int64(assigned.LogDisk),
+		int64(c.options.MemoryLimit),
+	))
 }

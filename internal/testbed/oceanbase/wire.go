@@ -2,6 +2,7 @@ package oceanbase
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -12,15 +13,48 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 )
 
-// The commands and capabilities of the protocol that matter here.
+// The commands of MySQL's protocol that matter here.
 const (
-	comQuit, comQuery, comPing       = 0x01, 0x03, 0x0e
-	comPrepare, comExecute, comClose = 0x16, 0x17, 0x19
-
-	foundRows, withDatabase, deprecateEOF = 1 << 1, 1 << 3, 1 << 24
+	comQuit    = 0x01
+	comQuery   = 0x03
+	comPing    = 0x0e
+	comPrepare = 0x16
+	comExecute = 0x17
+	comClose   = 0x19
 )
 
-// peer is one end of the proxy. A failure is kept, and ends the session after the command.
+// The capabilities that matter here.
+const (
+	clientFoundRows     = 1 << 1
+	clientConnectWithDB = 1 << 3
+	clientDeprecateEOF  = 1 << 24
+)
+
+// packet is a payload, which is never empty.
+type packet []byte
+
+var okPacket = packet{0, 0, 0, 2, 0, 0, 0}
+
+func (p packet) isOK() bool    { return p[0] == 0 }
+func (p packet) isError() bool { return p[0] == 0xff }
+func (p packet) isEOF() bool   { return p[0] == 0xfe && len(p) < 9 }
+
+// errorCode returns 0 for a packet that is no error.
+func (p packet) errorCode() int {
+	if !p.isError() {
+		return 0
+	}
+	return int(binary.LittleEndian.Uint16(p[1:]))
+}
+
+func (e *sqlError) packet() packet {
+	header := binary.LittleEndian.AppendUint16([]byte{0xff}, uint16(e.code))
+	return append(header, "#"+e.state+e.message...)
+}
+
+func (e *sqlError) answer() []packet { return []packet{e.packet()} }
+
+// peer is one end of the proxy. It keeps its first failure, which ends the session after the current command.
 type peer struct {
 	net.Conn
 	in       *bufio.Reader
@@ -30,129 +64,145 @@ type peer struct {
 }
 
 func newPeer(conn net.Conn) *peer {
-	return &peer{Conn: conn, in: bufio.NewReaderSize(conn, 64<<10), out: bufio.NewWriterSize(conn, 64<<10)}
+	const bufferSize = 64 << 10
+	return &peer{Conn: conn, in: bufio.NewReaderSize(conn, bufferSize), out: bufio.NewWriterSize(conn, bufferSize)}
 }
 
-// read returns an error packet if the peer has gone.
-func (p *peer) read() []byte {
+// read returns the next packet, or an error packet if the peer has gone.
+func (p *peer) read() packet {
+	if p.err == nil {
+		payload, err := p.readPayload()
+		if err == nil && len(payload) > 0 {
+			return payload
+		}
+	}
+	p.err = io.ErrUnexpectedEOF
+	return knownError(codeStopping).packet()
+}
+
+func (p *peer) readPayload() (packet, error) {
 	var header [4]byte
-	var payload []byte
-	if p.err == nil {
-		_, p.err = io.ReadFull(p.in, header[:])
+	if _, err := io.ReadFull(p.in, header[:]); err != nil {
+		return nil, err
 	}
-	if p.err == nil {
-		payload = make([]byte, binary.LittleEndian.Uint32(header[:])&0xffffff)
-		_, p.err = io.ReadFull(p.in, payload)
-	}
-	if p.sequence = header[3] + 1; p.err != nil || len(payload) == 0 {
-		p.err = io.ErrUnexpectedEOF
-		return errorOf(8002).packet()
-	}
-	return payload
+	p.sequence = header[3] + 1
+	payload := make(packet, binary.LittleEndian.Uint32(header[:])&0xffffff)
+	_, err := io.ReadFull(p.in, payload)
+	return payload, err
 }
 
-func (p *peer) write(payload []byte) {
-	_, _ = p.out.Write(binary.LittleEndian.AppendUint32(nil, uint32(len(payload))|uint32(p.sequence)<<24))
-	_, _ = p.out.Write(payload) // flush tells
-	p.sequence++
-}
-
-func (p *peer) flush() {
+func (p *peer) send(packets ...packet) {
+	for _, payload := range packets {
+		header := uint32(len(payload)) | uint32(p.sequence)<<24
+		_, _ = p.out.Write(binary.LittleEndian.AppendUint32(nil, header)) // Flush reports a failure
+		_, _ = p.out.Write(payload)
+		p.sequence++
+	}
 	if p.err == nil {
 		p.err = p.out.Flush()
 	}
 }
 
-var okPacket = []byte{0, 0, 0, 2, 0, 0, 0}
-
-func (r *refusal) packet() []byte {
-	return append([]byte{0xff, byte(r.code), byte(r.code >> 8), '#'}, r.state+r.message...)
-}
-
-func isError(packet []byte) bool { return packet[0] == 0xff }
-
 // exchange sends a command, and returns the packets of its answer.
-func (p *peer) exchange(command []byte) [][]byte {
+func (p *peer) exchange(command packet) []packet {
 	p.sequence = 0
-	p.write(command)
-	if p.flush(); command[0] == comClose {
+	p.send(command)
+	if command[0] == comClose {
 		return nil
 	}
-	answer := [][]byte{p.read()}
-	untilEOF := func() {
-		for last := answer[len(answer)-1]; !isError(last); {
-			last = p.read()
-			if answer = append(answer, last); last[0] == 0xfe && len(last) < 9 {
-				return
-			}
+
+	first := p.read()
+	answer := []packet{first}
+	switch {
+	case command[0] == comPrepare && first.isOK():
+		columns := binary.LittleEndian.Uint16(first[5:])
+		parameters := binary.LittleEndian.Uint16(first[7:])
+		if parameters > 0 {
+			answer = p.appendUntilEOF(answer)
 		}
-	}
-	switch first := answer[0]; {
-	case command[0] == comPrepare && first[0] == 0:
-		for _, count := range [][]byte{first[7:9], first[5:7]} { // of parameters, and of columns
-			if count[0]|count[1] != 0 {
-				untilEOF()
-			}
+		if columns > 0 {
+			answer = p.appendUntilEOF(answer)
 		}
-	case first[0] != 0:
-		untilEOF() // the columns
-		untilEOF() // the rows
+	case !first.isOK():
+		answer = p.appendUntilEOF(answer) // the columns
+		answer = p.appendUntilEOF(answer) // the rows
 	}
 	return answer
 }
 
-func (p *peer) query(sql string) [][]byte { return p.exchange(append([]byte{comQuery}, sql...)) }
+// appendUntilEOF reads a list of packets. Nothing follows an error.
+func (p *peer) appendUntilEOF(answer []packet) []packet {
+	for !answer[len(answer)-1].isError() {
+		next := p.read()
+		answer = append(answer, next)
+		if next.isEOF() {
+			break
+		}
+	}
+	return answer
+}
+
+func (p *peer) query(sql string) []packet { return p.exchange(append(packet{comQuery}, sql...)) }
 
 // dialBackend has the driver log in, and then takes the socket back from it.
-func dialBackend(ctx context.Context, target db.Target, matched bool) (*peer, error) {
-	config, stream := gomysql.NewConfig(), &withEOF{}
-	config.User, config.Passwd, config.ClientFoundRows, config.Logger = target.User, string(target.Password), matched, &gomysql.NopLogger{}
-	config.Net, config.Addr = "tcp", target.Hosts[0].String()
+func dialBackend(ctx context.Context, target db.Target, foundRows bool) (*peer, error) {
+	config := gomysql.NewConfig()
+	config.User = target.User
+	config.Passwd = string(target.Password)
+	config.ClientFoundRows = foundRows
+	config.Logger = &gomysql.NopLogger{}
+	config.Net = "tcp"
+	config.Addr = target.Hosts[0].String()
 	if target.Hosts[0].IsSocket() {
-		config.Net, config.Addr = "unix", target.Hosts[0].Name
+		config.Net = "unix"
+		config.Addr = target.Hosts[0].Name
 	}
+
+	var socket net.Conn
 	config.DialFunc = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
-		stream.Conn, err = new(net.Dialer).DialContext(ctx, network, address)
-		return stream, err
+		socket, err = new(net.Dialer).DialContext(ctx, network, address)
+		return &eofKeeper{Conn: socket}, err
 	}
 	connector, err := gomysql.NewConnector(config)
-	if err == nil {
-		_, err = connector.Connect(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return newPeer(stream.Conn), nil
+	if _, err := connector.Connect(ctx); err != nil {
+		return nil, err
+	}
+	return newPeer(socket), nil
 }
 
-// withEOF takes a capability out of MySQL's greeting, so that its answers have the older form that clients get here.
-type withEOF struct {
+// eofKeeper takes clientDeprecateEOF out of MySQL's greeting. MySQL's answers then have the older form, which is the
+// one that the stand-in's clients get.
+type eofKeeper struct {
 	net.Conn
 	greeted bool
 }
 
-func (w *withEOF) Read(b []byte) (int, error) {
-	if w.greeted {
-		return w.Conn.Read(b)
+func (k *eofKeeper) Read(b []byte) (int, error) {
+	if k.greeted {
+		return k.Conn.Read(b)
 	}
-	w.greeted = true
-	if _, err := io.ReadFull(w.Conn, b[:4]); err != nil {
+	k.greeted = true
+
+	const headerSize = 4
+	if _, err := io.ReadFull(k.Conn, b[:headerSize]); err != nil {
 		return 0, err
 	}
-	greeting := b[4 : 4+int(b[0])]
-	n, err := io.ReadFull(w.Conn, greeting)
-	if _, rest := cutText(greeting); len(rest) > 19 { // after the id, the salt, the lower capabilities, the character set and the status
-		rest[19] &^= deprecateEOF >> 24
+	greeting := b[headerSize : headerSize+int(b[0])]
+	n, err := io.ReadFull(k.Conn, greeting)
+
+	// The capabilities' highest byte comes after the id, the salt, their lower half, the character set and the status.
+	const highestCapabilities = 19
+	if _, afterVersion := cutText(greeting); len(afterVersion) > highestCapabilities {
+		afterVersion[highestCapabilities] &^= clientDeprecateEOF >> 24
 	}
-	return 4 + n, err
+	return headerSize + n, err
 }
 
-// cutText takes a text that ends with a zero byte.
-func cutText(b []byte) (string, []byte) {
-	for i, c := range b {
-		if c == 0 {
-			return string(b[:i]), b[i+1:]
-		}
-	}
-	return string(b), nil
+// cutText splits off a text that ends with a zero byte.
+func cutText(b []byte) (text string, rest []byte) {
+	before, after, _ := bytes.Cut(b, []byte{0})
+	return string(before), after
 }

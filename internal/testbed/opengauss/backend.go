@@ -7,97 +7,131 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 )
 
+// catalogSQL makes the schema "standin", with openGauss's own views and functions.
+//
 //go:embed catalog.sql
 var catalogSQL string
 
-func (s *StandIn) dial(ctx context.Context, user, password, database string, params map[string]string) (*pgconn.PgConn, error) {
+// bannerFormat is what version() gives, as a format for the product and its version.
+const bannerFormat = "(%s %s build 00000000) compiled at 2025-01-01 00:00:00 commit 0 last mr   " +
+	"on x86_64-unknown-linux-gnu, compiled by g++ (GCC) 7.3.0, 64-bit"
+
+type credentials struct{ user, password, database string }
+
+func (s *StandIn) dial(ctx context.Context, as credentials, params map[string]string) (*pgconn.PgConn, error) {
 	host := s.options.Backend.Hosts[0]
-	config, err := pgconn.ParseConfig(fmt.Sprintf("host='%s' port=%d sslmode=disable", host.Name, cmp.Or(host.Port, 5432)))
+	port := cmp.Or(host.Port, 5432)
+	config, err := pgconn.ParseConfig(fmt.Sprintf("host='%s' port=%d sslmode=disable", host.Name, port))
 	if err != nil {
 		return nil, err
 	}
-	config.User, config.Password, config.Database, config.RuntimeParams = user, password, database, params
+	config.User = as.user
+	config.Password = as.password
+	config.Database = as.database
+	config.RuntimeParams = params
 	return pgconn.ConnectConfig(ctx, config)
 }
 
 // connect opens a client's session, in a database that has the stand-in's catalog.
-func (s *StandIn) connect(ctx context.Context, user, password, database string, params map[string]string) (*pgconn.HijackedConn, error) {
+func (s *StandIn) connect(ctx context.Context, as credentials, params map[string]string) (*pgconn.HijackedConn, error) {
 	for name, value := range s.options.Settings {
 		params["standin_file."+name] = value
 	}
+	params["standin.series"] = s.settings.Series()
+	params["standin.banner"] = fmt.Sprintf(bannerFormat, s.options.Product, s.options.Version)
 	params["idle_session_timeout"] = s.options.Settings["session_timeout"] + "s"
-	params["standin.series"], params["jit"] = s.settings.Series(), "off"
-	params["standin.banner"] = fmt.Sprintf("(%s %s build 00000000) compiled at 2025-01-01 00:00:00 commit 0 last mr   on x86_64-unknown-linux-gnu,"+
-		" compiled by g++ (GCC) 7.3.0, 64-bit", s.options.Product, s.options.Version)
-	pg, err := s.dial(ctx, user, password, database, params)
+	params["jit"] = "off"
+
+	conn, err := s.dial(ctx, as, params)
 	if err != nil {
 		return nil, err
 	}
-	if !s.isInstalled(ctx, pg) {
-		_ = pg.Close(ctx)
-		if err := s.install(ctx, cmp.Or(database, user)); err != nil {
+	if !s.hasCatalog(ctx, conn) {
+		_ = conn.Close(ctx)
+		if err := s.installCatalog(ctx, cmp.Or(as.database, as.user)); err != nil {
 			return nil, err
 		}
-		if pg, err = s.dial(ctx, user, password, database, params); err != nil {
+		conn, err = s.dial(ctx, as, params)
+		if err != nil {
 			return nil, err
 		}
 	}
+
 	// After a slow write pgconn reads in the background, and would take the session's first answer.
-	if err := pg.SyncConn(ctx); err != nil {
+	if err := conn.SyncConn(ctx); err != nil {
 		return nil, err
 	}
-	return pg.Hijack()
+	return conn.Hijack()
 }
 
-// seriesSetting is a database's setting that says that it has the list of this version.
-func (s *StandIn) seriesSetting() string {
+// catalogMarker returns the name of the setting by which a database says that it has this version's catalog.
+func (s *StandIn) catalogMarker() string {
 	return "standin.has_" + strings.ReplaceAll(s.settings.Series(), ".", "_")
 }
 
-func (s *StandIn) isInstalled(ctx context.Context, pg *pgconn.PgConn) bool {
-	results, err := pg.Exec(ctx, "SELECT 1 WHERE current_setting('"+s.seriesSetting()+"', true) = 'on'").ReadAll()
+func (s *StandIn) hasCatalog(ctx context.Context, conn *pgconn.PgConn) bool {
+	results, err := conn.Exec(ctx, "SELECT 1 WHERE current_setting('"+s.catalogMarker()+"', true) = 'on'").ReadAll()
 	return err == nil && len(results[0].Rows) == 1
 }
 
-// settingRow has openGauss's own type, range and choices, which differ from PostgreSQL's.
-func (s *StandIn) settingRow(setting catalog.Setting) string {
-	kind, setBy, limits := string(setting.Kind), "sighup", "NULL, NULL"
-	if setting.Kind == catalog.Text {
-		kind = "string"
-	}
-	if setting.Fixed {
-		setBy = "internal"
-	}
-	if setting.Min != setting.Max {
-		limits = literal(catalog.FormatNumber(setting.Min)) + ", " + literal(catalog.FormatNumber(setting.Max))
-	}
-	return fmt.Sprintf("('%s', '%s', nullif('%s', ''), %s, '%s', '%s', %s, string_to_array(nullif(%s, ''), ','))",
-		s.settings.Series(), setting.Name, setting.Unit, literal(setting.Default), kind, setBy, limits, literal(strings.Join(setting.Choices, ",")))
-}
-
-func (s *StandIn) install(ctx context.Context, database string) error {
+func (s *StandIn) installCatalog(ctx context.Context, database string) error {
 	s.installing.Lock()
 	defer s.installing.Unlock()
-	admin := s.options.Backend
-	pg, err := s.dial(ctx, admin.User, string(admin.Password), database, map[string]string{"default_transaction_read_only": "off"})
+	backend := s.options.Backend
+	admin := credentials{user: backend.User, password: string(backend.Password), database: database}
+	conn, err := s.dial(ctx, admin, map[string]string{"default_transaction_read_only": "off"})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = pg.Close(ctx) }()
-	if s.isInstalled(ctx, pg) {
+	defer func() { _ = conn.Close(ctx) }()
+	if s.hasCatalog(ctx, conn) {
 		return nil
 	}
+
 	var rows []string
 	for _, setting := range s.settings.Settings {
 		rows = append(rows, s.settingRow(setting))
 	}
-	alter := `ALTER DATABASE "` + strings.ReplaceAll(database, `"`, `""`) + `" SET `
-	_, err = pg.Exec(ctx, catalogSQL+"INSERT INTO standin.settings VALUES "+strings.Join(rows, ", ")+" ON CONFLICT DO NOTHING;"+
-		alter+"allow_in_place_tablespaces = on;"+alter+s.seriesSetting()+" = on").ReadAll()
+	alterDatabase := "ALTER DATABASE " + pgx.Identifier{database}.Sanitize()
+	script := catalogSQL +
+		"INSERT INTO standin.settings VALUES " + strings.Join(rows, ", ") + " ON CONFLICT DO NOTHING;" +
+		alterDatabase + " SET allow_in_place_tablespaces = on;" +
+		alterDatabase + " SET " + s.catalogMarker() + " = on"
+	_, err = conn.Exec(ctx, script).ReadAll()
 	return err
+}
+
+// settingRow returns a row of standin.settings. It has openGauss's own type, range and choices, which differ from
+// PostgreSQL's.
+func (s *StandIn) settingRow(setting catalog.Setting) string {
+	kind := string(setting.Kind)
+	if setting.Kind == catalog.Text {
+		kind = "string"
+	}
+	changedBy := "sighup"
+	if setting.Fixed {
+		changedBy = "internal"
+	}
+	bounds := "NULL, NULL"
+	if setting.Min != setting.Max {
+		bounds = literal(catalog.FormatNumber(setting.Min)) + ", " + literal(catalog.FormatNumber(setting.Max))
+	}
+
+	cells := []string{
+		literal(s.settings.Series()),
+		literal(setting.Name),
+		fmt.Sprintf("nullif('%s', '')", setting.Unit),
+		literal(setting.Default),
+		literal(kind),
+		literal(changedBy),
+		bounds,
+		fmt.Sprintf("string_to_array(nullif(%s, ''), ',')", literal(strings.Join(setting.Choices, ","))),
+	}
+	return "(" + strings.Join(cells, ", ") + ")"
 }

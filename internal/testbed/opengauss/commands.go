@@ -3,7 +3,6 @@ package opengauss
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -15,128 +14,178 @@ import (
 // command is a statement whose grammar is openGauss's own.
 type command struct {
 	pattern   *regexp.Regexp
-	translate func(s *StandIn, q *statement, match []string) *refusal
+	translate func(t *translation, match []string) (string, *sqlError)
 }
 
-// grammar takes a blank for any space, and NAME for a word or for what was quoted.
+// grammar compiles a pattern for a whole statement. In it, a blank stands for any white space, and NAME for a word or
+// a quoted text.
 func grammar(pattern string) *regexp.Regexp {
-	return regexp.MustCompile("(?is)^" + strings.NewReplacer(" ", `\s+`, "NAME", "(?:\\w+|\x01\\d+\x01)").Replace(pattern) + "$")
+	expanded := strings.NewReplacer(" ", `\s+`, "NAME", "(?:\\w+|\x01\\d+\x01)").Replace(pattern)
+	return regexp.MustCompile("(?is)^" + expanded + "$")
 }
 
+// commands is tried in order.
 var commands = []command{
-	{grammar(`SHOW (\w+)`), show},
-	{grammar(`SET (?:SESSION |(LOCAL) )?(\w+)(?:\s*=\s*| TO )(.*)`), set},
-	{grammar(`(CREATE (?:UNLOGGED )?TABLE (\w+)\s*\(.*?\))((?: WITH\s*\([^()]*\))?(?: TABLESPACE NAME)?) PARTITION BY HASH\s*(\(\w+\))\s*` +
-		`\((PARTITION \w+(?:\s*,\s*PARTITION \w+)*)\)`), createPartitioned},
-	// The partitions must be listed, and nothing may follow them.
-	{grammar(`CREATE .*?TABLE .*\b(PARTITION BY HASH)\b.*`), func(_ *StandIn, _ *statement, match []string) *refusal { return syntaxError(match[1]) }},
-	{grammar(`(CREATE (?:UNIQUE )?INDEX \w+ ON (\w+)\s*\([^()]*\))( LOCAL)?((?: TABLESPACE NAME)?)`), createIndex},
-	{grammar(`CREATE TABLESPACE (NAME) RELATIVE LOCATION (NAME)`), createTablespace},
-	{grammar(`(CREATE|ALTER) (?:USER|ROLE) (NAME)(?: WITH)?((?: SYSADMIN| MONADMIN| CREATEDB)*)(?: (?:PASSWORD|IDENTIFIED BY) (NAME))?`), user},
-	{grammar(`(CREATE DATABASE .*?) DBCOMPATIBILITY\s*=?\s*NAME(.*)`), func(_ *StandIn, q *statement, match []string) *refusal {
-		q.text = match[1] + match[2]
-		return nil
-	}},
+	{
+		pattern:   grammar(`SHOW (\w+)`),
+		translate: (*translation).show,
+	},
+	{
+		pattern:   grammar(`SET (?:SESSION |(LOCAL) )?(\w+)(?:\s*=\s*| TO )(.*)`),
+		translate: (*translation).set,
+	},
+	{
+		pattern: grammar(`(CREATE (?:UNLOGGED )?TABLE (\w+)\s*\(.*?\))((?: WITH\s*\([^()]*\))?(?: TABLESPACE NAME)?)` +
+			` PARTITION BY HASH\s*(\(\w+\))\s*\((PARTITION \w+(?:\s*,\s*PARTITION \w+)*)\)`),
+		translate: (*translation).createPartitionedTable,
+	},
+	{
+		// The partitions must be listed, and nothing may follow them.
+		pattern:   grammar(`CREATE .*?TABLE .*\b(PARTITION BY HASH)\b.*`),
+		translate: func(_ *translation, match []string) (string, *sqlError) { return "", syntaxError(match[1]) },
+	},
+	{
+		pattern:   grammar(`(CREATE (?:UNIQUE )?INDEX \w+ ON (\w+)\s*\([^()]*\))( LOCAL)?((?: TABLESPACE NAME)?)`),
+		translate: (*translation).createIndex,
+	},
+	{
+		pattern:   grammar(`CREATE TABLESPACE (NAME) RELATIVE LOCATION (NAME)`),
+		translate: (*translation).createTablespace,
+	},
+	{
+		pattern: grammar(`(CREATE|ALTER) (?:USER|ROLE) (NAME)(?: WITH)?((?: SYSADMIN| MONADMIN| CREATEDB)*)` +
+			`(?: (?:PASSWORD|IDENTIFIED BY) (NAME))?`),
+		translate: (*translation).createOrAlterUser,
+	},
+	{
+		pattern:   grammar(`(CREATE DATABASE .*?) DBCOMPATIBILITY\s*=?\s*NAME(.*)`),
+		translate: func(_ *translation, match []string) (string, *sqlError) { return match[1] + match[2], nil },
+	},
 }
 
-// do makes one statement of several.
-func do(statements ...string) string {
+// doBlock makes one statement of several.
+func doBlock(statements ...string) string {
 	return "DO $standin$BEGIN " + strings.Join(statements, "; ") + "; END$standin$"
 }
 
-func show(_ *StandIn, q *statement, match []string) *refusal {
-	q.text = fmt.Sprintf(`SELECT standin.current_setting('%s') AS "%[1]s"`, match[1])
-	return nil
+// raiseIf returns a statement for a doBlock.
+func raiseIf(condition string, err *sqlError) string {
+	return fmt.Sprintf("IF %s THEN RAISE %s USING ERRCODE = '%s'; END IF", condition, literal(err.message), err.code)
 }
 
-// postgres15 is the settings that the backend has itself.
-var postgres15 = sync.OnceValue(func() *catalog.Catalog {
+func (*translation) show(match []string) (string, *sqlError) {
+	return fmt.Sprintf(`SELECT standin.current_setting('%s') AS "%[1]s"`, match[1]), nil
+}
+
+// backendSettings returns the settings that PostgreSQL has itself. The engines have not registered their lists before
+// their packages are initialised.
+var backendSettings = sync.OnceValue(func() *catalog.Catalog {
 	return catalog.Nearest(db.Postgres, installed.Version{Major: 15})
 })
 
-func set(s *StandIn, q *statement, match []string) *refusal {
-	name, value := strings.ToLower(match[2]), q.unquote(match[3])
-	if !s.settings.Has(name) {
-		return unknownSetting(name)
+func (t *translation) set(match []string) (string, *sqlError) {
+	isLocal := match[1] != ""
+	name := strings.ToLower(match[2])
+	value := t.value(match[3])
+	if !t.settings.Has(name) {
+		return "", unknownSetting(name)
 	}
-	if postgres15().Has(name) {
-		return nil
+	if backendSettings().Has(name) {
+		return match[0], nil
 	}
-	if _, err := s.settings.Parse(s.settings.Settings[name], value); err != nil {
-		return &refusal{"22023", fmt.Sprintf("invalid value for parameter %q: %q", name, value)}
+	if _, err := t.settings.Parse(t.settings.Settings[name], value); err != nil {
+		return "", newError("22023", "invalid value for parameter %q: %q", name, value)
 	}
-	change := func(name, value string) string {
-		return fmt.Sprintf("PERFORM set_config('%s', %s, %t)", name, literal(value), match[1] != "")
+
+	setConfig := func(name, value string) string {
+		return fmt.Sprintf("PERFORM set_config('%s', %s, %t)", name, literal(value), isLocal)
 	}
-	statements := []string{change("standin_set."+name, value)}
+	statements := []string{setConfig("standin_set."+name, value)}
 	switch name {
 	case "session_timeout":
-		if strings.Trim(value, "0123456789") == "" {
+		if hasUnit := strings.Trim(value, "0123456789") != ""; !hasUnit {
 			value += "s"
 		}
-		statements = append(statements, change("idle_session_timeout", value))
+		statements = append(statements, setConfig("idle_session_timeout", value))
 	case "lockwait_timeout", "update_lockwait_timeout":
-		statements = append(statements, change("lock_timeout", value),
-			`IF current_setting('is_superuser') = 'off' THEN RAISE 'permission denied to set parameter "`+name+`"' USING ERRCODE = '42501'; END IF`)
+		denied := newError("42501", "permission denied to set parameter %q", name)
+		statements = append(statements,
+			setConfig("lock_timeout", value), raiseIf("current_setting('is_superuser') = 'off'", denied))
 	}
-	q.text = do(statements...)
-	return nil
+	return doBlock(statements...), nil
 }
 
-func createPartitioned(_ *StandIn, q *statement, match []string) *refusal {
-	table, storage, partitions := match[2], match[3], strings.Split(match[5], ",")
-	statements := []string{match[1] + " PARTITION BY HASH " + match[4]}
+func (*translation) createPartitionedTable(match []string) (string, *sqlError) {
+	create, table := match[1], match[2]
+	storage, key := match[3], match[4]
+	partitions := strings.Split(match[5], ",")
+
+	statements := []string{create + " PARTITION BY HASH " + key}
 	for i, partition := range partitions {
-		statements = append(statements, fmt.Sprintf("CREATE TABLE %s_%s PARTITION OF %[1]s FOR VALUES WITH (MODULUS %[3]d, REMAINDER %d)%s",
-			table, strings.Fields(partition)[1], len(partitions), i, storage))
+		name := table + "_" + strings.Fields(partition)[1]
+		bounds := fmt.Sprintf("FOR VALUES WITH (MODULUS %d, REMAINDER %d)", len(partitions), i)
+		statements = append(statements, "CREATE TABLE "+name+" PARTITION OF "+table+" "+bounds+storage)
 	}
-	q.text = do(statements...)
-	return nil
+	return doBlock(statements...), nil
 }
 
 // createIndex refuses a global index, which openGauss would make and PostgreSQL cannot.
-func createIndex(_ *StandIn, q *statement, match []string) *refusal {
-	wrong, message := "=", "the stand-in has no global indexes"
-	if match[3] != "" {
-		wrong, message = "<>", "non-partitioned table does not support local partitioned indexes"
+func (*translation) createIndex(match []string) (string, *sqlError) {
+	create, table := match[1], match[2]
+	isLocal := match[3] != ""
+	tablespace := match[4]
+
+	isPartitioned := fmt.Sprintf("(SELECT relkind = 'p' FROM pg_class WHERE oid = '%s'::regclass)", table)
+	check := raiseIf(isPartitioned, newError("0A000", "the stand-in has no global indexes"))
+	if isLocal {
+		check = raiseIf("NOT "+isPartitioned,
+			newError("0A000", "non-partitioned table does not support local partitioned indexes"))
 	}
-	q.text = do(fmt.Sprintf("IF (SELECT relkind FROM pg_class WHERE oid = '%s'::regclass) %s 'p' THEN RAISE '%s' USING ERRCODE = '0A000'; END IF",
-		match[2], wrong, message), match[1]+match[4])
-	return nil
+	return doBlock(check, create+tablespace), nil
 }
 
 var relativeLocation = regexp.MustCompile(`^[\w-]+(/[\w-]*)?$`)
 
-func createTablespace(_ *StandIn, q *statement, match []string) *refusal {
-	if !strings.HasPrefix(q.reveal(match[2]), "'") {
-		return syntaxError(q.reveal(match[2]))
+func (t *translation) createTablespace(match []string) (string, *sqlError) {
+	name, location := match[1], match[2]
+	if written := t.reveal(location); !strings.HasPrefix(written, "'") {
+		return "", syntaxError(written)
 	}
-	if !relativeLocation.MatchString(q.unquote(match[2])) {
-		return &refusal{"42P17", "relative location can only be formed of 'a~z', 'A~Z', '0~9', '-', '_' and two level directory at most"}
+	if !relativeLocation.MatchString(t.value(location)) {
+		return "", newError("42P17",
+			"relative location can only be formed of 'a~z', 'A~Z', '0~9', '-', '_' and two level directory at most")
 	}
-	q.text = "CREATE TABLESPACE " + match[1] + " LOCATION ''" // within the data directory
-	return nil
+	return "CREATE TABLESPACE " + name + " LOCATION ''", nil // which is within the data directory
 }
 
-// user also makes the schema that a new user gets in the current database.
-func user(s *StandIn, q *statement, match []string) *refusal {
-	role, rights := match[2], strings.Fields(strings.ToUpper(match[3]))
-	var statements []string
-	if strings.EqualFold(match[1], "CREATE") {
-		password := q.unquote(match[4])
-		if password == "" {
-			return &refusal{"28P01", "The password could not be NULL."}
+// grantFormats holds PostgreSQL's nearest statement for each of openGauss's rights, as a format for the user.
+var grantFormats = map[string]string{
+	"SYSADMIN": "ALTER USER %s SUPERUSER",
+	"MONADMIN": "GRANT pg_monitor TO %s",
+	"CREATEDB": "ALTER USER %s CREATEDB",
+}
+
+// createOrAlterUser also makes the schema that a new user gets in the current database.
+func (t *translation) createOrAlterUser(match []string) (string, *sqlError) {
+	creates := strings.EqualFold(match[1], "CREATE")
+	user, rights := match[2], match[3]
+	password := t.value(match[4])
+
+	statements := []string{"NULL"} // a block must not be empty
+	switch {
+	case creates && password == "":
+		return "", newError("28P01", "The password could not be NULL.")
+	case creates:
+		t.addAccount(t.value(user), password)
+		statements = []string{
+			"CREATE USER " + user + " PASSWORD " + literal(password),
+			"CREATE SCHEMA AUTHORIZATION " + user,
 		}
-		s.addAccount(q.unquote(role), password)
-		statements = []string{"CREATE USER " + role + " PASSWORD " + literal(password), "CREATE SCHEMA AUTHORIZATION " + role}
-	} else if match[4] != "" {
-		return &refusal{"0A000", "the stand-in cannot change a password"}
+	case match[4] != "":
+		return "", newError("0A000", "the stand-in cannot change a password")
 	}
-	for right, sql := range map[string]string{"SYSADMIN": "ALTER USER %s SUPERUSER", "MONADMIN": "GRANT pg_monitor TO %s", "CREATEDB": "ALTER USER %s CREATEDB"} {
-		if slices.Contains(rights, right) {
-			statements = append(statements, fmt.Sprintf(sql, role))
-		}
+	for right := range strings.FieldsSeq(strings.ToUpper(rights)) {
+		statements = append(statements, fmt.Sprintf(grantFormats[right], user))
 	}
-	q.text = do(append(statements, "NULL")...)
-	return nil
+	return doBlock(statements...), nil
 }

@@ -8,32 +8,47 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/emmansun/gmsm/sm3"
 )
 
-// mostFailures is the default of failed_login_attempts.
-const mostFailures = 10
+// maxFailedLogins is the default of failed_login_attempts.
+const maxFailedLogins = 10
 
-// account is a row of pg_authid. The password itself is only for logging in to PostgreSQL.
+// The codes of the requests for authentication.
+const (
+	requestNone      = 0
+	requestMD5       = 5
+	requestSHA256    = 10
+	requestMD5SHA256 = 11
+	requestSM3       = 13
+)
+
+// The codes with which a request says how the password is stored.
+const (
+	storedAsSHA256 = 2
+	storedAsSM3    = 3
+)
+
+// account is a row of pg_authid.
 type account struct {
-	password             string
+	password             string // only for logging in to PostgreSQL
 	md5                  string
 	salt                 string
 	serverKey, storedKey []byte
 	failures             int
 }
 
-func random(size int) []byte {
+func randomBytes(size int) []byte {
 	b := make([]byte, size)
 	_, _ = rand.Read(b)
 	return b
 }
 
-func mac(key []byte, message string) []byte {
+func hmacSHA256(key []byte, message string) []byte {
 	h := hmac.New(sha256.New, key)
 	h.Write([]byte(message))
 	return h.Sum(nil)
@@ -41,42 +56,53 @@ func mac(key []byte, message string) []byte {
 
 func md5Hex(text string) string { return fmt.Sprintf("%x", md5.Sum([]byte(text))) }
 
-func digest(stored Method, key []byte) []byte {
-	sum := sha256.Sum256(key)
+func storedKeyOf(clientKey []byte, stored Method) []byte {
+	sum := sha256.Sum256(clientKey)
 	if stored == SM3 {
-		sum = sm3.Sum(key)
+		sum = sm3.Sum(clientKey)
 	}
 	return sum[:]
 }
 
 func (s *StandIn) addAccount(user, password string) {
-	salt, iterations, label := random(32), s.options.Iterations, "Sever Key" // misspelt as in the server
-	switch s.options.Stored {
-	case SM3:
-		label = "Server Key"
-	case Bare:
+	// A count beyond this bound is only ever announced, for a client to refuse.
+	iterations := min(s.options.Iterations, 1_000_000)
+	if s.options.Stored == Bare {
 		iterations = 2048
-	default:
 	}
-	// A count beyond this is only ever announced, for a client to refuse.
-	key, _ := pbkdf2.Key(sha1.New, password, salt, min(iterations, 1_000_000), 32)
+	serverLabel := "Sever Key" // misspelt as in the server
+	if s.options.Stored == SM3 {
+		serverLabel = "Server Key"
+	}
+	salt := randomBytes(32)
+	key, _ := pbkdf2.Key(sha1.New, password, salt, iterations, 32)
+
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.accounts[user] == nil {
-		s.accounts[user] = &account{password: password, md5: md5Hex(password + user), salt: hex.EncodeToString(salt),
-			serverKey: mac(key, label), storedKey: digest(s.options.Stored, mac(key, "Client Key"))}
+	if s.accounts[user] != nil {
+		return
+	}
+	s.accounts[user] = &account{
+		password:  password,
+		md5:       md5Hex(password + user),
+		salt:      hex.EncodeToString(salt),
+		serverKey: hmacSHA256(key, serverLabel),
+		storedKey: storedKeyOf(hmacSHA256(key, "Client Key"), s.options.Stored),
 	}
 }
 
-// storedText is rolpassword after its prefix. It ends in the iterations, whose digits are added to a fixed word.
+// storedText returns rolpassword without its prefix. It ends in the iterations, whose digits are added to the letters
+// of a fixed word.
 func (s *StandIn) storedText(a *account) string {
 	text := fmt.Sprintf("%s%x%x", a.salt, a.serverKey, a.storedKey)
 	if s.options.Stored == Bare {
 		return text
 	}
 	suffix := []byte("ecdfdcefade")
-	for i, n := 0, s.options.Iterations; n > 0; i, n = i+1, n/10 {
-		suffix[i] += byte(n % 10)
+	rest := s.options.Iterations
+	for i := 0; rest > 0; i++ {
+		suffix[i] += byte(rest % 10)
+		rest /= 10
 	}
 	return text + string(suffix)
 }
@@ -88,67 +114,94 @@ type challenge struct {
 	accepts func(answer string) bool
 }
 
-// challenge follows sendAuthRequest. An unknown user gets one too, and fails it.
-func (s *StandIn) challenge(a *account, protocol int) challenge {
-	const oldestOwn = 50 // a protocol below it is taken for PostgreSQL's
-	hba, stored := s.options.HBA, s.options.Stored
-	if a == nil {
-		a = &account{md5: string(random(32)), salt: hex.EncodeToString(random(32)), serverKey: random(32), storedKey: random(32)}
-		if protocol < oldestOwn {
-			stored = MD5
-		} else if stored != SM3 {
-			stored = SHA256
-		}
+// fakeAccount returns what an unknown user is challenged with, so that the client cannot tell that it is unknown.
+func (s *StandIn) fakeAccount(protocol int) (a *account, stored Method) {
+	a = &account{
+		md5:       string(randomBytes(32)),
+		salt:      hex.EncodeToString(randomBytes(32)),
+		serverKey: randomBytes(32),
+		storedKey: randomBytes(32),
 	}
-	number := func(n int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
-	salt := string(random(4))
-	method, request, kept := "sha256", 10, 2
 	switch {
-	case hba == MD5 && (stored == SHA256 || stored == Bare):
-		return challenge{"md5_sha256", append(number(11), a.salt+salt...), func(answer string) bool { return answer == "md5"+md5Hex(s.storedText(a)+salt) }}
-	case hba == SM3 || stored == SM3:
-		method, request, kept = "sm3", 13, 3
-	case hba == MD5 || stored == MD5 || (stored == Both && protocol < oldestOwn):
-		return challenge{"md5", append(number(5), salt...), func(answer string) bool { return answer == "md5"+md5Hex(a.md5+salt) }}
+	case protocol == protocolPostgres:
+		return a, MD5
+	case s.options.Stored == SM3:
+		return a, SM3
+	default:
+		return a, SHA256
 	}
-	token := salt
-	body := fmt.Appendf(append(number(request), number(kept)...), "%s%x", a.salt, token)
-	if protocol < oldestOwn {
-		body = hex.AppendEncode(body, mac(a.serverKey, token))
-	} else if protocol > oldestOwn {
-		body = append(body, number(s.options.Iterations)...)
-	}
-	return challenge{method, body, func(answer string) bool {
-		key, err := hex.DecodeString(answer)
-		if err != nil || len(key) != sha256.Size || (hba == SM3) != (stored == SM3) {
-			return false
-		}
-		subtle.XORBytes(key, key, mac(a.storedKey, token))
-		return hmac.Equal(digest(stored, key), a.storedKey)
-	}}
 }
 
-// authenticate returns the password for PostgreSQL.
-func (s *StandIn) authenticate(client *wire, user string, login Login) (string, error) {
+// newChallenge follows sendAuthRequest in openGauss's source. The account is nil for an unknown user.
+func (s *StandIn) newChallenge(a *account, protocol int) challenge {
+	hba, stored := s.options.HBA, s.options.Stored
+	if a == nil {
+		a, stored = s.fakeAccount(protocol)
+	}
+	token := string(randomBytes(4))
+
+	switch {
+	case hba == MD5 && (stored == SHA256 || stored == Bare):
+		return challenge{
+			method:  "md5_sha256",
+			request: append(uint32Bytes(requestMD5SHA256), a.salt+token...),
+			accepts: func(answer string) bool { return answer == "md5"+md5Hex(s.storedText(a)+token) },
+		}
+	case hba == SM3 || stored == SM3:
+		return challenge{
+			method:  "sm3",
+			request: slices.Concat(uint32Bytes(requestSM3), uint32Bytes(storedAsSM3), s.keyRequest(a, token, protocol)),
+			accepts: func(answer string) bool { return hba == stored && a.acceptsProof(answer, token, SM3) },
+		}
+	case hba == MD5 || stored == MD5 || (stored == Both && protocol == protocolPostgres):
+		return challenge{
+			method:  "md5",
+			request: append(uint32Bytes(requestMD5), token...),
+			accepts: func(answer string) bool { return answer == "md5"+md5Hex(a.md5+token) },
+		}
+	default:
+		codes := append(uint32Bytes(requestSHA256), uint32Bytes(storedAsSHA256)...)
+		return challenge{
+			method:  "sha256",
+			request: append(codes, s.keyRequest(a, token, protocol)...),
+			accepts: func(answer string) bool { return a.acceptsProof(answer, token, SHA256) },
+		}
+	}
+}
+
+// keyRequest returns the part of a request that sha256 and sm3 have in common.
+func (s *StandIn) keyRequest(a *account, token string, protocol int) []byte {
+	request := fmt.Appendf(nil, "%s%x", a.salt, token)
+	switch protocol {
+	case protocolPostgres:
+		return hex.AppendEncode(request, hmacSHA256(a.serverKey, token))
+	case protocolFixedIterations:
+		return request
+	default:
+		return append(request, uint32Bytes(s.options.Iterations)...)
+	}
+}
+
+func (a *account) acceptsProof(answer, token string, stored Method) bool {
+	proof, err := hex.DecodeString(answer)
+	if err != nil || len(proof) != sha256.Size {
+		return false
+	}
+	clientKey := make([]byte, len(proof))
+	subtle.XORBytes(clientKey, proof, hmacSHA256(a.storedKey, token))
+	return hmac.Equal(storedKeyOf(clientKey, stored), a.storedKey)
+}
+
+// authenticate asks a client for its password, and returns the user's password for PostgreSQL.
+func (s *StandIn) authenticate(client *peer, user string, login Login) (string, error) {
 	s.mutex.Lock()
 	a := s.accounts[user]
 	s.mutex.Unlock()
-	var err error
-	if login.Method, login.Answered, login.Accepted = "trust", true, a != nil; s.options.HBA != Trust {
-		c := s.challenge(a, login.Protocol)
-		client.send('R', c.request)
-		var kind byte
-		var answer []byte
-		if err = client.Flush(); err == nil {
-			kind, answer, err = client.receive()
-		}
-		fields := cut(answer, 1)
-		login.Method, login.Answered = c.method, err == nil && kind == 'p'
-		login.Accepted = login.Answered && len(fields[1]) == 0 && c.accepts(fields[0])
-	}
+	login, err := s.askForPassword(client, a, login)
+
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	locked := a != nil && a.failures >= mostFailures
+	locked := a != nil && a.failures >= maxFailedLogins
 	login.Accepted = login.Accepted && !locked
 	s.logins = append(s.logins, login)
 	switch {
@@ -158,9 +211,35 @@ func (s *StandIn) authenticate(client *wire, user string, login Login) (string, 
 	case err != nil:
 		return "", err
 	case locked:
-		return "", &refusal{"28000", "The account has been locked."}
+		return "", newError("28000", "The account has been locked.")
 	case a != nil && login.Answered:
 		a.failures++
 	}
-	return "", &refusal{"28P01", "Invalid username/password,login denied."}
+	return "", newError("28P01", "Invalid username/password,login denied.")
+}
+
+// askForPassword returns the login with its method and its outcome.
+func (s *StandIn) askForPassword(client *peer, a *account, login Login) (Login, error) {
+	if s.options.HBA == Trust {
+		login.Method = "trust"
+		login.Answered = true
+		login.Accepted = a != nil
+		return login, nil
+	}
+
+	c := s.newChallenge(a, login.Protocol)
+	login.Method = c.method
+	client.send(msgAuthentication, c.request)
+	if err := client.Flush(); err != nil {
+		return login, err
+	}
+	kind, body, err := client.receive()
+	if err != nil {
+		return login, err
+	}
+
+	answer, surplus := cutString(string(body))
+	login.Answered = kind == msgPassword
+	login.Accepted = login.Answered && surplus == "" && c.accepts(answer)
+	return login, nil
 }

@@ -9,156 +9,195 @@ import (
 	"strings"
 )
 
-// lackingText is the relations and functions in PostgreSQL 15's catalog that are not in that of openGauss 7.0.
+// lackingText lists the relations and functions in PostgreSQL 15's catalog that are not in that of openGauss 7.0.
 //
 //go:embed lacking.txt
 var lackingText string
 
+var lackingNames = strings.Fields(lackingText + " regnamespace regrole pg_stat_statements pg_stat_get_activity")
+
+// catalog.sql emulates these functions and views.
 var (
-	lacking = strings.Fields(lackingText + " regnamespace regrole pg_stat_statements pg_stat_get_activity")
-	// emulated is the names that catalog.sql has, as functions and as views.
-	emulatedFunctions = strings.Fields("version current_setting pg_current_sessid pg_current_xlog_insert_location pg_xlog_location_diff" +
-		" local_pagewriter_stat get_instr_unique_sql")
-	emulatedViews = strings.Fields("pg_settings pg_roles pg_stat_activity pg_thread_wait_status")
-	// reserved is the words that openGauss reserves and PostgreSQL does not.
-	reserved = strings.Fields("authid buckets compact csn deltamerge excluded groupparent hdfsdirectory less minus modify performance" +
-		" recyclebin reject timecapsule verify")
-
-	// quoted finds what is not to be read as SQL.
-	quoted = regexp.MustCompile(`(?s)\b[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|\$\$.*?\$\$|/\*.*?\*/|--[^\n]*`)
-	// hidden stands for one of those while the rest is translated.
-	hidden = regexp.MustCompile("\x01(\\d+)\x01")
-	name   = regexp.MustCompile(`(?i)\b(pg_catalog\.)?([a-z_]\w*)(\s*\()?`)
-
-	// tooNew is syntax that PostgreSQL has gained since 9.2, and that openGauss lacked at least until 5.0.
-	tooNew = regexp.MustCompile(`(?i)\bPARTITION\s+OF\b|\bON\s+CONFLICT\b|\bAS\s+IDENTITY\b|\bLATERAL\b|\bFILTER\s*\(|\bSELECT\s+FROM\b|` +
-		`\bWITH\s+ORDINALITY\b|\bAND\s+CHAIN\b|\bOVERRIDING\b|\bWITH\s*\(FORCE\)`)
-	weakLock   = regexp.MustCompile(`(?i)\bFOR\s+(NO\s+KEY\s+UPDATE|KEY\s+SHARE)\b`)
-	binaryCopy = regexp.MustCompile(`(?is)^COPY\b.*\bBINARY\b`)
-	// block is what the scanner takes for the start of a PL/SQL block.
-	block       = regexp.MustCompile(`(?i)^BEGIN\s+\w`)
-	transaction = regexp.MustCompile(`(?i)^BEGIN\s+(TRANSACTION|WORK|ISOLATION|READ|DEFERRABLE|NOT)`)
-	serialized  = regexp.MustCompile(`(?i)(ISOLATION\s+LEVEL\s+)SERIALIZABLE`)
-
-	// smuggled finds a refusal in the error that PostgreSQL has made of it.
-	smuggled = regexp.MustCompile(`(?s)standin refuses (\w{5}) (.*)"$`)
+	emulatedFunctions = []string{
+		"version", "current_setting", "pg_current_sessid", "pg_current_xlog_insert_location", "pg_xlog_location_diff",
+		"local_pagewriter_stat", "get_instr_unique_sql",
+	}
+	emulatedViews = []string{"pg_settings", "pg_roles", "pg_stat_activity", "pg_thread_wait_status"}
 )
 
+// reservedWords lists what openGauss reserves and PostgreSQL does not.
+var reservedWords = []string{
+	"authid", "buckets", "compact", "csn", "deltamerge", "excluded", "groupparent", "hdfsdirectory", "less", "minus",
+	"modify", "performance", "recyclebin", "reject", "timecapsule", "verify",
+}
+
+var (
+	// quotedText matches what must not be read as SQL: strings, quoted names and comments.
+	quotedText = regexp.MustCompile(
+		`(?s)\b[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|\$\$.*?\$\$|/\*.*?\*/|--[^\n]*`)
+	// placeholder stands for a quoted text while the rest is translated.
+	placeholder = regexp.MustCompile("\x01(\\d+)\x01")
+	// identifier captures a word, and the bracket after it if it is called.
+	identifier = regexp.MustCompile(`(?i)\b(?:pg_catalog\.)?([a-z_]\w*)(\s*\()?`)
+
+	// newerSyntax matches what PostgreSQL has gained since 9.2, and openGauss lacked at least until 5.0.
+	newerSyntax = regexp.MustCompile(`(?i)\bPARTITION\s+OF\b|\bON\s+CONFLICT\b|\bAS\s+IDENTITY\b|\bLATERAL\b` +
+		`|\bFILTER\s*\(|\bSELECT\s+FROM\b|\bWITH\s+ORDINALITY\b|\bAND\s+CHAIN\b|\bOVERRIDING\b|\bWITH\s*\(FORCE\)`)
+	weakRowLock  = regexp.MustCompile(`(?i)\bFOR\s+(NO\s+KEY\s+UPDATE|KEY\s+SHARE)\b`)
+	binaryCopy   = regexp.MustCompile(`(?is)^COPY\b.*\bBINARY\b`)
+	serializable = regexp.MustCompile(`(?i)(ISOLATION\s+LEVEL\s+)SERIALIZABLE`)
+
+	// openGauss's scanner takes BEGIN and a word for the start of a PL/SQL block, except for a few words.
+	beginWithWord    = regexp.MustCompile(`(?i)^BEGIN\s+\w`)
+	beginTransaction = regexp.MustCompile(`(?i)^BEGIN\s+(TRANSACTION|WORK|ISOLATION|READ|DEFERRABLE|NOT)`)
+)
+
+// likeOracle reports whether an empty string is NULL.
 func (s *StandIn) likeOracle() bool { return s.options.Settings["sql_compatibility"] == "A" }
 
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// statement is SQL whose strings, quoted names and comments have been put aside.
-type statement struct {
-	text  string
-	aside []string
+// quotes holds the quoted texts of a statement, each of which a placeholder has replaced.
+type quotes []string
+
+func (q *quotes) hide(text string) string {
+	*q = append(*q, text)
+	return fmt.Sprint("\x01", len(*q)-1, "\x01")
 }
 
-func (q *statement) hide(text string) string {
-	q.aside = append(q.aside, text)
-	return fmt.Sprint("\x01", len(q.aside)-1, "\x01")
-}
-
-func (q *statement) reveal(text string) string {
-	return hidden.ReplaceAllStringFunc(text, func(mark string) string {
-		i, _ := strconv.Atoi(mark[1 : len(mark)-1])
-		return q.aside[i]
+func (q *quotes) reveal(sql string) string {
+	return placeholder.ReplaceAllStringFunc(sql, func(mark string) string {
+		i, _ := strconv.Atoi(strings.Trim(mark, "\x01"))
+		return (*q)[i]
 	})
 }
 
-// unquote is the text of a word, a string or a quoted name.
-func (q *statement) unquote(text string) string {
-	if text = q.reveal(text); text != "" && strings.ContainsAny(text[:1], `'"`) {
-		return strings.ReplaceAll(text[1:len(text)-1], text[:1]+text[:1], text[:1])
+// value returns what a word, a string or a quoted name stands for.
+func (q *quotes) value(token string) string {
+	text := q.reveal(token)
+	for _, quote := range []string{"'", `"`} {
+		if strings.HasPrefix(text, quote) {
+			return strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
+		}
 	}
 	return strings.ToLower(text)
 }
 
-// translate returns the SQL for PostgreSQL. A refusal becomes a statement that fails when it is parsed, so that the
-// error comes in its turn and has its effect on the transaction.
+// translation is the work on one message's SQL.
+type translation struct {
+	*StandIn
+	quotes
+}
+
+// translate returns the SQL for PostgreSQL.
 func (s *StandIn) translate(sql string) string {
-	q := &statement{}
-	q.text = quoted.ReplaceAllStringFunc(sql, func(found string) string {
-		if found == "''" && s.likeOracle() {
+	t := &translation{StandIn: s}
+	bare := quotedText.ReplaceAllStringFunc(sql, func(text string) string {
+		if text == "''" && s.likeOracle() {
 			return "NULL"
 		}
-		return q.hide(found)
+		return t.hide(text)
 	})
-	var parts []string
-	for text := range strings.SplitSeq(q.text, ";") {
-		q.text = strings.TrimSpace(text)
-		r := s.refuse(q)
-		if r == nil {
-			r = s.rewrite(q)
+
+	var statements []string
+	for statement := range strings.SplitSeq(bare, ";") {
+		translated, err := t.statement(strings.TrimSpace(statement))
+		if err != nil {
+			translated = failingStatement(err)
 		}
-		if r != nil {
-			q.text = "SELECT " + literal("standin refuses "+r.code+" "+r.message) + "::integer"
-		}
-		parts = append(parts, q.reveal(q.text))
+		statements = append(statements, t.reveal(translated))
 	}
-	return strings.Join(parts, ";")
+	return strings.Join(statements, ";")
 }
 
-func syntaxError(near string) *refusal {
-	return &refusal{"42601", fmt.Sprintf("syntax error at or near %q", near)}
+// failingStatement returns a statement that PostgreSQL cannot parse, and whose error quotes the stand-in's. That way
+// the error comes in its turn, and has its effect on the transaction.
+func failingStatement(err *sqlError) string {
+	return "SELECT " + literal("standin refuses "+err.code+" "+err.message) + "::integer"
 }
 
-func unknownSetting(name string) *refusal {
-	return &refusal{"42704", fmt.Sprintf("unrecognized configuration parameter %q", name)}
+var quotedError = regexp.MustCompile(`(?s)standin refuses (\w{5}) (.*)"$`)
+
+// recoverError returns the error that a failingStatement has put into PostgreSQL's message, or nil.
+func recoverError(message string) *sqlError {
+	match := quotedError.FindStringSubmatch(message)
+	if match == nil {
+		return nil
+	}
+	return &sqlError{code: match[1], message: match[2]}
 }
 
-// isRows is true of an INSERT that has nothing but constants, which may be far too long to look through.
-func isRows(text string) bool { return len(text) > 1<<14 && strings.HasPrefix(text, "INSERT INTO ") }
+func syntaxError(near string) *sqlError { return newError("42601", "syntax error at or near %q", near) }
 
-func (s *StandIn) refuse(q *statement) *refusal {
+func unknownSetting(name string) *sqlError {
+	return newError("42704", "unrecognized configuration parameter %q", name)
+}
+
+func (t *translation) statement(sql string) (string, *sqlError) {
+	if len(sql) > 1<<14 && strings.HasPrefix(sql, "INSERT INTO ") { // the patterns would be slow on a load's rows
+		return sql, nil
+	}
+	if err := t.checkSyntax(sql); err != nil {
+		return "", err
+	}
+	if err := checkNames(sql); err != nil {
+		return "", err
+	}
+
+	sql = serializable.ReplaceAllString(sql, "${1}REPEATABLE READ")
+	sql = identifier.ReplaceAllStringFunc(sql, t.emulate)
+	if t.likeOracle() {
+		sql = strings.ReplaceAll(sql, "||", " OPERATOR(standin.||) ")
+	}
+	for _, command := range commands {
+		if match := command.pattern.FindStringSubmatch(sql); match != nil {
+			return command.translate(t, match)
+		}
+	}
+	return sql, nil
+}
+
+func (t *translation) checkSyntax(sql string) *sqlError {
 	switch {
-	case isRows(q.text):
-		return nil
-	case tooNew.MatchString(q.text):
-		return syntaxError(tooNew.FindString(q.text))
-	case weakLock.MatchString(q.text) && s.version.Major < 3:
-		return syntaxError(weakLock.FindString(q.text))
-	case block.MatchString(q.text) && !transaction.MatchString(q.text):
-		return syntaxError(q.text)
-	case s.options.RefuseBinaryCopy && binaryCopy.MatchString(q.text):
-		return &refusal{"0A000", "COPY BINARY is not supported to stdout or from stdin"}
+	case newerSyntax.MatchString(sql):
+		return syntaxError(newerSyntax.FindString(sql))
+	case weakRowLock.MatchString(sql) && t.version.Major < 3:
+		return syntaxError(weakRowLock.FindString(sql))
+	case beginWithWord.MatchString(sql) && !beginTransaction.MatchString(sql):
+		return syntaxError(sql)
+	case t.options.RefuseBinaryCopy && binaryCopy.MatchString(sql):
+		return newError("0A000", "COPY BINARY is not supported to stdout or from stdin")
 	}
-	for _, match := range name.FindAllStringSubmatch(q.text, -1) {
-		switch word := strings.ToLower(match[2]); {
+	return nil
+}
+
+func checkNames(sql string) *sqlError {
+	for _, match := range identifier.FindAllStringSubmatch(sql, -1) {
+		word := strings.ToLower(match[1])
+		isCalled := match[2] != ""
+		isLacking := slices.Contains(lackingNames, word)
+		switch {
 		case word == "dbe_perf":
-			return &refusal{"42501", "permission denied for schema dbe_perf"}
-		case slices.Contains(reserved, word):
+			return newError("42501", "permission denied for schema dbe_perf")
+		case slices.Contains(reservedWords, word):
 			return syntaxError(word)
-		case !slices.Contains(lacking, word):
-		case match[3] != "":
-			return &refusal{"42883", "function " + word + " does not exist"}
-		default:
-			return &refusal{"42P01", fmt.Sprintf("relation %q does not exist", word)}
+		case isLacking && isCalled:
+			return newError("42883", "function %s does not exist", word)
+		case isLacking:
+			return newError("42P01", "relation %q does not exist", word)
 		}
 	}
 	return nil
 }
 
-func (s *StandIn) rewrite(q *statement) *refusal {
-	if isRows(q.text) {
-		return nil
+// emulate points a match of identifier at catalog.sql, if that has the name.
+func (t *translation) emulate(text string) string {
+	match := identifier.FindStringSubmatch(text)
+	word := strings.ToLower(match[1])
+	bracket := match[2]
+	isFunction := slices.Contains(emulatedFunctions, word) || (word == "textcat" && t.likeOracle())
+	if slices.Contains(emulatedViews, word) || (isFunction && bracket != "") {
+		return "standin." + word + bracket
 	}
-	q.text = serialized.ReplaceAllString(q.text, "${1}REPEATABLE READ")
-	q.text = name.ReplaceAllStringFunc(q.text, func(found string) string {
-		match := name.FindStringSubmatch(found)
-		word, called := strings.ToLower(match[2]), match[3] != ""
-		if slices.Contains(emulatedViews, word) || (called && (slices.Contains(emulatedFunctions, word) || (word == "textcat" && s.likeOracle()))) {
-			return "standin." + word + match[3]
-		}
-		return found
-	})
-	if s.likeOracle() {
-		q.text = strings.ReplaceAll(q.text, "||", " OPERATOR(standin.||) ")
-	}
-	for _, c := range commands {
-		if match := c.pattern.FindStringSubmatch(q.text); match != nil {
-			return c.translate(s, q, match)
-		}
-	}
-	return nil
+	return text
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine/opengauss"
 )
 
 // Method is a method of pg_hba.conf, or a way to store passwords.
@@ -33,29 +34,48 @@ const (
 	Bare Method = "bare"
 )
 
-// Options says what the stand-in is. All but Backend may be left out.
+// Options describes the server that the stand-in plays. All but Backend have defaults.
 type Options struct {
 	// Backend is PostgreSQL and a superuser of it, who becomes a system administrator with the same password.
 	// CREATE USER makes more users.
 	Backend db.Target
-	// Listen is a free port on 127.0.0.1 unless it is given.
+	// Listen is by default a free port on 127.0.0.1.
 	Listen string
-	// TLS makes it offer encryption.
+	// TLS, if it is set, makes the stand-in offer encryption.
 	TLS *tls.Config
 
-	// Product and Version are openGauss and 5.0.0 unless they are given.
+	// Product and Version are by default openGauss and 5.0.0.
 	Product, Version string
-	// HBA is the method that pg_hba.conf names, and Stored how passwords are kept. Both are SHA256 by default, and
-	// md5_sha256 is MD5 with SHA256.
+	// HBA is the method that pg_hba.conf names, and Stored is how passwords are kept. Both are SHA256 by default.
+	// MD5 with SHA256 makes the login that is called md5_sha256.
 	HBA, Stored Method
 	// Iterations is auth_iteration_count.
 	Iterations int
-	// Settings is what postgresql.conf would say, in each setting's own unit. Only session_timeout, track_activities
-	// and sql_compatibility have an effect; the others are just shown.
+	// Settings holds what postgresql.conf would say, in each setting's own unit. Only session_timeout,
+	// track_activities and sql_compatibility have an effect; the others are just shown.
 	Settings map[string]string
 
 	// These are faults that openGauss is not known to have.
 	RefuseBinaryCopy, GoOnAfterError bool
+}
+
+func (o Options) withDefaults() Options {
+	o.Listen = cmp.Or(o.Listen, "127.0.0.1:0")
+	o.Product = cmp.Or(o.Product, "openGauss")
+	o.Version = cmp.Or(o.Version, "5.0.0")
+	o.HBA = cmp.Or(o.HBA, SHA256)
+	o.Stored = cmp.Or(o.Stored, SHA256)
+	o.Iterations = cmp.Or(o.Iterations, 10000)
+
+	settings := map[string]string{
+		"server_version":     "9.2.4",
+		"server_version_num": "90204",
+		"sql_compatibility":  "A",
+		"session_timeout":    "600",
+	}
+	maps.Copy(settings, o.Settings)
+	o.Settings = settings
+	return o
 }
 
 // StandIn is a running stand-in.
@@ -67,10 +87,12 @@ type StandIn struct {
 	stop     context.CancelFunc
 	sessions sync.WaitGroup
 
+	// installing is held while the stand-in's catalog is put into a database.
 	installing sync.Mutex
-	mutex      sync.Mutex
-	accounts   map[string]*account
-	logins     []Login
+
+	mutex    sync.Mutex
+	accounts map[string]*account
+	logins   []Login
 }
 
 // Login is a client's attempt to get in.
@@ -78,52 +100,62 @@ type Login struct {
 	Protocol int    // the minor version
 	Method   string // sha256, md5_sha256, md5, sm3 or trust
 	TLS      bool
-	// Answered is false if the client hung up instead, which is no failure.
+	// Answered is false if the client hung up in place of giving a password, which does not count as a failure.
 	Answered, Accepted bool
 }
 
-// Start listens until Close. The context is only for starting.
+// Start starts a stand-in, which listens until Close. The context is only for starting.
 func Start(ctx context.Context, options Options) (*StandIn, error) {
 	if len(options.Backend.Hosts) != 1 {
 		return nil, errors.New("the stand-in needs the one host of a PostgreSQL server")
 	}
-	options.Product, options.Version = cmp.Or(options.Product, "openGauss"), cmp.Or(options.Version, "5.0.0")
-	options.HBA, options.Stored, options.Iterations = cmp.Or(options.HBA, SHA256), cmp.Or(options.Stored, SHA256), cmp.Or(options.Iterations, 10000)
-	settings := map[string]string{"server_version": "9.2.4", "server_version_num": "90204", "sql_compatibility": "A", "session_timeout": "600"}
-	maps.Copy(settings, options.Settings)
-	options.Settings = settings
+	options = options.withDefaults()
 	version, err := installed.ParseVersion(options.Version)
 	if err != nil {
 		return nil, err
 	}
-	s := &StandIn{options: options, version: version, settings: catalog.Nearest(db.OpenGauss, version), accounts: map[string]*account{}}
-	s.addAccount(options.Backend.User, string(options.Backend.Password))
-	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(options.Listen, "127.0.0.1:0")); err != nil {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
+	if err != nil {
 		return nil, err
 	}
-	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.sessions.Go(func() {
-		for {
-			client, err := s.listener.Accept()
-			if err != nil {
-				return
-			}
-			s.sessions.Go(func() { s.serve(ctx, client) })
-		}
-	})
+
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &StandIn{
+		options:  options,
+		version:  version,
+		settings: catalog.Nearest(opengauss.Scheme, version),
+		listener: listener,
+		stop:     stop,
+		accounts: map[string]*account{},
+	}
+	s.addAccount(options.Backend.User, string(options.Backend.Password))
+	s.sessions.Go(func() { s.accept(ctx) })
 	return s, nil
 }
 
-// Host is where it listens.
+func (s *StandIn) accept(ctx context.Context) {
+	for {
+		client, err := s.listener.Accept()
+		if err != nil {
+			return
+		}
+		s.sessions.Go(func() { s.serve(ctx, client) })
+	}
+}
+
+// Host returns the address that the stand-in listens on.
 func (s *StandIn) Host() db.Host {
 	address := s.listener.Addr().(*net.TCPAddr)
 	return db.Host{Name: address.IP.String(), Port: address.Port}
 }
 
-// Target is a database of the backend as it is reached through the stand-in.
+// Target returns the way to one of the backend's databases through the stand-in.
 func (s *StandIn) Target(backend db.Target) db.Target {
-	backend.Scheme, backend.Hosts, backend.Params = db.OpenGauss, []db.Host{s.Host()}, map[string]string{}
-	return backend
+	target := backend
+	target.Scheme = opengauss.Scheme
+	target.Hosts = []db.Host{s.Host()}
+	target.Params = map[string]string{}
+	return target
 }
 
 // Logins lists the attempts that have ended.

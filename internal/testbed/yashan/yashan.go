@@ -1,12 +1,12 @@
 // Package yashan is a stand-in for YashanDB's JDBC driver, with H2 in place of the server. It refuses the SQL and
-// the calls that the vendor's manual lacks, and has its error codes and views.
+// the calls that the vendor's manual lacks, and has the manual's error codes and views.
 package yashan
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,27 +16,45 @@ import (
 //go:embed Driver.java views.sql
 var sources embed.FS
 
-// DirectoryVariable names a directory that keeps the databases from one process to the next. Without it they are in memory.
+// DirectoryVariable names a directory that keeps the databases from one process to the next. Without it they are in
+// memory.
 const DirectoryVariable = "YASHAN_STAND_IN"
 
-// Build makes the driver's jar in a directory. Like the vendor's, it may not list its class.
-func Build(ctx context.Context, directory, h2 string) (string, error) {
-	classes, path := filepath.Join(directory, "classes"), filepath.Join(directory, "yashandb-jdbc.jar")
+// Build compiles the driver in a directory, and returns the path of its jar. The jar does not list its driver's class,
+// because the vendor's may not either.
+func Build(ctx context.Context, directory, h2Jar string) (string, error) {
+	classes := filepath.Join(directory, "classes")
 	if err := os.CopyFS(classes, sources); err != nil {
 		return "", err
 	}
-	javac := exec.CommandContext(ctx, "javac", "-cp", h2, "-d", classes, filepath.Join(classes, "Driver.java"))
+	javac := exec.CommandContext(ctx, "javac", "-cp", h2Jar, "-d", classes, filepath.Join(classes, "Driver.java"))
 	if output, err := javac.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
-	file, err := os.Create(path)
+
+	jar, err := makeJar(classes, h2Jar)
 	if err != nil {
 		return "", err
 	}
-	jar := zip.NewWriter(file)
+	path := filepath.Join(directory, "yashandb-jdbc.jar")
+	return path, os.WriteFile(path, jar, 0o644)
+}
+
+func makeJar(classes, classPath string) ([]byte, error) {
+	var content bytes.Buffer
+	jar := zip.NewWriter(&content)
 	manifest, err := jar.Create("META-INF/MANIFEST.MF")
-	if err == nil {
-		_, err = fmt.Fprintf(manifest, "Manifest-Version: 1.0\nClass-Path: %s\n", h2)
+	if err != nil {
+		return nil, err
 	}
-	return path, errors.Join(err, jar.AddFS(os.DirFS(classes)), jar.Close(), file.Close())
+	if _, err := fmt.Fprintf(manifest, "Manifest-Version: 1.0\nClass-Path: %s\n", classPath); err != nil {
+		return nil, err
+	}
+	if err := jar.AddFS(os.DirFS(classes)); err != nil {
+		return nil, err
+	}
+	if err := jar.Close(); err != nil {
+		return nil, err
+	}
+	return content.Bytes(), nil
 }
