@@ -91,6 +91,3 @@ func (p Program) Tool(names ...string) (string, error) {
 	return "", fmt.Errorf("%s has no %s beside it; install all of the package %s",
 		p.Path, names[0], packagingOf(p.Engine).Packages)
 }
-
-// MogDB is the Brand of that product, whose versions are its own.
-const MogDB = "MogDB"

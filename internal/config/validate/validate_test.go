@@ -11,6 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/config/validate"
 	"github.com/dbdyno/dbdyno/internal/engine/mysql"
+	"github.com/dbdyno/dbdyno/internal/testbed/need"
 )
 
 // standIn returns a mysqld that runs a script in the scratch directory. Lint's tests ask the real programs.
@@ -49,6 +50,7 @@ func TestRefusalsThatNameNoSettingAreFoundInFewRuns(t *testing.T) {
 }
 
 func TestTheRunsAreBounded(t *testing.T) {
+	need.Slow(t)
 	lines := numberedLines(1000, func(int) bool { return true })
 	verdict, err := validate.Ask(t.Context(), standIn(t, namesNoSetting), lines)
 	if err == nil || verdict.Runs != validate.MaxRuns || len(verdict.Refusals) == 0 || len(verdict.Taken) > 0 {
