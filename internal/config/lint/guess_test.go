@@ -61,6 +61,7 @@ func TestAGuessCausesNoError(t *testing.T) {
 }
 
 func TestWhatOnlySomeBuildsHave(t *testing.T) {
+	need.Slow(t)
 	options := optionsFor(mysql.Scheme, 9, 6)
 	report := expect(t, options, "my.cnf", `[mysqld]
 innodb_numa_interleave = ON
@@ -84,6 +85,7 @@ thread_handling = pool-of-threads  <- warning invalid_value`)
 }
 
 func TestWhatStopsAStart(t *testing.T) {
+	need.Slow(t)
 	options := optionsFor(mysql.Scheme, 9, 6)
 	report := expect(t, options, "my.cnf", `[mysqld]
 sql_mode = STRICT_ALL_TABLES,NO_AUTO_CREATE_USER  <- error invalid_value

@@ -14,11 +14,13 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine/postgres"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/testbed"
+	"github.com/dbdyno/dbdyno/internal/testbed/need"
 	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
 	"github.com/dbdyno/dbdyno/internal/testbed/opengauss"
 )
 
 func TestShippedFilesHaveNoError(t *testing.T) {
+	need.Slow(t)
 	patterns := []string{
 		"/etc/postgresql/*/*/postgresql.conf", "/usr/share/postgresql/*/postgresql.conf.sample",
 		"/etc/mysql/my.cnf", "/etc/mysql/*.d/*.cnf", "/usr/share/mysql/*.cnf",
