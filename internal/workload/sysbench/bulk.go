@@ -11,35 +11,43 @@ import (
 // bulkBytes is the length of sysbench's multi-row INSERTs.
 const bulkBytes = 512 << 10
 
-// ErrBulkRate is why bulk_insert has no open loop.
+// ErrBulkRate says why bulk_insert has no open loop.
 var ErrBulkRate = errors.New("bulk_insert stores tens of thousands of rows at once, so it cannot keep a rate")
 
-// bulkTerminal implements workload.Terminal and workload.Bulk. It appends to a table of its own, after the
-// last row that is there.
+// bulkTerminal is a terminal of bulk_insert. It appends to a table of its own, after the last row that is there.
 type bulkTerminal struct {
 	statement *db.Statement
-	last      int64 // the last id that was taken
-	count     int
-	rows      []byte
+	lastID    int64
+	// rows is the text of the next statement's rows, and count their number.
+	rows  []byte
+	count int
 }
+
+var _ workload.Bulk = (*bulkTerminal)(nil)
 
 func (t *bulkTerminal) Draw() int { return 0 }
 
 // Most goes by the longest id that the statement could reach.
 func (t *bulkTerminal) Most() int {
-	const punctuation, shortest = len("(,),"), 10
-	digits := len(strconv.FormatInt(t.last+bulkBytes/shortest, 10))
+	const punctuation = len("(,),")
+	const shortestRow = 10
+	digits := len(strconv.FormatInt(t.lastID+bulkBytes/shortestRow, 10))
 	return bulkBytes / (2*digits + punctuation)
 }
 
+// Take writes the rows as (1,1),(2,2) and so on.
 func (t *bulkTerminal) Take(count int) {
-	t.count, t.rows = count, t.rows[:0]
+	t.count = count
+	t.rows = t.rows[:0]
 	for range count {
-		t.last++
-		start := len(t.rows) + 1
-		t.rows = strconv.AppendInt(append(t.rows, '('), t.last, 10)
+		t.lastID++
+		t.rows = append(t.rows, '(')
+		start := len(t.rows)
+		t.rows = strconv.AppendInt(t.rows, t.lastID, 10)
 		id := t.rows[start:]
-		t.rows = append(append(append(t.rows, ','), id...), "),"...)
+		t.rows = append(t.rows, ',')
+		t.rows = append(t.rows, id...)
+		t.rows = append(t.rows, "),"...)
 	}
 	t.rows = t.rows[:len(t.rows)-1]
 }

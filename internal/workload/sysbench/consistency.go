@@ -2,7 +2,6 @@ package sysbench
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -15,40 +14,75 @@ const idsPerQuery = 100_000
 // Conditions implements workload.Data. That no row is missing is left to the full check, since a run
 // samples the ids before it begins, and counts the rows that it does not find.
 func (d *data) Conditions(depth workload.Depth) []workload.Condition {
-	pattern := func(groups int) string { return "'" + db.Repeat(strings.Repeat("_", groupLength), "-", groups) + "'" }
-	form := workload.Condition{Number: 1, Rule: "each row has sysbench's form", Explain: func(row db.Row) string {
-		return fmt.Sprintf("%s, id %s: k = %s, c = %q, pad = %q", row[0], row[1], row[2], row[3], row[4])
-	}}
-	columns, broken := "RTRIM(c), RTRIM(pad)", "k < 0 OR RTRIM(c) NOT LIKE "+pattern(cGroups)+" OR RTRIM(pad) NOT LIKE "+pattern(padGroups)
 	if d.name == BulkInsert {
-		form.Rule, columns, broken = "k = id", "0", "k <> id"
-		form.Explain = func(row db.Row) string { return fmt.Sprintf("%s, id %s: k = %s", row[0], row[1], row[2]) }
+		return []workload.Condition{d.kEqualsID()}
 	}
-	for i := range d.lastIDs {
-		form.Queries = append(form.Queries, fmt.Sprintf("SELECT '%s', id, k, %s FROM %[1]s WHERE %[3]s", tableName(i+1), columns, broken))
+	if depth == workload.Quick || !d.shouldHaveEveryID() {
+		return []workload.Condition{d.rowsHaveForm()}
 	}
-	if depth == workload.Quick || d.name == Delete || d.name == BulkInsert || d.rows == 0 || d.scattered || (d.name == Insert && d.label.format == 0) {
-		return []workload.Condition{form}
+	return []workload.Condition{d.rowsHaveForm(), d.noRowMissing()}
+}
+
+// shouldHaveEveryID reports whether the ids of the load are known, and the workload leaves them all.
+func (d *data) shouldHaveEveryID() bool {
+	mayHaveAddedRows := d.name == Insert && !d.label.exists()
+	return d.name != Delete && d.rows > 0 && !d.scattered && !mayHaveAddedRows
+}
+
+func (d *data) kEqualsID() workload.Condition {
+	return workload.Condition{
+		Number:  1,
+		Rule:    "k = id",
+		Queries: d.selectFromEach("0", "k <> id"),
+		Explain: func(row db.Row) string { return fmt.Sprintf("%s, id %s: k = %s", row[0], row[1], row[2]) },
 	}
-	return []workload.Condition{form, d.noRowMissing()}
+}
+
+func (d *data) rowsHaveForm() workload.Condition {
+	pattern := func(groups int) string { return "'" + db.Repeat(strings.Repeat("_", groupLength), "-", groups) + "'" }
+	broken := "k < 0 OR RTRIM(c) NOT LIKE " + pattern(cGroups) + " OR RTRIM(pad) NOT LIKE " + pattern(padGroups)
+	return workload.Condition{
+		Number:  1,
+		Rule:    "each row has sysbench's form",
+		Queries: d.selectFromEach("RTRIM(c), RTRIM(pad)", broken),
+		Explain: func(row db.Row) string {
+			return fmt.Sprintf("%s, id %s: k = %s, c = %q, pad = %q", row[0], row[1], row[2], row[3], row[4])
+		},
+	}
+}
+
+// selectFromEach returns a query on each table, for its name, the id, k and further columns.
+func (d *data) selectFromEach(columns, where string) []string {
+	queries := make([]string, len(d.lastIDs))
+	for i := range queries {
+		table := tableName(i + 1)
+		queries[i] = fmt.Sprintf("SELECT '%s', id, k, %s FROM %s WHERE %s", table, columns, table, where)
+	}
+	return queries
 }
 
 func (d *data) noRowMissing() workload.Condition {
-	whole := workload.Condition{Number: 2, Rule: "each id of the load has a row", Explain: func(row db.Row) string {
-		text := fmt.Sprintf("%s, ids %s to %s: %s have no row", row[0], row[1], row[2], row[3])
-		i := slices.IndexFunc(d.lacking, func(s tableSample) bool { return s.table == row[0] })
-		if i >= 0 && d.lacking[i].gaps() != "" {
-			text += "; " + d.lacking[i].gaps()
-		}
-		return text
-	}}
-	size := d.used(d.Size()).TableSize
+	const query = "SELECT '%[1]s', %[2]d, %[3]d, %[4]d - COUNT(DISTINCT id) FROM %[1]s" +
+		" WHERE id BETWEEN %[2]d AND %[3]d HAVING COUNT(DISTINCT id) < %[4]d"
+
+	condition := workload.Condition{Number: 2, Rule: "each id of the load has a row", Explain: d.explainMissingRows}
+	rows := d.usedSize(d.Size()).TableSize
 	for i := range d.lastIDs {
-		for first := 1; first <= size; first += idsPerQuery {
-			last := min(first+idsPerQuery-1, size)
-			whole.Queries = append(whole.Queries, fmt.Sprintf("SELECT '%s', %d, %d, %d - COUNT(DISTINCT id) FROM %[1]s"+
-				" WHERE id BETWEEN %[2]d AND %[3]d HAVING COUNT(DISTINCT id) < %[4]d", tableName(i+1), first, last, last-first+1))
+		for first := 1; first <= rows; first += idsPerQuery {
+			last := min(first+idsPerQuery-1, rows)
+			condition.Queries = append(condition.Queries, fmt.Sprintf(query, tableName(i+1), first, last, last-first+1))
 		}
 	}
-	return whole
+	return condition
+}
+
+func (d *data) explainMissingRows(row db.Row) string {
+	table := row[0]
+	text := fmt.Sprintf("%s, ids %s to %s: %s have no row", table, row[1], row[2], row[3])
+	for _, sample := range d.incomplete {
+		if gaps := sample.describeGaps(); sample.table == table && gaps != "" {
+			return text + "; " + gaps
+		}
+	}
+	return text
 }

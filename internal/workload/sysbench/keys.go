@@ -8,36 +8,45 @@ import (
 )
 
 // newKeys returns a function that draws numbers from low to high, with the chances that sysbench gives them.
-func newKeys(r *workload.Random, keys result.Keys, low, high int) func() int {
+func newKeys(random *workload.Random, keys result.Keys, low, high int) func() int {
 	values := float64(high - low + 1)
-	bell := func() (sum float64) {
-		for range keys.Iterations {
-			sum += r.Fraction()
-		}
-		return sum / float64(keys.Iterations)
-	}
 	switch keys.Type {
 	case result.Gaussian:
-		return func() int { return min(low+int(values*bell()), high) }
+		return func() int { return min(low+int(values*drawBell(random, keys.Iterations)), high) }
 	case result.Special:
-		// One number both chooses the hot rows and picks among them. So in sysbench the first quarter of
-		// those is never picked, and the same has to hold here for the same contention.
-		span, ordinary := values-1, 1-float64(keys.HotDraws)/100
-		hot := span * float64(keys.HotRows) / 100
-		return func() int {
-			if x := r.Fraction(); x >= ordinary {
-				return min(low+int((span-hot)/2+x*(hot+1)), high)
-			}
-			return low + int(span*bell())
-		}
+		return newSpecialKeys(random, keys, low, high)
 	case result.Pareto:
 		power := math.Log(keys.ParetoH) / math.Log1p(-keys.ParetoH)
-		return func() int { return min(low+int(values*math.Pow(r.Fraction(), power)), high) }
+		return func() int { return min(low+int(values*math.Pow(random.Fraction(), power)), high) }
 	case result.Zipfian:
 		z := newZipf(keys.ZipfianExponent, values)
-		return func() int { return low + z.draw(r) - 1 }
+		return func() int { return low + z.draw(random) - 1 }
 	default:
-		return func() int { return r.Between(low, high) }
+		return func() int { return random.Between(low, high) }
+	}
+}
+
+// drawBell returns the mean of so many uniform fractions.
+func drawBell(random *workload.Random, iterations int) float64 {
+	var sum float64
+	for range iterations {
+		sum += random.Fraction()
+	}
+	return sum / float64(iterations)
+}
+
+// newSpecialKeys uses one number both to choose the hot rows and to pick among them, as sysbench does. So the first
+// quarter of the hot rows is never picked, and the same has to hold here for the same contention.
+func newSpecialKeys(random *workload.Random, keys result.Keys, low, high int) func() int {
+	span := float64(high - low)
+	hotRows := span * float64(keys.HotRows) / 100
+	ordinaryShare := 1 - float64(keys.HotDraws)/100
+	return func() int {
+		fraction := random.Fraction()
+		if fraction < ordinaryShare {
+			return low + int(span*drawBell(random, keys.Iterations))
+		}
+		return min(low+int((span-hotRows)/2+fraction*(hotRows+1)), high)
 	}
 }
 
@@ -50,11 +59,12 @@ type zipf struct {
 
 func newZipf(exponent, ranks float64) *zipf {
 	z := &zipf{exponent: exponent, ranks: ranks}
-	z.from, z.to = z.area(1.5)-1, z.area(ranks+0.5)
+	z.from = z.area(1.5) - 1
+	z.to = z.area(ranks + 0.5)
 	return z
 }
 
-// area is the integral of t^-exponent from 1 to x, and rankAt its inverse.
+// area returns the integral of t^-exponent from 1 to x.
 func (z *zipf) area(x float64) float64 {
 	if z.exponent == 1 {
 		return math.Log(x)
@@ -62,6 +72,7 @@ func (z *zipf) area(x float64) float64 {
 	return math.Expm1((1-z.exponent)*math.Log(x)) / (1 - z.exponent)
 }
 
+// rankAt is the inverse of area.
 func (z *zipf) rankAt(area float64) float64 {
 	if z.exponent == 1 {
 		return math.Exp(area)
@@ -70,9 +81,9 @@ func (z *zipf) rankAt(area float64) float64 {
 }
 
 // draw keeps a point if it lies in the last k^-exponent of rank k's stretch of the area.
-func (z *zipf) draw(r *workload.Random) int {
+func (z *zipf) draw(random *workload.Random) int {
 	for {
-		point := z.from + r.Fraction()*(z.to-z.from)
+		point := z.from + random.Fraction()*(z.to-z.from)
 		rank := min(max(math.Round(z.rankAt(point)), 1), z.ranks)
 		if point >= z.area(rank+0.5)-math.Pow(rank, -z.exponent) {
 			return int(rank)

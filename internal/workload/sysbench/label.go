@@ -22,31 +22,48 @@ type label struct {
 	layout  string
 }
 
-const labelStart, labelForm = "dbdyno.format=", "%d table_size=%d seed=%d rand_type=%s auto_inc=%t layout=%s "
+// A label is labelPrefix, followed by its fields in labelFormat.
+const (
+	labelPrefix = "dbdyno.format="
+	labelFormat = "%d table_size=%d seed=%d rand_type=%s auto_inc=%t layout=%s "
+)
 
 func labelOf(spec workload.Spec) label {
-	l := label{dataFormat, spec.Size.TableSize, spec.Seed, "", !spec.Layout.NoSequence, workload.LayoutDigest(spec.Layout)}
+	l := label{
+		format:  dataFormat,
+		rows:    spec.Size.TableSize,
+		seed:    spec.Seed,
+		autoInc: !spec.Layout.NoSequence,
+		layout:  workload.LayoutDigest(spec.Layout),
+	}
 	if spec.Keys != nil {
 		l.keys = spec.Keys.Type
 	}
 	return l
 }
 
+func (l label) exists() bool { return l.format > 0 }
+
 func (l label) String() string {
-	return strings.TrimSpace(labelStart + fmt.Sprintf(labelForm, l.format, l.rows, l.seed, l.keys, l.autoInc, l.layout))
+	fields := fmt.Sprintf(labelFormat, l.format, l.rows, l.seed, l.keys, l.autoInc, l.layout)
+	return strings.TrimSpace(labelPrefix + fields)
 }
 
-func parseLabel(comment string) (l label, err error) {
-	_, text, found := strings.Cut(comment, labelStart)
+// parseLabel returns the zero label if the comment has none. The text of its error follows the table's name.
+func parseLabel(comment string) (label, error) {
+	_, fields, found := strings.Cut(comment, labelPrefix)
 	if !found {
-		return l, nil
+		return label{}, nil
 	}
-	_, err = fmt.Sscanf(text+" ", labelForm, &l.format, &l.rows, &l.seed, &l.keys, &l.autoInc, &l.layout)
+
+	var l label
+	_, err := fmt.Sscanf(fields+" ", labelFormat, &l.format, &l.rows, &l.seed, &l.keys, &l.autoInc, &l.layout)
 	if l.format > dataFormat {
-		return l, fmt.Errorf("has format %d, and this dbdyno reads up to %d; use a newer one", l.format, dataFormat)
+		return label{}, fmt.Errorf("has format %d, and this dbdyno reads up to %d; use a newer one",
+			l.format, dataFormat)
 	}
 	if err != nil {
-		return l, fmt.Errorf("has a comment that dbdyno cannot read: %w", err)
+		return label{}, fmt.Errorf("has a comment that dbdyno cannot read: %w", err)
 	}
 	return l, nil
 }

@@ -36,7 +36,7 @@ func (t *terminal) countFound() workload.Outcome {
 		case selectPoint, updateIndexed, updateOther, deleteRow:
 			count(countLookups, call.answer.Rows() == 0)
 		case selectRange, orderRange, distinctRange:
-			lastID := min(call.args[1].N, int64(t.script.size.TableSize))
+			lastID := min(call.args[1].N, int64(t.mix.size.TableSize))
 			ids := lastID - call.args[0].N + 1
 			count(countRanges, 2*int64(call.answer.Rows()) < ids)
 		case selectPoints:
@@ -114,7 +114,7 @@ type misses struct {
 	kind, outcome string
 	// A run causes misses itself if it deletes rows for good, or if it deletes and inserts them again.
 	deletes, reinserts bool
-	// beganWhole is true if the window began on the rows that were sampled before the run, as it does without a warm-up.
+	// beganWhole is true if the window began on the rows that were sampled before the run, as without a warm-up.
 	beganWhole bool
 }
 

@@ -31,19 +31,22 @@ const (
 
 // Names lists the workloads.
 func Names() []Name {
-	return []Name{ReadOnly, ReadWrite, WriteOnly, PointSelect, UpdateIndex, UpdateNonIndex, Insert, Delete, RandomPoints, RandomRanges, BulkInsert}
+	return []Name{
+		ReadOnly, ReadWrite, WriteOnly, PointSelect, UpdateIndex, UpdateNonIndex, Insert, Delete,
+		RandomPoints, RandomRanges, BulkInsert,
+	}
 }
 
 // Known reports whether there is such a workload.
 func (n Name) Known() bool { return slices.Contains(Names(), n) }
 
-// isTransaction is true of the workloads whose statements stand between BEGIN and COMMIT.
+// isTransaction reports whether the workload's statements stand between BEGIN and COMMIT.
 func (n Name) isTransaction() bool { return n == ReadOnly || n == ReadWrite || n == WriteOnly }
 
-// readsByK is true of the workloads that look for values of k, and not for ids.
+// readsByK reports whether the workload looks for values of k, and not for ids.
 func (n Name) readsByK() bool { return n == RandomPoints || n == RandomRanges }
 
-// Workload implements workload.Loadable.
+// Workload is one of sysbench's scripts with some options.
 type Workload struct {
 	name    Name
 	options Options
@@ -55,15 +58,33 @@ var _ interface {
 } = (*Workload)(nil)
 
 // New returns a workload.
-func New(name Name, options Options) *Workload { return &Workload{name, options} }
+func New(name Name, options Options) *Workload { return &Workload{name: name, options: options} }
 
 // Name implements workload.Workload.
 func (w *Workload) Name() string { return string(w.name) }
 
-// Family implements workload.Workload.
+// Catalog implements workload.Workload.
+func (w *Workload) Catalog(dialect engine.Dialect, _ db.Isolation, loaded workload.Size) *db.Catalog {
+	return w.newMix(dialect, w.usedSize(loaded), workload.Plan{}).catalog
+}
+
+// Describe implements workload.Workload.
+func (w *Workload) Describe(settings *result.Settings, loaded workload.Size) {
+	size := w.usedSize(loaded)
+	settings.TableSize = size.TableSize
+	if w.name == BulkInsert {
+		settings.Tables = settings.Terminals
+		return
+	}
+	settings.Tables = size.Tables
+	settings.Keys = new(w.options.Keys)
+	settings.Script = w.options.usedBy(w.name)
+}
+
+// Family implements workload.Loadable.
 func (w *Workload) Family() string { return "sbtest" }
 
-// Sets implements workload.Workload. A set is one table.
+// Sets implements workload.Loadable. A set is one table.
 func (w *Workload) Sets() int { return w.options.Tables }
 
 // PlanLoad implements workload.Loadable.
@@ -77,48 +98,36 @@ func (w *Workload) PlanLoad(request *workload.Request, defaults workload.LoadDef
 	w.Shape(request)
 }
 
+// Shape applies the options that decide the tables and their rows to a load that has its size.
+func (w *Workload) Shape(request *workload.Request) {
+	spec := &request.Spec
+	spec.Keys = new(w.options.Keys)
+	spec.Layout.LooseKey = w.options.Secondary
+	spec.Layout.NoIndexes = !w.options.CreateSecondary
+	spec.Layout.NoSequence = !w.options.AutoInc
+
+	// These workloads begin with empty tables, where their own ids cannot meet loaded ones.
+	if w.name == BulkInsert || (w.name == Insert && !w.options.AutoInc) {
+		spec.Size.TableSize = 0
+		request.Given.Size.TableSize = 0
+	}
+}
+
 func (w *Workload) givenSize() workload.Size {
 	return workload.Size{Tables: w.options.Tables, TableSize: w.options.TableSize}
 }
 
-// Shape applies the options that decide the tables and their rows to a load.
-func (w *Workload) Shape(request *workload.Request) {
-	o, spec := w.options, &request.Spec
-	spec.Keys = &o.Keys
-	spec.Layout.LooseKey, spec.Layout.NoIndexes, spec.Layout.NoSequence = bool(o.Secondary), !bool(o.CreateSecondary), !bool(o.AutoInc)
-	// These begin with empty tables, where their own ids cannot meet loaded ones.
-	if w.name == BulkInsert || (w.name == Insert && !o.AutoInc) {
-		spec.Size.TableSize, request.Given.Size.TableSize = 0, 0
-	}
-}
-
-// used is how much of the loaded data a run works on.
-func (w *Workload) used(loaded workload.Size) workload.Size {
-	size := workload.Size{Tables: w.options.Tables, TableSize: w.options.TableSize}.Or(loaded)
+// usedSize returns how much of the loaded data a run works on.
+func (w *Workload) usedSize(loaded workload.Size) workload.Size {
+	size := w.givenSize().Or(loaded)
 	switch w.name {
 	case RandomPoints, RandomRanges:
 		size.Tables = 1
 	case BulkInsert:
 		size.TableSize = 0
 	case Insert:
-		size.TableSize = cmp.Or(size.TableSize, DefaultTableSize) // it only bounds k
+		size.TableSize = cmp.Or(size.TableSize, workload.DefaultTableSize) // It only bounds k.
 	default:
 	}
 	return size
-}
-
-// Catalog implements workload.Workload.
-func (w *Workload) Catalog(dialect engine.Dialect, _ db.Isolation, loaded workload.Size) *db.Catalog {
-	return w.newScript(dialect, w.used(loaded), workload.Plan{}).catalog
-}
-
-// Describe implements workload.Workload.
-func (w *Workload) Describe(settings *result.Settings, loaded workload.Size) {
-	size := w.used(loaded)
-	settings.Tables, settings.TableSize = size.Tables, size.TableSize
-	if w.name == BulkInsert {
-		settings.Tables = settings.Terminals
-		return
-	}
-	settings.Keys, settings.Script = new(w.options.Keys), w.options.usedBy(w.name)
 }

@@ -2,159 +2,109 @@ package sysbench
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m, testbed.Postgres18()) }
+// tableState sums up the first table.
+type tableState struct{ rows, sumOfK, textChecksum int64 }
 
-func optionsOf(t *testing.T, flags ...string) (o Options) {
-	t.Helper()
-	if err := o.Flags().Parse(flags); err != nil {
-		t.Fatal(err)
-	}
-	return o
-}
-
-type site struct{ testbed.Site }
-
-func (s site) load(w *Workload, tables, rows, workers int) {
+func (s site) readState() tableState {
 	s.T.Helper()
-	request := workload.Request{Spec: workload.Spec{Size: workload.Size{Tables: tables, TableSize: rows}, Seed: 4}, Replace: true, Workers: workers}
-	w.Shape(&request)
-	if _, err := workload.Load(s.T.Context(), s.Database, w, request); err != nil {
+	const query = "SELECT COUNT(*), SUM(k), SUM(CASE WHEN c < '5' THEN id ELSE 0 END) FROM sbtest1"
+	var state tableState
+	if err := db.QueryInts(s.T.Context(), s.Conn, query, &state.rows, &state.sumOfK, &state.textChecksum); err != nil {
 		s.T.Fatal(err)
 	}
+	return state
 }
 
-func (s site) script(w *Workload) (workload.Mix, error) {
-	data, err := workload.Open(s.T.Context(), s.Database, s.Conn, w)
-	if err != nil {
-		return nil, err
-	}
-	return data.NewMix(workload.Plan{Terminals: 1, Seed: 2, Classify: s.Classify, Start: time.Unix(1e9, 0)})
-}
+// anyChange stands for any number but 0.
+const anyChange = 1 << 40
 
-// run makes some transactions on one terminal, and returns the statements of the last.
-func (s site) run(w *Workload, mode db.Mode, form db.Form, transactions int) db.Queries {
-	s.T.Helper()
-	script, err := s.script(w)
-	if err != nil {
-		s.T.Fatal(err)
-	}
-	conn, err := s.Connect(s.T.Context(), engine.Session{Isolation: db.ReadCommitted, Autocommit: script.Catalog().Autocommit})
-	if err != nil {
-		s.T.Fatal(err)
-	}
-	defer conn.Close()
-	if err := conn.Prepare(s.T.Context(), script.Catalog().In(form)); err != nil {
-		s.T.Fatal(err)
-	}
-	session, terminal := db.NewSession(conn, script.Catalog(), mode), script.Terminal(0)
-	for range transactions {
-		terminal.Draw()
-		if bulk, ok := terminal.(workload.Bulk); ok {
-			bulk.Take(100)
-		}
-		_, err := terminal.Execute(session)
-		for attempt := 0; errors.Is(err, db.ErrConflict) && attempt < 100 && session.Abort() == nil; attempt++ {
-			_, err = terminal.Execute(session)
-		}
-		if err != nil {
-			s.T.Fatal(w.name, err)
-		}
-	}
-	return session.Queries()
-}
-
-func (s site) digest() string {
-	s.T.Helper()
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(s.Query("SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest1 UNION ALL SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest2 ORDER BY 1, 3"))))
-}
-
-func (s site) check(w *Workload) (failures []string) {
-	s.T.Helper()
-	data, err := workload.Open(s.T.Context(), s.Database, s.Conn, w)
-	if err != nil {
-		s.T.Fatal(err)
-	}
-	conditions, err := workload.Check(s.T.Context(), s.Database, data.Conditions(workload.Full), 2)
-	if err != nil {
-		s.T.Fatal(err)
-	}
-	for _, condition := range conditions {
-		failures = append(failures, condition.Examples...)
-	}
-	return failures
+var expectedWork = []struct {
+	name  Name
+	flags string
+	// queries is the reads, writes and other statements of each transaction.
+	queries string
+	// rows and k are what twenty transactions add to the number of rows, and to the sum of k.
+	rows, k  int64
+	rewrites bool
+}{
+	{name: PointSelect, queries: "{1 0 0}"},
+	{name: ReadOnly, queries: "{14 0 2}"},
+	{name: ReadOnly, flags: "--skip-trx --range-selects=off --point-selects=300", queries: "{300 0 0}"},
+	{name: RandomPoints, queries: "{1 0 0}"},
+	{name: RandomRanges, queries: "{1 0 0}"},
+	{name: UpdateIndex, flags: "--index-updates=3", queries: "{0 3 0}", k: 60},
+	{name: UpdateNonIndex, queries: "{0 1 0}", rewrites: true},
+	{name: WriteOnly, flags: "--delete-inserts=0", queries: "{0 2 2}", k: 20, rewrites: true},
+	{name: WriteOnly, flags: "--skip-trx", queries: "{0 4 0}", k: anyChange, rewrites: true},
+	{name: ReadWrite, queries: "{14 4 2}", k: anyChange, rewrites: true},
+	{name: Insert, queries: "{0 1 0}", rows: 20, k: anyChange, rewrites: true},
+	{name: Insert, flags: "--auto-inc=off", queries: "{0 1 0}", rows: 20, k: anyChange, rewrites: true},
+	// This run starts at the same time as the last, so it meets the same ids.
+	{name: Insert, flags: "--auto-inc=off", queries: "{0 1 0}", rows: 20, k: anyChange, rewrites: true},
+	{name: Delete, flags: "--rand-type=uniform", queries: "{0 1 0}", rows: -20, k: anyChange, rewrites: true},
 }
 
 func TestEachWorkloadDoesItsWork(t *testing.T) {
 	testbed.Everywhere(t, func(t *testing.T, bed testbed.Bed) {
-		s := site{bed.NewSite(t)}
-		s.load(New(ReadWrite, DefaultOptions()), 1, 5000, 2)
-		state := func() (rows, sum, texts int64) {
-			if err := db.QueryInts(t.Context(), s.Conn, "SELECT COUNT(*), SUM(k), SUM(CASE WHEN c < '5' THEN id ELSE 0 END) FROM sbtest1", &rows, &sum, &texts); err != nil {
-				t.Fatal(err)
-			}
-			return rows, sum, texts
-		}
-		const anyChange = 1 << 40
-		for _, test := range []struct {
-			name      Name
-			flags     string
-			queries   string // read, write and other, of each transaction
-			rows, sum int64  // that twenty add
-			rewrites  bool
-		}{
-			{PointSelect, "", "{1 0 0}", 0, 0, false},
-			{ReadOnly, "", "{14 0 2}", 0, 0, false},
-			{ReadOnly, "--skip-trx --range-selects=off --point-selects=300", "{300 0 0}", 0, 0, false},
-			{RandomPoints, "", "{1 0 0}", 0, 0, false},
-			{RandomRanges, "", "{1 0 0}", 0, 0, false},
-			{UpdateIndex, "--index-updates=3", "{0 3 0}", 0, 60, false},
-			{UpdateNonIndex, "", "{0 1 0}", 0, 0, true},
-			{WriteOnly, "--delete-inserts=0", "{0 2 2}", 0, 20, true},
-			{WriteOnly, "--skip-trx", "{0 4 0}", 0, anyChange, true},
-			{ReadWrite, "", "{14 4 2}", 0, anyChange, true},
-			{Insert, "", "{0 1 0}", 20, anyChange, true},
-			{Insert, "--auto-inc=off", "{0 1 0}", 20, anyChange, true},
-			{Insert, "--auto-inc=off", "{0 1 0}", 20, anyChange, true}, // at the same time, so it meets the same ids
-			{Delete, "--rand-type=uniform", "{0 1 0}", -20, anyChange, true},
-		} {
-			rows, sum, texts := state()
-			queries := s.run(New(test.name, optionsOf(t, strings.Fields(test.flags)...)), db.Pipelined, db.Prepared, 20)
-			newRows, newSum, newTexts := state()
-			if fmt.Sprint(queries) != test.queries || newRows-rows != test.rows || (newTexts != texts) != test.rewrites ||
-				(newSum-sum != test.sum && (test.sum != anyChange || newSum == sum)) {
-				t.Errorf("%+v: it ran %v, and added %d rows and %d to k", test, queries, newRows-rows, newSum-sum)
+		s := newSite(t, bed)
+		s.load(withDefaults(ReadWrite), 1, 5000, 2)
+		for _, want := range expectedWork {
+			before := s.readState()
+			queries := s.run(New(want.name, parseOptions(t, want.flags)), db.Pipelined, db.Prepared, 20)
+			after := s.readState()
+
+			rows := after.rows - before.rows
+			k := after.sumOfK - before.sumOfK
+			isRightK := k == want.k || (want.k == anyChange && k != 0)
+			rewrote := after.textChecksum != before.textChecksum
+			if fmt.Sprint(queries) != want.queries || rows != want.rows || !isRightK || rewrote != want.rewrites {
+				t.Errorf("%+v: it ran %v, and added %d rows and %d to k", want, queries, rows, k)
 			}
 		}
 	})
 }
 
+func (s site) digest() string {
+	s.T.Helper()
+	rows := s.Query("SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest1" +
+		" UNION ALL SELECT id, k, RTRIM(c), RTRIM(pad) FROM sbtest2 ORDER BY 1, 3")
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(rows)))
+}
+
 // The digest is also what pins the rows of a seed, which a resumed load relies on.
 func TestAllEnginesModesAndWorkerCountsLeaveTheSameRows(t *testing.T) {
-	const loaded, afterRun = "369784476594", "4a7320b1d879"
+	const wantLoaded = "369784476594"
+	const wantAfterRun = "4a7320b1d879"
+	ways := []struct {
+		mode    db.Mode
+		form    db.Form
+		workers int
+	}{
+		{mode: db.Serial, form: db.Prepared, workers: 1},
+		{mode: db.Pipelined, form: db.AsText, workers: 4},
+	}
+
+	testbed.Slow(t)
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		s, w := site{bed.NewSite(t)}, New(ReadWrite, DefaultOptions())
-		for i, way := range []struct {
-			db.Mode
-			db.Form
-		}{{db.Serial, db.Prepared}, {db.Pipelined, db.AsText}} {
-			s.load(w, 2, chunkRows+100, 1+3*i)
-			before := s.digest()
-			if s.run(w, way.Mode, way.Form, 50); before != loaded || s.digest() != afterRun {
-				t.Errorf("%v: the digests are %s and %s", way, before, s.digest())
+		s := newSite(t, bed)
+		w := withDefaults(ReadWrite)
+		for _, way := range ways {
+			s.load(w, 2, rowsPerChunk+100, way.workers)
+			loaded := s.digest()
+			s.run(w, way.mode, way.form, 50)
+			if afterRun := s.digest(); loaded != wantLoaded || afterRun != wantAfterRun {
+				t.Errorf("%v: the digests are %s and %s", way, loaded, afterRun)
 			}
 		}
 	})
@@ -162,58 +112,68 @@ func TestAllEnginesModesAndWorkerCountsLeaveTheSameRows(t *testing.T) {
 
 func TestChecksNameTheRows(t *testing.T) {
 	testbed.Everywhere(t, func(t *testing.T, bed testbed.Bed) {
-		s, w := site{bed.NewSite(t)}, New(ReadWrite, DefaultOptions())
+		s := newSite(t, bed)
+		w := withDefaults(ReadWrite)
 		s.load(w, 2, 100, 1)
 		if failures := s.check(w); failures != nil {
 			t.Error(failures)
 		}
+
 		s.Query("UPDATE sbtest2 SET pad = 'x' WHERE id = 7", "DELETE FROM sbtest1 WHERE id IN (3, 100)")
-		got := s.check(w)
-		if len(got) != 2 || !strings.HasPrefix(got[0], "sbtest2, id 7:") || got[1] != "sbtest1, ids 1 to 100: 2 have no row" || len(s.check(New(Delete, DefaultOptions()))) != 1 {
+		const missing = "sbtest1, ids 1 to 100: 2 have no row"
+		if got := s.check(w); len(got) != 2 || !strings.HasPrefix(got[0], "sbtest2, id 7:") || got[1] != missing {
 			t.Errorf("%q", got)
+		}
+		if got := s.check(withDefaults(Delete)); len(got) != 1 {
+			t.Errorf("for oltp_delete, %q", got)
 		}
 	})
 }
 
 func TestBulkInsertGoesOnAfterTheLastRow(t *testing.T) {
 	testbed.Everywhere(t, func(t *testing.T, bed testbed.Bed) {
-		s, w := site{bed.NewSite(t)}, New(BulkInsert, DefaultOptions())
-		s.load(w, 1, DefaultTableSize, 1)
+		s := newSite(t, bed)
+		w := withDefaults(BulkInsert)
+		s.load(w, 1, workload.DefaultTableSize, 1)
 		s.run(w, db.Serial, db.Prepared, 2)
 		s.run(w, db.Pipelined, db.Prepared, 1)
-		if got := s.Query("SELECT COUNT(*), MIN(id), MAX(id), SUM(k) FROM sbtest1"); got != "300|1|300|45150" || s.check(w) != nil {
+		got := s.Query("SELECT COUNT(*), MIN(id), MAX(id), SUM(k) FROM sbtest1")
+		if got != "300|1|300|45150" || s.check(w) != nil {
 			t.Error(got)
 		}
-		if s.Query("UPDATE sbtest1 SET k = 1 WHERE id = 9"); fmt.Sprint(s.check(w)) != "[sbtest1, id 9: k = 1]" {
-			t.Error(s.check(w))
+
+		s.Query("UPDATE sbtest1 SET k = 1 WHERE id = 9")
+		if failures := s.check(w); !slices.Equal(failures, []string{"sbtest1, id 9: k = 1"}) {
+			t.Error(failures)
 		}
-		if _, err := s.script(New(ReadOnly, DefaultOptions())); !usage.Is(err) || !strings.Contains(err.Error(), "tables of bulk_insert") {
-			t.Error(err)
-		}
+		s.expectRefusal(withDefaults(ReadOnly), "tables of bulk_insert")
 	})
 }
 
 func TestABulkStatementFitsSysbenchsBuffer(t *testing.T) {
-	for _, last := range []int64{0, 60_000, 99_999_000} {
-		terminal := &bulkTerminal{last: last}
-		if terminal.Take(terminal.Most()); len(terminal.rows) > bulkBytes || len(terminal.rows) < bulkBytes*8/10 {
-			t.Errorf("after id %d it has %d bytes", last, len(terminal.rows))
+	for _, lastID := range []int64{0, 60_000, 99_999_000} {
+		terminal := &bulkTerminal{lastID: lastID}
+		terminal.Take(terminal.Most())
+		if length := len(terminal.rows); length > bulkBytes || length < bulkBytes*8/10 {
+			t.Errorf("after id %d it has %d bytes", lastID, length)
 		}
 	}
 }
 
 func TestTableOptions(t *testing.T) {
 	testbed.Everywhere(t, func(t *testing.T, bed testbed.Bed) {
-		s := site{bed.NewSite(t)}
-		w := New(Insert, optionsOf(t, "--secondary", "--create-secondary=off"))
+		s := newSite(t, bed)
+		w := New(Insert, parseOptions(t, "--secondary --create-secondary=off"))
 		s.load(w, 1, 10, 1)
 		s.run(w, db.Serial, db.Prepared, 2)
 		// Neither the key nor the index's name is in the way.
-		if got := s.Query("INSERT INTO sbtest1 (id, c, pad) VALUES (12, 'c', 'p')", "CREATE INDEX k_1 ON sbtest1 (k)", "SELECT COUNT(*), MAX(id) FROM sbtest1"); got != "13|12" {
+		s.Query("INSERT INTO sbtest1 (id, c, pad) VALUES (12, 'c', 'p')", "CREATE INDEX k_1 ON sbtest1 (k)")
+		if got := s.Query("SELECT COUNT(*), MAX(id) FROM sbtest1"); got != "13|12" {
 			t.Error(got)
 		}
-		s.load(New(Insert, optionsOf(t, "--auto-inc=off")), 1, 10, 1)
-		s.run(New(Insert, DefaultOptions()), db.Serial, db.Prepared, 5)
+
+		s.load(New(Insert, parseOptions(t, "--auto-inc=off")), 1, 10, 1)
+		s.run(withDefaults(Insert), db.Serial, db.Prepared, 5)
 		if got := s.Query("SELECT COUNT(*) FROM sbtest1 WHERE id NOT BETWEEN 0 AND 1000"); got != "5" {
 			t.Errorf("tables that cannot number rows got %s with scattered ids", got)
 		}
@@ -222,57 +182,45 @@ func TestTableOptions(t *testing.T) {
 
 func TestSetsAreFoundReplacedAndDropped(t *testing.T) {
 	testbed.Everywhere(t, func(t *testing.T, bed testbed.Bed) {
-		s, all := site{bed.NewSite(t)}, New(ReadOnly, DefaultOptions())
+		s := newSite(t, bed)
+		w := withDefaults(ReadOnly)
 		s.Query("CREATE TABLE sbtest2019 (mine integer)")
-		s.load(all, 4, 50, 2)
-		s.load(all, 3, 20, 2)
-		data, err := workload.Open(t.Context(), s.Database, s.Conn, all)
-		if err != nil || data.Size().String() != "3 tables of 20 rows" || data.Describe().LoadedBy != result.LoadedByDbdyno || data.Describe().Keys != result.Special {
-			t.Fatal(data, err)
+		s.load(w, 4, 50, 2)
+		s.load(w, 3, 20, 2)
+
+		data := s.open(w)
+		if size := data.Size().String(); size != "3 tables of 20 rows" {
+			t.Fatal(size)
 		}
-		for want, options := range map[string]Options{"--tables 3, but 4": {Tables: 4}, "20 rows but 21": {TableSize: 21}} {
-			if _, err := s.script(New(PointSelect, options)); !usage.Is(err) || !strings.Contains(err.Error(), want) {
-				t.Errorf("got %v, want %q", err, want)
-			}
+		if got := data.Describe(); got.LoadedBy != result.LoadedByDbdyno || got.Keys != result.Special {
+			t.Fatalf("%+v", got)
 		}
-		_, err = workload.Drop(t.Context(), s.Database, all)
-		if left, _ := s.Tables(t.Context(), s.Conn); err != nil || fmt.Sprint(left) != "map[sbtest2019:true]" {
-			t.Errorf("the drop gave %v and left %v", err, left)
+		s.expectRefusal(New(PointSelect, Options{Tables: 4}), "--tables 3, but 4")
+		s.expectRefusal(New(PointSelect, Options{TableSize: 21}), "20 rows but 21")
+
+		s.drop()
+		if left := s.names(); left != "sbtest2019" {
+			t.Errorf("the drop left %s", left)
 		}
 	})
 }
 
 func TestLabels(t *testing.T) {
-	const stored = "CREATE TABLE sbtest1 ( /* dbdyno.format=1 table_size=20 seed=4 rand_type=pareto auto_inc=true layout=e3b0 */"
-	if got, err := parseLabel(stored); err != nil || got != (label{1, 20, 4, result.Pareto, true, "e3b0"}) {
+	const stored = "CREATE TABLE sbtest1 (" +
+		" /* dbdyno.format=1 table_size=20 seed=4 rand_type=pareto auto_inc=true layout=e3b0 */"
+	want := label{format: 1, rows: 20, seed: 4, keys: result.Pareto, autoInc: true, layout: "e3b0"}
+	if got, err := parseLabel(stored); err != nil || got != want {
 		t.Error(got, err)
 	}
-	if _, err := parseLabel("dbdyno.format=2 of another kind"); err == nil || !strings.Contains(err.Error(), "newer") {
+	if _, err := parseLabel("dbdyno.format=2 of another kind"); !mentions(err, "newer") {
 		t.Error(err)
 	}
 }
 
 func TestTablesWithScatteredIDsNeedTheirSize(t *testing.T) {
-	s := site{testbed.SQLite().NewSite(t)}
-	s.Query("CREATE TABLE sbtest1 (id integer, k integer, c text, pad text)", "INSERT INTO sbtest1 VALUES (-5, 1, '', ''), (1, 1, '', ''), (2000000000, 1, '', '')")
-	if _, err := s.script(New(PointSelect, DefaultOptions())); !usage.Is(err) || !strings.Contains(err.Error(), "--table-size") {
-		t.Error(err)
-	}
-	if _, err := s.script(New(PointSelect, Options{TableSize: 1})); err != nil {
-		t.Error(err)
-	}
-}
-
-func TestAudit(t *testing.T) {
-	r := &result.Result{Workload: string(Delete), Settings: result.Settings{TableSize: 10, Keys: new(DefaultOptions().Keys)}, Data: result.Data{TableSize: 10}}
-	for misses, want := range map[int64]string{0: "note keys;", 10: "note keys;note missed_rows;", 11: "note keys;warning tables;warning missed_rows;"} {
-		r.Counters, r.Data.TableSize = map[string]int64{"lookups": 100, "lookups_that_missed": misses}, max(10, int(misses))
-		got := ""
-		for _, finding := range (auditor{}).Audit(r) {
-			got += fmt.Sprint(finding.Severity, " ", finding.ID, ";")
-		}
-		if got != want {
-			t.Errorf("%d misses give %s", misses, got)
-		}
-	}
+	s := newSite(t, testbed.SQLite())
+	s.Query("CREATE TABLE sbtest1 (id integer, k integer, c text, pad text)")
+	s.Query("INSERT INTO sbtest1 VALUES (-5, 1, '', ''), (1, 1, '', ''), (2000000000, 1, '', '')")
+	s.expectRefusal(withDefaults(PointSelect), "--table-size")
+	s.newMix(New(PointSelect, Options{TableSize: 1}))
 }

@@ -11,19 +11,23 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// deliverySQL handles several districts in each statement. A district that is skipped gets the id 0, which
+// deliverySQL handles a group of districts in each statement. A district that is skipped gets the id 0, which
 // no order or customer has.
 type deliverySQL struct {
-	lockOldest, dequeue, setCarrier, stampLines, readOrders, creditCustomers *db.Statement
-	// width is how many: all ten, or one, whose number is then an argument.
-	width int
+	lockOldest, dequeue, setCarrier, dateLines, sumOrders, creditCustomers *db.Statement
+	// groupSize is all ten districts, or else one, whose number is then an argument.
+	groupSize int
 }
 
-// The columns of readOrders.
-const orderDistrict, orderCustomer, orderAmount = 0, 1, 2
+// The positions of the columns of sumOrders.
+const (
+	sumDistrict = 0
+	sumCustomer = 1
+	sumAmount   = 2
+)
 
-// eachDistrict repeats an SQL fragment, with each district's number in it.
-func eachDistrict(format, separator string) string {
+// forEachDistrict repeats an SQL fragment, with each district's number in it.
+func forEachDistrict(format, separator string) string {
 	fragments := make([]string, districtsPerWarehouse)
 	for i := range fragments {
 		fragments[i] = fmt.Sprintf(format, i+1)
@@ -31,37 +35,59 @@ func eachDistrict(format, separator string) string {
 	return strings.Join(fragments, separator)
 }
 
+// whereAllDistricts matches a key in each district. Each alternative has the whole key, so that no planner is tempted
+// to read all of a warehouse.
+func whereAllDistricts(prefix, id string) string {
+	return " WHERE " + forEachDistrict("("+prefix+"w_id = ? AND "+prefix+"d_id = %d AND "+prefix+id+" = ?)", " OR ")
+}
+
+func whereOneDistrict(prefix, id string) string {
+	return " WHERE " + prefix + "w_id = ? AND " + prefix + "d_id = ? AND " + prefix + id + " = ?"
+}
+
+// oldestOrderSQL returns a subquery for a district's oldest new order, as a format for forEachDistrict.
+func oldestOrderSQL(dialect engine.Dialect) string {
+	const fromQueue = " FROM bmsql_new_order WHERE no_w_id = ? AND no_d_id = %d"
+	if dialect.ForDelete == "" { // The DELETE then finds out whether another Delivery took the order.
+		return "(SELECT MIN(no_o_id)" + fromQueue + ") AS oldest%[1]d"
+	}
+	return "(SELECT no_o_id" + fromQueue + " ORDER BY no_o_id" + dialect.First(1) + dialect.ForDelete + ")"
+}
+
 func prepareDelivery(c *db.Catalog, dialect engine.Dialect) deliverySQL {
-	// Each alternative has the whole key, so that no planner is tempted to read all of a warehouse.
-	where := func(prefix, id string) string {
-		return " WHERE " + eachDistrict("("+prefix+"w_id = ? AND "+prefix+"d_id = %d AND "+prefix+id+" = ?)", " OR ")
-	}
-	byKey, width, balance := dialect.ByPrimaryKey, districtsPerWarehouse, "CASE c_d_id "+eachDistrict("WHEN %d THEN c_balance + ?", " ")+" END"
+	groupSize := districtsPerWarehouse
+	where := whereAllDistricts
+	newBalance := "CASE c_d_id " + forEachDistrict("WHEN %d THEN c_balance + ?", " ") + " END"
 	if dialect.ScansForOr {
-		width, balance = 1, "c_balance + ?"
-		where = func(prefix, id string) string {
-			return " WHERE " + prefix + "w_id = ? AND " + prefix + "d_id = ? AND " + prefix + id + " = ?"
-		}
+		groupSize = 1
+		where = whereOneDistrict
+		newBalance = "c_balance + ?"
 	}
-	const queue = " FROM bmsql_new_order WHERE no_w_id = ? AND no_d_id = %d"
-	oldest := "(SELECT no_o_id" + queue + " ORDER BY no_o_id" + dialect.First(1) + dialect.ForDelete + ")"
-	if dialect.ForDelete == "" { // the DELETE then finds out whether another took the order
-		oldest = "(SELECT MIN(no_o_id)" + queue + ") AS oldest%[1]d"
-	}
+
+	byKey := dialect.ByPrimaryKey
 	return deliverySQL{
-		width: width,
-		lockOldest: c.Read("lock the oldest new orders", "SELECT "+eachDistrict(oldest, ", ")+dialect.FromNothing,
+		groupSize: groupSize,
+		lockOldest: c.Read("lock the oldest new orders",
+			"SELECT "+forEachDistrict(oldestOrderSQL(dialect), ", ")+dialect.FromNothing,
 			slices.Repeat([]db.Kind{db.KindInt}, districtsPerWarehouse)...),
-		dequeue:    c.Write("delete the new orders", "DELETE FROM bmsql_new_order"+where("no_", "o_id")),
-		setCarrier: c.Write("set the carrier", "UPDATE bmsql_oorder"+byKey+" SET o_carrier_id = ?"+where("o_", "id")),
-		stampLines: c.Write("date the order lines", "UPDATE bmsql_order_line"+byKey+" SET ol_delivery_d = ?"+where("ol_", "o_id")),
+		dequeue: c.Write("delete the new orders",
+			"DELETE FROM bmsql_new_order"+where("no_", "o_id")),
+		setCarrier: c.Write("set the carrier",
+			"UPDATE bmsql_oorder"+byKey+" SET o_carrier_id = ?"+where("o_", "id")),
+		dateLines: c.Write("date the order lines",
+			"UPDATE bmsql_order_line"+byKey+" SET ol_delivery_d = ?"+where("ol_", "o_id")),
 		// The customers are joined to see that they exist, since COMMIT goes out together with their update.
-		readOrders: c.Read("sum the orders",
-			"SELECT o_d_id, c_id, (SELECT SUM(ol_amount) FROM bmsql_order_line WHERE ol_w_id = o_w_id AND ol_d_id = o_d_id AND ol_o_id = o_id)"+
-				" FROM bmsql_oorder"+byKey+dialect.JoinInOrder+"bmsql_customer ON c_w_id = o_w_id AND c_d_id = o_d_id AND c_id = o_c_id"+where("o_", "id"),
+		sumOrders: c.Read("sum the orders",
+			"SELECT o_d_id, c_id, (SELECT SUM(ol_amount) FROM bmsql_order_line"+
+				" WHERE ol_w_id = o_w_id AND ol_d_id = o_d_id AND ol_o_id = o_id)"+
+				" FROM bmsql_oorder"+byKey+
+				dialect.JoinInOrder+"bmsql_customer ON c_w_id = o_w_id AND c_d_id = o_d_id AND c_id = o_c_id"+
+				where("o_", "id"),
 			db.KindInt, db.KindInt, db.KindMoney),
-		creditCustomers: c.Write("credit the customers", "UPDATE bmsql_customer"+byKey+" SET c_delivery_cnt = c_delivery_cnt + 1,"+
-			" c_balance = "+balance+where("c_", "id")),
+		creditCustomers: c.Write("credit the customers",
+			"UPDATE bmsql_customer"+byKey+
+				" SET c_delivery_cnt = c_delivery_cnt + 1, c_balance = "+newBalance+
+				where("c_", "id")),
 	}
 }
 
@@ -69,94 +95,140 @@ func prepareDelivery(c *db.Catalog, dialect engine.Dialect) deliverySQL {
 type delivery struct {
 	warehouse, carrier int
 
-	args []db.Value
+	args []db.Value // a buffer
 }
 
-func (d *delivery) draw(t *terminal) { d.warehouse, d.carrier = t.warehouse, t.Between(1, 10) }
+// deliveredOrders is the state of one attempt at a Delivery. Its arrays are indexed by district, from 0.
+type deliveredOrders struct {
+	orders, customers [districtsPerWarehouse]int64
+	amounts           [districtsPerWarehouse]db.Value
+	// answers has an entry at the first district of each group.
+	answers [districtsPerWarehouse]groupAnswers
+}
 
-// withKeys is the given arguments, and then the key of each district of a statement, from the one after so many.
-func (d *delivery) withKeys(before int, ids []int64, first ...db.Value) []db.Value {
-	d.args = append(d.args[:0], first...)
+// groupAnswers is what the statements on one group of districts returned.
+type groupAnswers struct{ dequeued, carried, sums db.Result }
+
+func (d *delivery) draw(t *terminal) {
+	d.warehouse = t.warehouse
+	d.carrier = t.Between(1, 10)
+}
+
+func (d *delivery) execute(s *db.Session, set *tableSet, now time.Time) (workload.Outcome, error) {
+	sql := &set.delivery
+	size := sql.groupSize
+	var outcome workload.Outcome
+	var state deliveredOrders
+
+	s.Begin()
+	if err := d.lockOldest(s, sql, &state); err != nil {
+		return outcome, err
+	}
+
+	for start := 0; start < districtsPerWarehouse; start += size {
+		orders := state.orders[start : start+size]
+		answers := &state.answers[start]
+		answers.dequeued = s.Do(sql.dequeue, d.withKeys(start, orders)...)
+		answers.carried = s.Do(sql.setCarrier, d.withKeys(start, orders, db.Int(d.carrier))...)
+		s.Do(sql.dateLines, d.withKeys(start, orders, db.Time(now))...)
+		answers.sums = s.Do(sql.sumOrders, d.withKeys(start, orders)...)
+	}
+	if err := s.Wait(); err != nil {
+		return outcome, err
+	}
+	for start := 0; start < districtsPerWarehouse; start += size {
+		if err := d.readSums(&state, start, size); err != nil {
+			return outcome, err
+		}
+	}
+
+	for start := 0; start < districtsPerWarehouse; start += size {
+		args := d.withKeys(start, state.customers[start:start+size], state.amounts[start:start+size]...)
+		s.Do(sql.creditCustomers, args...).Expect(state.answers[start].sums.Rows())
+	}
+	delivered := countNonZero(state.orders[:])
+	outcome.Counters[countOrdersDelivered] = uint16(delivered)
+	outcome.Counters[countSkippingDeliveries] = oneIf(delivered < districtsPerWarehouse)
+	return outcome, s.Commit()
+}
+
+// lockOldest finds the oldest new order of each district. If a district has none, only that district is skipped
+// (clause 2.7.4.2).
+func (d *delivery) lockOldest(s *db.Session, sql *deliverySQL, state *deliveredOrders) error {
+	var warehouses [districtsPerWarehouse]db.Value
+	for i := range warehouses {
+		warehouses[i] = db.Int(d.warehouse)
+	}
+	oldest := s.Do(sql.lockOldest, warehouses[:]...).Expect(1)
+	if err := s.Wait(); err != nil {
+		return err
+	}
+
+	for i, order := range oldest.Row(0) {
+		state.orders[i] = order.N // NULL gives 0.
+		state.amounts[i] = db.Money(0)
+	}
+	return nil
+}
+
+// withKeys returns the leading arguments, followed by the key of each district of the group that begins at start.
+func (d *delivery) withKeys(start int, ids []int64, leading ...db.Value) []db.Value {
+	d.args = append(d.args[:0], leading...)
 	for _, id := range ids {
-		if d.args = append(d.args, db.Int(d.warehouse)); len(ids) == 1 {
-			d.args = append(d.args, db.Int(before+1))
+		d.args = append(d.args, db.Int(d.warehouse))
+		if len(ids) == 1 {
+			d.args = append(d.args, db.Int(start+1))
 		}
 		d.args = append(d.args, db.Int(id))
 	}
 	return d.args
 }
 
-// countFound counts the districts that are not skipped.
-func countFound(ids []int64) (found int) {
+// readSums checks the answers for one group of districts, and takes the customers and amounts from them.
+func (d *delivery) readSums(state *deliveredOrders, start, size int) error {
+	answers := state.answers[start]
+	orders := state.orders[start : start+size]
+	if answers.sums.Rows() < countNonZero(orders) {
+		return d.missingOrder(start, orders, answers)
+	}
+	if answers.dequeued.Rows() != answers.sums.Rows() {
+		return db.ErrConflict // Another Delivery took one of the same orders.
+	}
+
+	for i := range answers.sums.Rows() {
+		row := answers.sums.Row(i)
+		district := row[sumDistrict].N - 1
+		if row[sumAmount].Kind == db.KindNull {
+			return missingLines(d.warehouse, int(district)+1, state.orders[district])
+		}
+		state.customers[district] = row[sumCustomer].N
+		state.amounts[district] = row[sumAmount]
+	}
+	return nil
+}
+
+// missingOrder names the first of a group's orders that was not found together with its customer.
+func (d *delivery) missingOrder(start int, orders []int64, answers groupAnswers) error {
+	unsummed := slices.Clone(orders)
+	for i := range answers.sums.Rows() {
+		district := int(answers.sums.Row(i)[sumDistrict].N) - 1
+		unsummed[district-start] = 0
+	}
+	first := slices.IndexFunc(unsummed, func(order int64) bool { return order != 0 })
+
+	district := start + first + 1
+	if answers.carried.Rows() < countNonZero(orders) {
+		return missingInDistrict("bmsql_oorder", d.warehouse, district, "order", orders[first])
+	}
+	return missingInDistrict("bmsql_customer", d.warehouse, district, "the customer of order", orders[first])
+}
+
+func countNonZero(ids []int64) int {
+	count := 0
 	for _, id := range ids {
-		found += int(count(id != 0))
-	}
-	return found
-}
-
-// missingOrder names the first of a statement's orders that was not found together with its customer.
-func (d *delivery) missingOrder(before int, ids []int64, sums, carried db.Result) error {
-	ids = slices.Clone(ids)
-	table, what := "bmsql_customer", "the customer of order"
-	if carried.Rows() < countFound(ids) {
-		table, what = "bmsql_oorder", "order"
-	}
-	for k := range sums.Rows() {
-		ids[int(sums.Row(k)[orderDistrict].N)-1-before] = 0
-	}
-	i := slices.IndexFunc(ids, func(id int64) bool { return id != 0 })
-	return inDistrict(table, d.warehouse, before+i+1, what, ids[i])
-}
-
-func (d *delivery) execute(s *db.Session, all *statements, now time.Time) (workload.Outcome, error) {
-	sql := &all.delivery
-	var outcome workload.Outcome
-	var perDistrict [districtsPerWarehouse]db.Value
-	for i := range perDistrict {
-		perDistrict[i] = db.Int(d.warehouse)
-	}
-
-	s.Begin()
-	oldest := s.Do(sql.lockOldest, perDistrict[:]...).Expect(1)
-	if err := s.Wait(); err != nil {
-		return outcome, err
-	}
-	var orders, customers [districtsPerWarehouse]int64
-	for i, id := range oldest.Row(0) {
-		orders[i], perDistrict[i] = id.N, db.Money(0) // with NULL, only this district is skipped (clause 2.7.4.2)
-	}
-	var dequeued, carried, sums [districtsPerWarehouse]db.Result
-	for i := 0; i < districtsPerWarehouse; i += sql.width {
-		ids := orders[i:][:sql.width]
-		dequeued[i] = s.Do(sql.dequeue, d.withKeys(i, ids)...)
-		carried[i] = s.Do(sql.setCarrier, d.withKeys(i, ids, db.Int(d.carrier))...)
-		s.Do(sql.stampLines, d.withKeys(i, ids, db.Time(now))...)
-		sums[i] = s.Do(sql.readOrders, d.withKeys(i, ids)...)
-	}
-	if err := s.Wait(); err != nil {
-		return outcome, err
-	}
-	for i := 0; i < districtsPerWarehouse; i += sql.width {
-		if ids := orders[i:][:sql.width]; sums[i].Rows() < countFound(ids) {
-			return outcome, d.missingOrder(i, ids, sums[i], carried[i])
-		}
-		if dequeued[i].Rows() != sums[i].Rows() {
-			return outcome, db.ErrConflict // another Delivery took one of the same orders
-		}
-		for k := range sums[i].Rows() {
-			row := sums[i].Row(k)
-			district := row[orderDistrict].N - 1
-			if row[orderAmount].Kind == db.KindNull {
-				return outcome, missingLines(d.warehouse, int(district)+1, orders[district])
-			}
-			customers[district], perDistrict[district] = row[orderCustomer].N, row[orderAmount]
+		if id != 0 {
+			count++
 		}
 	}
-	for i := 0; i < districtsPerWarehouse; i += sql.width {
-		s.Do(sql.creditCustomers, d.withKeys(i, customers[i:][:sql.width], perDistrict[i:][:sql.width]...)...).Expect(sums[i].Rows())
-	}
-	found := countFound(orders[:])
-	outcome.Counters[countOrdersDelivered] = uint16(found)
-	outcome.Counters[countSkippingDeliveries] = count(found < districtsPerWarehouse)
-	return outcome, s.Commit()
+	return count
 }

@@ -11,67 +11,94 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
-// digest stands for an order's row and all its lines. A number alone does not identify an order, since it is
-// given out again after a rollback or a loss. It is the sum of the hashes of the rows, within one process.
+// digest stands for an order's row and all its lines. A number alone does not identify an order, since it is given out
+// again after a rollback or a loss. A digest is the sum of the hashes of the rows, and holds only within one process.
 type digest uint64
 
 var digestSeed = maphash.MakeSeed()
 
-// orderRow is 0, o_c_id, o_ol_cnt, o_all_local and 0; or ol_number, ol_i_id, ol_supply_w_id, ol_quantity and ol_amount.
-type orderRow [5]int64
+// digestedRow is the columns of a row that go into a digest.
+// For an order they are 0, o_c_id, o_ol_cnt, o_all_local and 0.
+// For a line they are ol_number, ol_i_id, ol_supply_w_id, ol_quantity and ol_amount in cents.
+type digestedRow [5]int64
 
-func (r orderRow) digest() digest { return digest(maphash.Comparable(digestSeed, r)) }
+// The positions of a line's columns in a digestedRow.
+const (
+	digestedNumber   = 0
+	digestedQuantity = 3
+	digestedAmount   = 4
+)
 
-// digest is that of the rows that the order writes.
-func (o *newOrder) digest() (sum digest) {
-	local := true
+func (r digestedRow) digest() digest { return digest(maphash.Comparable(digestSeed, r)) }
+
+// digest returns the digest of the rows that the order writes.
+func (o *newOrder) digest() digest {
+	var sum digest
+	allLocal := true
 	for i, line := range o.lines {
-		if local = local && line.supplier == o.warehouse; line.item != unusedItem {
-			sum += orderRow{int64(i + 1), int64(line.item), int64(line.supplier), int64(line.quantity), line.amount}.digest()
+		allLocal = allLocal && line.supplier == o.warehouse
+		if line.item != unusedItem {
+			row := digestedRow{int64(i + 1), int64(line.item), int64(line.supplier), int64(line.quantity), line.amount}
+			sum += row.digest()
 		}
 	}
-	return sum + orderRow{0, int64(o.customer), int64(len(o.lines)), int64(count(local)), 0}.digest()
+	orderRow := digestedRow{0, int64(o.customer), int64(len(o.lines)), int64(oneIf(allLocal)), 0}
+	return sum + orderRow.digest()
 }
 
-// stored is what the database holds under an order's number.
-type stored struct {
+// storedOrder is what the database holds under an order's number.
+type storedOrder struct {
 	content  digest
 	quantity int64 // of all its lines
 }
 
-// readOrders reads a district's orders with numbers from first to last, and lines that have no order.
-func readOrders(ctx context.Context, conn db.Conn, dialect engine.Dialect, at place, first, last uint32) (map[uint32]stored, error) {
-	orders := map[uint32]stored{}
-	for _, query := range []string{
-		"SELECT o_id, 0, o_c_id, o_ol_cnt, o_all_local, 0 FROM bmsql_oorder WHERE o_w_id = %d AND o_d_id = %d AND o_id BETWEEN %d AND %d",
-		"SELECT ol_o_id, ol_number, ol_i_id, ol_supply_w_id, ol_quantity, ol_amount FROM bmsql_order_line" +
-			" WHERE ol_w_id = %d AND ol_d_id = %d AND ol_o_id BETWEEN %d AND %d",
-	} {
-		rows, err := conn.Query(ctx, inSet(at.set, fmt.Sprintf(query, at.warehouse, at.district, first, last)))
+// digestQueries each return an order's number and a digestedRow.
+var digestQueries = []string{
+	"SELECT o_id, 0, o_c_id, o_ol_cnt, o_all_local, 0 FROM bmsql_oorder" +
+		" WHERE o_w_id = %d AND o_d_id = %d AND o_id BETWEEN %d AND %d",
+	"SELECT ol_o_id, ol_number, ol_i_id, ol_supply_w_id, ol_quantity, ol_amount FROM bmsql_order_line" +
+		" WHERE ol_w_id = %d AND ol_d_id = %d AND ol_o_id BETWEEN %d AND %d",
+}
+
+// readOrders reads a district's orders with numbers from first to last, and also lines that have no order.
+func readOrders(
+	ctx context.Context, conn db.Conn, dialect engine.Dialect, key districtKey, first, last uint32,
+) (map[uint32]storedOrder, error) {
+	orders := map[uint32]storedOrder{}
+	for _, query := range digestQueries {
+		rows, err := conn.Query(ctx, inSet(key.set, fmt.Sprintf(query, key.warehouse, key.district, first, last)))
 		if err != nil {
-			return nil, fmt.Errorf("read the orders of %s: %w", at, err)
+			return nil, fmt.Errorf("read the orders of %s: %w", key, err)
 		}
+
 		for _, row := range rows {
-			var values orderRow
-			for i, cell := range row[1:] {
-				number, err := strconv.ParseFloat(cell, 64)
-				if err != nil { // NULL, which no terminal writes
-					number = -1
-				} else if i == len(values)-1 && !dialect.ScaledIntegers {
-					number *= 100
-				}
-				values[i] = int64(math.Round(number))
-			}
 			id, err := strconv.ParseUint(row[0], 10, 32)
 			if err != nil {
-				return nil, fmt.Errorf("read the orders of %s: %w", at, err)
+				return nil, fmt.Errorf("read the orders of %s: %w", key, err)
 			}
+			values := parseDigestedRow(row[1:], dialect)
 			order := orders[uint32(id)]
-			if order.content += values.digest(); values[0] != 0 {
-				order.quantity += values[3]
+			order.content += values.digest()
+			if values[digestedNumber] != 0 {
+				order.quantity += values[digestedQuantity]
 			}
 			orders[uint32(id)] = order
 		}
 	}
 	return orders, nil
+}
+
+func parseDigestedRow(cells db.Row, dialect engine.Dialect) digestedRow {
+	var values digestedRow
+	for i, cell := range cells {
+		number, err := strconv.ParseFloat(cell, 64)
+		switch {
+		case err != nil: // It is NULL, which no terminal writes.
+			number = -1
+		case i == digestedAmount && !dialect.ScaledIntegers:
+			number *= 100
+		}
+		values[i] = int64(math.Round(number))
+	}
+	return values
 }

@@ -26,7 +26,7 @@ var typeNames = [typeCount]string{"new_order", "payment", "order_status", "deliv
 // Mix is how many cards of each transaction type a terminal's deck holds (clause 5.2.4.2).
 type Mix [typeCount]int
 
-// DefaultMix is 44.2, 43.2, 4.2, 4.2 and 4.2 percent. It stays clear of the minimums of clause 5.2.3, which
+// DefaultMix returns 44.2, 43.2, 4.2, 4.2 and 4.2 percent. It stays clear of the minimums of clause 5.2.3, which
 // 45,43,4,4,4 misses in every other run, and commits more orders than it delivers, so no district runs dry.
 func DefaultMix() Mix { return Mix{221, 216, 21, 21, 21} }
 
@@ -34,16 +34,18 @@ func DefaultMix() Mix { return Mix{221, 216, 21, 21, 21} }
 func ParseMix(text string) (Mix, error) {
 	fields := strings.Split(text, ",")
 	if len(fields) != typeCount {
-		return Mix{}, errors.New("give five weights: New-Order, Payment, Order-Status, Delivery and Stock-Level, as in 45,43,4,4,4")
+		return Mix{}, errors.New("give five weights: New-Order, Payment, Order-Status, Delivery and Stock-Level," +
+			" as in 45,43,4,4,4")
 	}
+
 	var mix Mix
 	for i, field := range fields {
-		weight, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
-		thousandths := math.Round(weight * 1000)
-		if err != nil || !(weight >= 0 && weight <= 1e6) || math.Abs(weight*1000-thousandths) > 1e-6 {
-			return Mix{}, fmt.Errorf("the weight %q is not a number from 0 to a million with at most three decimal places", field)
+		cards, ok := parseThousandths(field)
+		if !ok {
+			return Mix{}, fmt.Errorf(
+				"the weight %q is not a number from 0 to a million with at most three decimal places", field)
 		}
-		mix[i] = int(thousandths)
+		mix[i] = cards
 	}
 	if mix == (Mix{}) {
 		return Mix{}, errors.New("at least one weight must be above 0")
@@ -51,10 +53,22 @@ func ParseMix(text string) (Mix, error) {
 	return mix.Reduced(), nil
 }
 
+// maxWeight bounds a weight as the user writes it.
+const maxWeight = 1e6
+
+// parseThousandths reads a weight, and returns a thousand times as much.
+func parseThousandths(text string) (int, bool) {
+	weight, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	thousandths := math.Round(weight * 1000)
+	isInRange := weight >= 0 && weight <= maxWeight
+	isExact := math.Abs(weight*1000-thousandths) <= 1e-6
+	return int(thousandths), err == nil && isInRange && isExact
+}
+
 // String returns weights that ParseMix reads as the same mix.
 func (m Mix) String() string {
 	scale := 1.0
-	if slices.Max(m[:]) > 1e6 {
+	if slices.Max(m[:]) > maxWeight {
 		scale = 1000
 	}
 	weights := make([]string, len(m))
@@ -64,7 +78,7 @@ func (m Mix) String() string {
 	return strings.Join(weights, ",")
 }
 
-// Reduced is the smallest deck with the same shares.
+// Reduced returns the smallest deck with the same shares.
 func (m Mix) Reduced() Mix {
 	divisor := 0
 	for _, count := range m {
@@ -78,12 +92,14 @@ func (m Mix) Reduced() Mix {
 
 func gcd(a, b int) int {
 	for b != 0 {
-		a, b = b, a%b
+		remainder := a % b
+		a = b
+		b = remainder
 	}
 	return a
 }
 
-// Percentages is the share of each type.
+// Percentages returns the share of each type.
 func (m Mix) Percentages() []float64 {
 	cards := 0
 	for _, count := range m {

@@ -22,10 +22,7 @@ type newOrderSQL struct {
 
 	lockStock   [districtsPerWarehouse + 1]*db.Statement // by district
 	updateStock [maxLines + 1]sizedStatement             // by number of rows
-	insertLines [maxLines + 1]*db.Statement              // likewise
-
-	book *book // in which a run enters its orders
-	set  int
+	insertLines [maxLines + 1]*db.Statement              // by number of rows
 }
 
 // sizedStatement is a statement with lists of the given size.
@@ -34,63 +31,93 @@ type sizedStatement struct {
 	size int
 }
 
-// The columns of readHead, readItems and lockStock.
+// The positions of columns in the rows of readHead, readItems and lockStock.
 const (
-	headOrderID, headDistrictTax, headWarehouseTax, headDiscount = 0, 1, 2, 3
-	itemPrice, itemData                                          = 1, 3
-	stockQuantity, stockData, stockDistrictInfo                  = 1, 2, 3
+	headOrderID      = 0
+	headDistrictTax  = 1
+	headWarehouseTax = 2
+	headDiscount     = 3
+
+	itemPrice = 1
+	itemData  = 3
+
+	stockQuantity     = 1
+	stockData         = 2
+	stockDistrictInfo = 3
 )
 
+func inList(size int) string { return " IN (" + db.Repeat("?", ", ", size) + ")" }
+
 func prepareNewOrder(c *db.Catalog, dialect engine.Dialect) newOrderSQL {
-	in := func(n int) string { return " IN (" + db.Repeat("?", ", ", n) + ")" }
 	sql := newOrderSQL{
-		takeOrderID: c.Write("take an order id", "UPDATE bmsql_district SET d_next_o_id = d_next_o_id + 1 WHERE d_w_id = ? AND d_id = ?"),
+		takeOrderID: c.Write("take an order id",
+			"UPDATE bmsql_district SET d_next_o_id = d_next_o_id + 1 WHERE d_w_id = ? AND d_id = ?"),
 		readHead: c.Read("read district, warehouse and customer",
-			"SELECT d_next_o_id - 1, d_tax, w_tax, c_discount, c_last, c_credit FROM bmsql_district, bmsql_warehouse, bmsql_customer"+
+			"SELECT d_next_o_id - 1, d_tax, w_tax, c_discount, c_last, c_credit"+
+				" FROM bmsql_district, bmsql_warehouse, bmsql_customer"+
 				" WHERE d_w_id = ? AND d_id = ? AND w_id = d_w_id AND c_w_id = d_w_id AND c_d_id = d_id AND c_id = ?",
 			db.KindInt, db.KindRate, db.KindRate, db.KindRate, db.KindText, db.KindText),
-		readItems: c.Read("read items", "SELECT i_id, i_price, i_name, i_data FROM bmsql_item WHERE i_id"+in(maxLines),
+		readItems: c.Read("read items",
+			"SELECT i_id, i_price, i_name, i_data FROM bmsql_item WHERE i_id"+inList(maxLines),
 			db.KindInt, db.KindMoney, db.KindText, db.KindText),
 		insertOrder: c.Write("insert the order",
-			"INSERT INTO bmsql_oorder (o_w_id, o_d_id, o_id, o_c_id, o_ol_cnt, o_all_local, o_entry_d) VALUES (?, ?, ?, ?, ?, ?, ?)"),
-		insertNewOrder: c.Write("queue the order", "INSERT INTO bmsql_new_order (no_w_id, no_d_id, no_o_id) VALUES (?, ?, ?)"),
+			"INSERT INTO bmsql_oorder (o_w_id, o_d_id, o_id, o_c_id, o_ol_cnt, o_all_local, o_entry_d)"+
+				" VALUES (?, ?, ?, ?, ?, ?, ?)"),
+		insertNewOrder: c.Write("queue the order",
+			"INSERT INTO bmsql_new_order (no_w_id, no_d_id, no_o_id) VALUES (?, ?, ?)"),
 	}
+
 	for district := 1; district <= districtsPerWarehouse; district++ {
-		sql.lockStock[district] = c.Read("lock stock", "SELECT s_i_id, s_quantity, s_data, "+districtInfo(district)+
-			" FROM bmsql_stock"+dialect.ByPrimaryKey+" WHERE s_w_id = ? AND s_i_id"+in(maxLines)+" ORDER BY s_i_id"+dialect.ForUpdate,
+		sql.lockStock[district] = c.Read("lock stock",
+			"SELECT s_i_id, s_quantity, s_data, "+districtInfoColumn(district)+
+				" FROM bmsql_stock"+dialect.ByPrimaryKey+
+				" WHERE s_w_id = ? AND s_i_id"+inList(maxLines)+
+				" ORDER BY s_i_id"+dialect.ForUpdate,
 			db.KindInt, db.KindInt, db.KindText, db.KindText)
 	}
+
 	rows := 1
 	for _, size := range []int{1, 7, 11, maxLines} {
-		cases := "CASE s_i_id " + db.Repeat("WHEN ? THEN ?", " ", size) + " ELSE 0 END"
-		update := c.Write("update stock", "UPDATE bmsql_stock"+dialect.ByPrimaryKey+" SET s_quantity = "+cases+", s_ytd = s_ytd + "+cases+
-			", s_order_cnt = s_order_cnt + 1, s_remote_cnt = s_remote_cnt + ? WHERE s_w_id = ? AND s_i_id"+in(size))
+		byItem := "CASE s_i_id " + db.Repeat("WHEN ? THEN ?", " ", size) + " ELSE 0 END"
+		update := c.Write("update stock",
+			"UPDATE bmsql_stock"+dialect.ByPrimaryKey+
+				" SET s_quantity = "+byItem+", s_ytd = s_ytd + "+byItem+
+				", s_order_cnt = s_order_cnt + 1, s_remote_cnt = s_remote_cnt + ?"+
+				" WHERE s_w_id = ? AND s_i_id"+inList(size))
 		for ; rows <= size; rows++ {
-			sql.updateStock[rows] = sizedStatement{update, size}
+			sql.updateStock[rows] = sizedStatement{Statement: update, size: size}
 		}
 	}
-	for lines := minLines - 1; lines <= maxLines; lines++ { // one line may be the unused item
-		sql.insertLines[lines] = c.Write("insert order lines", "INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_number,"+
-			" ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, ol_dist_info) VALUES "+db.Repeat("(?, ?, ?, ?, ?, ?, ?, ?, ?)", ", ", lines))
+
+	for lines := minLines - 1; lines <= maxLines; lines++ { // One line may be the unused item.
+		sql.insertLines[lines] = c.Write("insert order lines",
+			"INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_number,"+
+				" ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, ol_dist_info)"+
+				" VALUES "+db.Repeat("(?, ?, ?, ?, ?, ?, ?, ?, ?)", ", ", lines))
 	}
 	return sql
 }
 
 // newOrder is clause 2.4.
 type newOrder struct {
+	// The input.
 	warehouse, district, customer int
 	lines                         []orderLine
 
+	// The display.
 	orderID int64
 	total   int64 // cents
 
+	// The buffers.
 	sorted []*orderLine // by supplier and item
 	args   []db.Value
 }
 
 type orderLine struct {
+	// The input.
 	item, supplier, quantity int
 
+	// The display.
 	amount     int64 // cents
 	stockLeft  int64
 	isOriginal bool // displayed as B, or else G
@@ -100,42 +127,64 @@ type orderLine struct {
 }
 
 func (o *newOrder) draw(t *terminal) {
-	constants := t.script.constants
-	o.warehouse, o.district, o.customer = t.warehouse, t.drawDistrict(), constants.drawCustomer(t.Random)
+	constants := t.run.constants
+	o.warehouse = t.warehouse
+	o.district = t.drawDistrict()
+	o.customer = constants.drawCustomer(t.Random)
+
 	o.lines = o.lines[:0]
 	for range t.Between(minLines, maxLines) {
-		o.lines = append(o.lines, orderLine{item: constants.drawItem(t.Random), supplier: t.drawWarehouse(1), quantity: t.Between(1, 10)})
+		o.lines = append(o.lines, orderLine{
+			item:     constants.drawItem(t.Random),
+			supplier: t.drawWarehouse(1),
+			quantity: t.Between(1, 10),
+		})
 	}
 	if t.Percent(1) {
 		o.lines[len(o.lines)-1].item = unusedItem
 	}
 }
 
-// enter is the transaction itself, around which execute keeps the book.
-func (o *newOrder) enter(s *db.Session, all *statements, now time.Time) (workload.Outcome, error) {
-	sql := &all.newOrder
-	warehouse, district := db.Int(o.warehouse), db.Int(o.district)
+// execute places the order, and enters it in the run's order log.
+func (o *newOrder) execute(s *db.Session, set *tableSet, now time.Time) (workload.Outcome, error) {
+	log := set.orderLog
+	if log == nil {
+		return o.place(s, &set.newOrder, now)
+	}
+
+	// Answers are read in any order, so only what was acknowledged before this order began is known to precede it.
+	key := districtKey{set: set.number, warehouse: o.warehouse, district: o.district}
+	previousID := log.lastID(key)
+	o.orderID = 0
+	outcome, err := o.place(s, &set.newOrder, now)
+	if o.orderID != 0 {
+		log.add(key, o, log.endingOf(outcome, err), previousID)
+	}
+	return outcome, err
+}
+
+// place is the transaction itself.
+func (o *newOrder) place(s *db.Session, sql *newOrderSQL, now time.Time) (workload.Outcome, error) {
 	var outcome workload.Outcome
 	outcome.Counters[countLines] = uint16(len(o.lines))
-	o.sorted = o.sorted[:0]
 	for i := range o.lines {
-		o.sorted = append(o.sorted, &o.lines[i])
-		outcome.Counters[countRemoteLines] += count(o.lines[i].supplier != o.warehouse)
+		outcome.Counters[countRemoteLines] += oneIf(o.lines[i].supplier != o.warehouse)
 	}
-	// All orders lock their stock in the same sequence, so they cannot deadlock on it.
-	slices.SortStableFunc(o.sorted, func(a, b *orderLine) int {
-		return cmp.Or(cmp.Compare(a.supplier, b.supplier), cmp.Compare(a.item, b.item))
-	})
+	o.sortLines()
+	warehouse := db.Int(o.warehouse)
+	district := db.Int(o.district)
+	customer := db.Int(o.customer)
 
 	s.Begin()
 	o.args = appendItems(o.args[:0], o.sorted, maxLines)
 	itemRows := s.Do(sql.readItems, o.args...)
 	districtRow := s.Do(sql.takeOrderID, warehouse, district)
-	headRow := s.Do(sql.readHead, warehouse, district, db.Int(o.customer))
+	headRow := s.Do(sql.readHead, warehouse, district, customer)
 	o.lockStock(s, sql)
 	if err := s.Wait(); err != nil {
 		return outcome, err
 	}
+
 	if districtRow.Rows() == 0 {
 		return outcome, missingDistrict("bmsql_district", o.warehouse, o.district)
 	}
@@ -144,32 +193,36 @@ func (o *newOrder) enter(s *db.Session, all *statements, now time.Time) (workloa
 	}
 	head := headRow.Row(0)
 	o.orderID = head[headOrderID].N
-	valid, err := o.price(itemRows)
+	validLines, err := o.priceLines(itemRows)
 	if err != nil {
 		return outcome, err
 	}
 
-	order, allLocal := db.Int(o.orderID), count(outcome.Counters[countRemoteLines] == 0)
-	s.Do(sql.insertOrder, warehouse, district, order, db.Int(o.customer), db.Int(len(o.lines)), db.Int(int(allLocal)), db.Time(now)).Expect(1)
+	order := db.Int(o.orderID)
+	allLocal := db.Int(int(oneIf(outcome.Counters[countRemoteLines] == 0)))
+	s.Do(sql.insertOrder, warehouse, district, order, customer, db.Int(len(o.lines)), allLocal, db.Time(now)).Expect(1)
 	s.Do(sql.insertNewOrder, warehouse, district, order).Expect(1)
 	o.updateStock(s, sql)
-	o.args = o.args[:0]
-	var sum int64
-	for i := range valid {
-		line := &valid[i]
-		sum += line.amount
-		o.args = append(o.args, warehouse, district, order, db.Int(i+1),
-			db.Int(line.item), db.Int(line.supplier), db.Int(line.quantity), db.Money(line.amount), line.districtInfo)
-	}
-	s.Do(sql.insertLines[len(valid)], o.args...).Expect(len(valid))
+	o.insertLines(s, sql, validLines)
 
 	// An order with the unused item has now done all the work of its other lines (clause 2.4.2.3).
-	if outcome.RolledBack = len(valid) < len(o.lines); outcome.RolledBack {
+	outcome.RolledBack = len(validLines) < len(o.lines)
+	if outcome.RolledBack {
 		return outcome, s.Rollback()
 	}
-	const one = 10000 // as a rate
-	o.total = (sum*(one-head[headDiscount].N)*(one+head[headWarehouseTax].N+head[headDistrictTax].N) + one*one/2) / (one * one)
+	o.total = totalOf(validLines, head)
 	return outcome, s.Commit()
+}
+
+// sortLines has all orders lock their stock in the same sequence, so that they cannot deadlock on it.
+func (o *newOrder) sortLines() {
+	o.sorted = o.sorted[:0]
+	for i := range o.lines {
+		o.sorted = append(o.sorted, &o.lines[i])
+	}
+	slices.SortStableFunc(o.sorted, func(a, b *orderLine) int {
+		return cmp.Or(cmp.Compare(a.supplier, b.supplier), cmp.Compare(a.item, b.item))
+	})
 }
 
 // appendItems appends the lines' items, and the last again until there are size of them.
@@ -183,56 +236,65 @@ func appendItems(args []db.Value, lines []*orderLine, size int) []db.Value {
 // lockStock queues one read for each supplier.
 func (o *newOrder) lockStock(s *db.Session, sql *newOrderSQL) {
 	for rest := o.sorted; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].supplier == rest[0].supplier {
-			n++
+		supplier := rest[0].supplier
+		count := 1
+		for count < len(rest) && rest[count].supplier == supplier {
+			count++
 		}
-		o.args = appendItems(append(o.args[:0], db.Int(rest[0].supplier)), rest[:n], maxLines)
+
+		o.args = append(o.args[:0], db.Int(supplier))
+		o.args = appendItems(o.args, rest[:count], maxLines)
 		stock := s.Do(sql.lockStock[o.district], o.args...)
-		for _, line := range rest[:n] {
+		for _, line := range rest[:count] {
 			line.stock = stock
 		}
-		rest = rest[n:]
+		rest = rest[count:]
 	}
 }
 
-// price works out each line from its item and stock, and returns the lines whose item exists.
+// priceLines works out each line from its item and stock, and returns the lines whose item exists.
 // It leaves the unused item out of o.sorted.
-func (o *newOrder) price(itemRows db.Result) ([]orderLine, error) {
-	valid := o.lines
-	if last := &valid[len(valid)-1]; last.item == unusedItem {
+func (o *newOrder) priceLines(itemRows db.Result) ([]orderLine, error) {
+	validLines := o.lines
+	if last := &o.lines[len(o.lines)-1]; last.item == unusedItem {
 		if findItem(itemRows, unusedItem) != nil {
 			return nil, fmt.Errorf("bmsql_item holds more than %d items", items)
 		}
-		valid = valid[:len(valid)-1]
+		validLines = o.lines[:len(o.lines)-1]
 		o.sorted = slices.DeleteFunc(o.sorted, func(line *orderLine) bool { return line == last })
 	}
+
 	for i, line := range o.sorted {
-		item, stock := findItem(itemRows, line.item), findItem(line.stock, line.item)
+		item := findItem(itemRows, line.item)
 		if item == nil {
 			return nil, missingItem(line.item)
 		}
+		stock := findItem(line.stock, line.item)
 		if stock == nil {
 			return nil, missingStock(line.supplier, line.item)
 		}
-		left := stock[stockQuantity].N
+
+		inStock := stock[stockQuantity].N
 		if i > 0 && line.repeats(o.sorted[i-1]) {
-			left = o.sorted[i-1].stockLeft
+			inStock = o.sorted[i-1].stockLeft
 		}
-		if left -= int64(line.quantity); left < 10 {
-			left += 91
+		line.stockLeft = inStock - int64(line.quantity)
+		if line.stockLeft < 10 {
+			line.stockLeft += 91
 		}
-		line.stockLeft, line.amount, line.districtInfo = left, int64(line.quantity)*item[itemPrice].N, stock[stockDistrictInfo]
-		line.isOriginal = bytes.Contains(item[itemData].Bytes, original) && bytes.Contains(stock[stockData].Bytes, original)
+		line.amount = int64(line.quantity) * item[itemPrice].N
+		line.districtInfo = stock[stockDistrictInfo]
+		line.isOriginal = bytes.Contains(item[itemData].Bytes, original) &&
+			bytes.Contains(stock[stockData].Bytes, original)
 	}
-	return valid, nil
+	return validLines, nil
 }
 
 func (l *orderLine) repeats(other *orderLine) bool {
 	return l.supplier == other.supplier && l.item == other.item
 }
 
-// findItem returns the row that begins with the item's number.
+// findItem returns the row that begins with the item's number, or nil.
 func findItem(rows db.Result, item int) []db.Value {
 	for i := range rows.Rows() {
 		if row := rows.Row(i); row[0].N == int64(item) {
@@ -245,23 +307,49 @@ func findItem(rows db.Result, item int) []db.Value {
 // updateStock queues one write for each supplier. A statement changes a row once, so a repeated item begins another.
 func (o *newOrder) updateStock(s *db.Session, sql *newOrderSQL) {
 	for rest := o.sorted; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].supplier == rest[0].supplier && !rest[n].repeats(rest[n-1]) {
-			n++
+		supplier := rest[0].supplier
+		count := 1
+		for count < len(rest) && rest[count].supplier == supplier && !rest[count].repeats(rest[count-1]) {
+			count++
 		}
-		update := sql.updateStock[n]
+
+		update := sql.updateStock[count]
 		o.args = o.args[:0]
 		for i := range update.size {
-			line := rest[min(i, n-1)]
+			line := rest[min(i, count-1)]
 			o.args = append(o.args, db.Int(line.item), db.Int(line.stockLeft))
 		}
 		for i := range update.size {
-			line := rest[min(i, n-1)]
+			line := rest[min(i, count-1)]
 			o.args = append(o.args, db.Int(line.item), db.Int(line.quantity))
 		}
-		o.args = append(o.args, db.Int(int(count(rest[0].supplier != o.warehouse))), db.Int(rest[0].supplier))
-		o.args = appendItems(o.args, rest[:n], update.size)
-		s.Do(update.Statement, o.args...).Expect(n)
-		rest = rest[n:]
+		remoteOrders := int(oneIf(supplier != o.warehouse))
+		o.args = append(o.args, db.Int(remoteOrders), db.Int(supplier))
+		o.args = appendItems(o.args, rest[:count], update.size)
+		s.Do(update.Statement, o.args...).Expect(count)
+		rest = rest[count:]
 	}
+}
+
+func (o *newOrder) insertLines(s *db.Session, sql *newOrderSQL, lines []orderLine) {
+	o.args = o.args[:0]
+	for i := range lines {
+		line := &lines[i]
+		o.args = append(o.args,
+			db.Int(o.warehouse), db.Int(o.district), db.Int(o.orderID), db.Int(i+1),
+			db.Int(line.item), db.Int(line.supplier), db.Int(line.quantity), db.Money(line.amount), line.districtInfo)
+	}
+	s.Do(sql.insertLines[len(lines)], o.args...).Expect(len(lines))
+}
+
+// totalOf returns the price of an order in cents, after its discount and taxes.
+func totalOf(lines []orderLine, head []db.Value) int64 {
+	const one = 10000 // as a rate
+	var sum int64
+	for i := range lines {
+		sum += lines[i].amount
+	}
+	discounted := one - head[headDiscount].N
+	taxed := one + head[headWarehouseTax].N + head[headDistrictTax].N
+	return (sum*discounted*taxed + one*one/2) / (one * one)
 }

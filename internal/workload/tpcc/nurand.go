@@ -13,7 +13,11 @@ const (
 type constants struct{ name, customer, item int }
 
 func drawConstants(r *workload.Random) constants {
-	return constants{r.Between(0, spreadOfName), r.Between(0, spreadOfCustomer), r.Between(0, spreadOfItem)}
+	return constants{
+		name:     r.Between(0, spreadOfName),
+		customer: r.Between(0, spreadOfCustomer),
+		item:     r.Between(0, spreadOfItem),
+	}
 }
 
 func loadConstants(seed uint64) constants {
@@ -21,18 +25,21 @@ func loadConstants(seed uint64) constants {
 }
 
 // runConstants keeps the constant for names at the distance from the load's that clause 2.1.6.1 asks for.
-func runConstants(seed uint64, loadName int) constants {
+func runConstants(seed uint64, loadedNameConstant int) constants {
 	r := workload.NewRandom(seed, "run constants", 0)
 	for {
 		c := drawConstants(r)
-		if distance := max(c.name-loadName, loadName-c.name); distance >= 65 && distance <= 119 && distance != 96 && distance != 112 {
+		distance := max(c.name-loadedNameConstant, loadedNameConstant-c.name)
+		if distance >= 65 && distance <= 119 && distance != 96 && distance != 112 {
 			return c
 		}
 	}
 }
 
+// nuRand is the function NURand of clause 2.1.6.
 func nuRand(r *workload.Random, spread, constant, low, high int) int {
-	return ((r.Between(0, spread)|r.Between(low, high))+constant)%(high-low+1) + low
+	skewed := r.Between(0, spread) | r.Between(low, high)
+	return (skewed+constant)%(high-low+1) + low
 }
 
 func (c constants) drawName(r *workload.Random) int { return nuRand(r, spreadOfName, c.name, 0, 999) }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/usage"
+	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -20,24 +20,27 @@ var (
 // longestThink is the multiple of its mean at which a think time is cut (clause 5.2.5.4).
 const longestThink = 10
 
-// mostTerminals bounds those of one process, at about 2 GB.
-const mostTerminals = 25_000_000
+// maxPacedTerminals bounds the terminals of one process, at about 2 GB.
+const maxPacedTerminals = 25_000_000
 
-// SpecifiedPacing is that of the specification.
+// SpecifiedPacing returns the pacing of the specification.
 func SpecifiedPacing() result.Pacing {
 	return result.Pacing{KeyingMultiplier: 1, ThinkMultiplier: 1, PerWarehouse: districtsPerWarehouse}
 }
 
-// Cycle is the mean seconds that a terminal spends keying and thinking for a transaction. The mix is in percent.
-func Cycle(p *result.Pacing, mix []float64) (seconds float64) {
+// Cycle returns the mean seconds that a terminal spends keying and thinking for a transaction. The mix is in percent.
+func Cycle(pacing *result.Pacing, mix []float64) float64 {
+	var mean float64
 	for i, share := range mix[:min(len(mix), typeCount)] {
-		seconds += share / 100 * (p.KeyingMultiplier*keyingTimes[i] + p.ThinkMultiplier*thinkTimes[i])
+		mean += share / 100 * (pacing.KeyingMultiplier*keyingTimes[i] + pacing.ThinkMultiplier*thinkTimes[i])
 	}
-	return seconds
+	return mean
 }
 
-// LongestCycle is that of New-Order.
-func LongestCycle(p *result.Pacing) time.Duration { return seconds(Cycle(p, []float64{100})) }
+// LongestCycle returns the cycle of New-Order.
+func LongestCycle(pacing *result.Pacing) time.Duration { return seconds(Cycle(pacing, []float64{100})) }
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // Pacing implements workload.Pacer.
 func (w *Workload) Pacing() *workload.Pacing {
@@ -54,118 +57,143 @@ func (w *Workload) Pacing() *workload.Pacing {
 	}
 }
 
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
-// homeRange is how many of so many warehouses come before the first that has terminals, and how many have some.
-func (o Options) homeRange(warehouses int) (before, homes int) {
-	if p := o.Pacing; p != nil && p.LastHome > 0 {
-		return p.FirstHome - 1, p.LastHome - p.FirstHome + 1
+// homeRange returns how many of the warehouses come before the first that has terminals, and how many have terminals.
+func (o Options) homeRange(warehouses int) (skipped, homes int) {
+	if o.Pacing == nil || o.Pacing.LastHome == 0 {
+		return 0, warehouses
 	}
-	return 0, warehouses
+	return o.Pacing.FirstHome - 1, o.Pacing.LastHome - o.Pacing.FirstHome + 1
 }
 
 // describePacing counts no terminals if the warehouses are not known yet.
-func (o Options) describePacing(s *result.Settings) {
-	if o.Pacing != nil {
-		_, homes := o.homeRange(max(s.Tables, 1) * s.Warehouses)
-		s.Paced, s.Pacing, s.Terminals = true, o.Pacing, homes*o.Pacing.PerWarehouse
+func (o Options) describePacing(settings *result.Settings) {
+	if o.Pacing == nil {
+		return
 	}
+	_, homes := o.homeRange(allWarehouses(*settings))
+	settings.Paced = true
+	settings.Pacing = o.Pacing
+	settings.Terminals = homes * o.Pacing.PerWarehouse
 }
 
-func (s *script) checkPacing() error {
-	switch p := s.Pacing; {
-	case p == nil:
+// checkPacing refuses pacing that does not fit the loaded data, or one process.
+func (r *run) checkPacing() error {
+	pacing := r.Pacing
+	if pacing == nil {
 		return nil
-	case p.LastHome > 0 && len(s.sets) > 1:
-		return usage.Mark(fmt.Errorf("a range of warehouses is within one set of tables, and the run has %d; pass --tables 1", len(s.sets)))
-	case p.LastHome > s.Warehouses:
-		return usage.Mark(fmt.Errorf("the terminals are to be at warehouses %d to %d, but the run has %d", p.FirstHome, p.LastHome, s.Warehouses))
-	case s.homes*p.PerWarehouse > mostTerminals:
-		return usage.Mark(fmt.Errorf("%d terminals are more than the %d that one process takes; share the run with --shard", s.homes*p.PerWarehouse, mostTerminals))
+	}
+
+	terminals := r.homes * pacing.PerWarehouse
+	switch {
+	case pacing.LastHome > 0 && len(r.sets) > 1:
+		return spelling.Errorf("a range of warehouses is within one set of tables, and the run has %d; pass %v",
+			len(r.sets), option.Tables.With("1"))
+	case pacing.LastHome > r.Warehouses:
+		return fmt.Errorf("the terminals are to be at warehouses %d to %d, but the run has %d",
+			pacing.FirstHome, pacing.LastHome, r.Warehouses)
+	case terminals > maxPacedTerminals:
+		return spelling.Errorf("%d terminals are more than the %d that one process takes; share the run with %v",
+			terminals, maxPacedTerminals, option.Shard)
 	default:
 		return nil
 	}
 }
 
-// crowd implements workload.Crowd. A terminal's number says where it is.
-type crowd struct {
-	script        *script
+// pacedTerminals implements workload.PacedTerminals. A terminal's number decides its warehouse and district.
+type pacedTerminals struct {
+	run *run
+	// keying and think are the run's times, in seconds, and shares its mix in percent.
 	keying, think [typeCount]float64
 	shares        []float64
-	seats         []seat
+	terminals     []pacedTerminal
 }
 
-// seat is all that is kept of a paced terminal. It has no pointer, so the garbage collector never reads it.
-type seat struct {
-	random workload.Random
-	cards  Mix   // that are left in its deck
-	card   uint8 // that it keys in, or last entered
+// pacedTerminal is all that is kept of a terminal. It has no pointer, so the garbage collector never reads it.
+type pacedTerminal struct {
+	random    workload.Random
+	cardsLeft Mix
+	// card is the type of the transaction that the terminal is keying in, or has last entered.
+	card uint8
 }
 
-// PacedTerminals implements workload.Paced, for a script with Pacing.
-func (s *script) PacedTerminals() workload.PacedTerminals {
-	p := s.Pacing
-	c := &crowd{script: s, shares: s.Mix.Percentages(), seats: make([]seat, s.homes*p.PerWarehouse)}
+// PacedTerminals implements workload.Paced, for a run with Pacing.
+func (r *run) PacedTerminals() workload.PacedTerminals {
+	pacing := r.Pacing
+	p := &pacedTerminals{
+		run:       r,
+		shares:    r.Mix.Percentages(),
+		terminals: make([]pacedTerminal, r.homes*pacing.PerWarehouse),
+	}
 	for i := range typeCount {
-		c.keying[i], c.think[i] = p.KeyingMultiplier*keyingTimes[i], p.ThinkMultiplier*thinkTimes[i]
+		p.keying[i] = pacing.KeyingMultiplier * keyingTimes[i]
+		p.think[i] = pacing.ThinkMultiplier * thinkTimes[i]
 	}
-	for i := range c.seats {
-		c.seats[i].random = *workload.NewRandom(s.plan.Seed, "paced terminal", s.firstHome*p.PerWarehouse+i)
+
+	firstNumber := r.firstHome * pacing.PerWarehouse
+	for i := range p.terminals {
+		p.terminals[i].random = *workload.NewRandom(r.plan.Seed, "paced terminal", firstNumber+i)
 	}
-	return c
+	return p
 }
 
-func (c *crowd) Terminals() int { return len(c.seats) }
+func (p *pacedTerminals) Terminals() int { return len(p.terminals) }
 
 // First finds the terminal where it would be at a random moment of a long run: in each activity in proportion to the
 // time that this takes. So the load and the mix are steady from the start.
-func (c *crowd) First(terminal int) time.Duration {
-	s := &c.seats[terminal]
-	moment := s.random.Fraction() * Cycle(c.script.Pacing, c.shares)
-	for i, share := range c.shares {
-		s.card = uint8(i)
-		if moment -= share / 100 * c.keying[i]; moment < 0 {
-			return seconds(s.random.Fraction() * c.keying[i])
+func (p *pacedTerminals) First(number int) time.Duration {
+	t := &p.terminals[number]
+	moment := t.random.Fraction() * Cycle(p.run.Pacing, p.shares)
+	for i, share := range p.shares {
+		t.card = uint8(i)
+		moment -= share / 100 * p.keying[i]
+		if moment < 0 {
+			return seconds(t.random.Fraction() * p.keying[i])
 		}
-		if moment -= share / 100 * c.think[i]; moment < 0 {
-			break // what is left of a think time is distributed as a whole one is
+		moment -= share / 100 * p.think[i]
+		if moment < 0 {
+			break // What is left of a think time is distributed as a whole one is.
 		}
 	}
-	return c.Next(terminal)
+	return p.Next(number)
 }
 
-func (c *crowd) Next(terminal int) time.Duration {
-	s := &c.seats[terminal]
-	thinking := c.think[s.card] * min(-math.Log(1-s.random.Fraction()), longestThink)
-	s.card = uint8(workload.Deal(&s.random, c.script.Mix[:], s.cards[:]))
-	return seconds(thinking + c.keying[s.card])
+func (p *pacedTerminals) Next(number int) time.Duration {
+	t := &p.terminals[number]
+	thinking := p.think[t.card] * min(-math.Log(1-t.random.Fraction()), longestThink)
+	t.card = uint8(workload.Deal(&t.random, p.run.Mix[:], t.cardsLeft[:]))
+	return seconds(thinking + p.keying[t.card])
 }
 
 // Enter gives each warehouse a queue of Deliveries, since two at once would only fight over its oldest orders.
-func (c *crowd) Enter(terminal int) workload.Entry {
-	s := &c.seats[terminal]
-	entry := workload.Entry{Seed: s.random.Seed(), Terminal: int32(terminal), Type: s.card}
-	if s.card == typeDelivery {
-		entry.Queue = int32(terminal/c.script.Pacing.PerWarehouse + 1)
+func (p *pacedTerminals) Enter(number int) workload.Entry {
+	t := &p.terminals[number]
+	entry := workload.Entry{Seed: t.random.Seed(), Terminal: int32(number), Type: t.card}
+	if t.card == typeDelivery {
+		entry.Queue = int32(number/p.run.Pacing.PerWarehouse + 1)
 	}
 	return entry
 }
 
-func (c *crowd) NewWorker() workload.Worker {
-	return &clerk{terminal: &terminal{script: c.script, Random: &workload.Random{}}}
+func (p *pacedTerminals) NewWorker() workload.Worker {
+	return &worker{terminal: &terminal{Random: &workload.Random{}, run: p.run}}
 }
 
-// clerk implements workload.Clerk.
-type clerk struct {
+// worker implements workload.Worker.
+type worker struct {
 	*terminal
-	card int
+	acceptedType int
 }
 
-func (c *clerk) Accept(entry workload.Entry) {
-	each, number := c.script.Pacing.PerWarehouse, int(entry.Terminal)
-	c.moveTo(number / each)
-	c.district, c.card = number%each%districtsPerWarehouse+1, int(entry.Type)
-	c.Reseed(entry.Seed)
+func (w *worker) Accept(entry workload.Entry) {
+	perWarehouse := w.run.Pacing.PerWarehouse
+	number := int(entry.Terminal)
+	w.moveTo(number / perWarehouse)
+	w.district = number%perWarehouse%districtsPerWarehouse + 1
+	w.acceptedType = int(entry.Type)
+	w.Reseed(entry.Seed)
 }
 
-func (c *clerk) Draw() int { return c.drawInput(c.card) }
+func (w *worker) Draw() int {
+	w.drawInput(w.acceptedType)
+	return w.acceptedType
+}

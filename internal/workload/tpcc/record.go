@@ -15,54 +15,68 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// Record is every New-Order of some runs, for the durability test of clause 3.5.4. Unlike a book it grows, by 24 bytes an order.
+// Record keeps every New-Order of some runs, for the durability test of clause 3.5.4.
+// Unlike the order log it grows, by 24 bytes an order.
 type Record struct {
-	book    *book // for the places
-	begun   time.Time
-	next    []uint32 // each district's d_next_o_id at first
-	stock   int64    // and sum(s_ytd)
-	entries []entries
+	// orderLog is that of the first run. It numbers the districts.
+	orderLog *orderLog
+	start    time.Time
+	// firstIDs has each district's d_next_o_id at the start, and stockTaken has sum(s_ytd).
+	firstIDs   []uint32
+	stockTaken int64
+	districts  []districtRecord
 }
 
-type entries struct {
-	sync.Mutex
-	list []entry
+type districtRecord struct {
+	mutex  sync.Mutex
+	orders []recordedOrder
 }
 
-type entry struct {
+type recordedOrder struct {
 	content digest
-	at      time.Duration
+	endedAt time.Duration // since the start of the record
 	id      uint32
-	fate    fate
+	ended   ending
 }
 
-// NewRecord notes where the data of a script of this workload stands.
-func NewRecord(ctx context.Context, conn db.Conn, of workload.Mix) (r *Record, err error) {
-	b := of.(*script).book
-	r = &Record{book: b, begun: time.Now(), entries: make([]entries, len(b.tallies))}
-	if r.next, err = b.readNextOrders(ctx, conn); err != nil {
+// NewRecord notes where the data stands. The mix has to be one of this workload's.
+func NewRecord(ctx context.Context, conn db.Conn, mix workload.Mix) (*Record, error) {
+	log := mix.(*run).orderLog
+	r := &Record{orderLog: log, start: time.Now(), districts: make([]districtRecord, len(log.tallies))}
+
+	var err error
+	r.firstIDs, err = log.readNextOrderIDs(ctx, conn)
+	if err != nil {
 		return nil, err
 	}
-	r.stock, err = r.readStock(ctx, conn)
-	return r, err
+	r.stockTaken, err = r.readStockTaken(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
-// Follow has a script's orders recorded. It must be on the same data as the first.
-func (r *Record) Follow(of workload.Mix) { of.(*script).book.record = r }
+// Follow has the orders of a mix recorded. It must be on the same data as the first.
+func (r *Record) Follow(mix workload.Mix) { mix.(*run).orderLog.record = r }
 
-func (r *Record) add(at place, e entry) {
-	district := &r.entries[r.book.index(at)]
-	e.at = time.Since(r.begun)
-	district.Lock()
-	district.list = append(district.list, e)
-	district.Unlock()
+func (r *Record) add(key districtKey, order recordedOrder) {
+	order.endedAt = time.Since(r.start)
+	district := &r.districts[r.orderLog.indexOf(key)]
+	district.mutex.Lock()
+	defer district.mutex.Unlock()
+	district.orders = append(district.orders, order)
 }
 
-// readStock is the quantity that has ever been ordered, by the stock's account. No consistency condition covers that.
-func (r *Record) readStock(ctx context.Context, conn db.Conn) (total int64, err error) {
-	for set := range len(r.entries) / districtsPerWarehouse / r.book.warehouses {
+// readStockTaken returns the quantity that has ever been ordered, by the stock's account.
+// No consistency condition covers that.
+func (r *Record) readStockTaken(ctx context.Context, conn db.Conn) (int64, error) {
+	const query = "SELECT COALESCE(SUM(s_ytd), 0) FROM bmsql_stock"
+	sets := len(r.districts) / districtsPerWarehouse / r.orderLog.warehouses
+
+	var total int64
+	for set := 1; set <= sets; set++ {
 		var sum int64
-		if err := db.QueryInts(ctx, conn, inSet(set+1, "SELECT COALESCE(SUM(s_ytd), 0) FROM bmsql_stock"), &sum); err != nil {
+		if err := db.QueryInts(ctx, conn, inSet(set, query), &sum); err != nil {
 			return 0, fmt.Errorf("read the stock: %w", err)
 		}
 		total += sum
@@ -70,7 +84,7 @@ func (r *Record) readStock(ctx context.Context, conn db.Conn) (total int64, err 
 	return total, nil
 }
 
-// comparison is a record's with the database.
+// comparison collects what Compare finds.
 type comparison struct {
 	result.Orders
 	oldestLoss time.Duration
@@ -78,73 +92,118 @@ type comparison struct {
 
 // Compare looks for each recorded order in the database, and for each of the database's new orders in the record.
 // No terminal may be running. A loss is dated back from the time of the crash.
+// After an error it returns what it had found until then.
 func (r *Record) Compare(ctx context.Context, conn db.Conn, crashed time.Time) (result.Orders, error) {
 	c := comparison{oldestLoss: math.MaxInt64}
-	next, err := r.book.readNextOrders(ctx, conn)
-	for i := 0; i < len(r.entries) && err == nil; i++ {
-		c.LostEarlier += max(int64(r.next[i])-max(int64(next[i]), 1), 0)
-		err = r.compareDistrict(ctx, conn, i, &c)
-	}
-	if err == nil {
-		c.QuantityTaken, err = r.readStock(ctx, conn)
-		c.QuantityTaken -= r.stock
-	}
+	err := r.compareAll(ctx, conn, &c)
 	if c.Lost > 0 {
-		c.LostSeconds = max(crashed.Sub(r.begun)-c.oldestLoss, 0).Seconds()
+		c.LostSeconds = max(crashed.Sub(r.start)-c.oldestLoss, 0).Seconds()
 	}
 	return c.Orders, err
 }
 
-func (r *Record) compareDistrict(ctx context.Context, conn db.Conn, index int, c *comparison) error {
-	const page = 2000 // orders
-	at, rest := r.book.place(index), r.entries[index].list
-	slices.SortFunc(rest, func(a, b entry) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.fate, b.fate)) })
-	first := r.next[index]
-	if len(rest) > 0 {
-		first = min(first, rest[0].id)
+func (r *Record) compareAll(ctx context.Context, conn db.Conn, c *comparison) error {
+	nextIDs, err := r.orderLog.readNextOrderIDs(ctx, conn)
+	if err != nil {
+		return err
 	}
-	for last := uint32(0); last < math.MaxInt32; first = last + 1 {
-		if last = first + page - 1; len(rest) == 0 || rest[len(rest)-1].id <= last {
-			last = math.MaxInt32
-		}
-		orders, err := readOrders(ctx, conn, r.book.dialect, at, first, last)
-		if err != nil {
+	for i := range r.districts {
+		c.LostEarlier += max(int64(r.firstIDs[i])-max(int64(nextIDs[i]), 1), 0)
+		if err := r.compareDistrict(ctx, conn, i, c); err != nil {
 			return err
 		}
-		for _, order := range orders {
-			c.QuantityOrdered += order.quantity
-		}
-		for ; len(rest) > 0 && rest[0].id <= last; rest = rest[1:] {
-			order, taken := orders[rest[0].id]
-			present := taken && order.content == rest[0].content
-			if c.count(at, rest[0], present); present {
-				delete(orders, rest[0].id)
-			}
-		}
-		for _, id := range slices.Sorted(maps.Keys(orders)) {
-			c.Unmatched++
-			addExample(&c.UnmatchedExamples, at, id)
-		}
 	}
+
+	stockTaken, err := r.readStockTaken(ctx, conn)
+	if err != nil {
+		return err
+	}
+	c.QuantityTaken = stockTaken - r.stockTaken
 	return nil
 }
 
-func (c *comparison) count(at place, e entry, present bool) {
-	*[]*int64{acknowledged: &c.Acknowledged, inDoubt: &c.InFlight, rolledBack: &c.RolledBack, cutOff: &c.CutOff}[e.fate]++
-	switch {
-	case e.fate == acknowledged && !present:
-		c.Lost, c.oldestLoss = c.Lost+1, min(c.oldestLoss, e.at)
-		addExample(&c.LostExamples, at, e.id)
-	case e.fate == inDoubt && present:
-		c.InFlightPresent++
-	case e.fate > inDoubt && present:
-		c.UndonePresent++
-		addExample(&c.UndoneExamples, at, e.id)
+// compareDistrict reads a district's orders a page at a time. The last page is open at the top.
+func (r *Record) compareDistrict(ctx context.Context, conn db.Conn, index int, c *comparison) error {
+	const ordersPerPage = 2000
+	key := r.orderLog.districtAt(index)
+	recorded := r.districts[index].orders
+	slices.SortFunc(recorded, func(a, b recordedOrder) int {
+		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.ended, b.ended))
+	})
+
+	first := r.firstIDs[index]
+	if len(recorded) > 0 {
+		first = min(first, recorded[0].id)
+	}
+	for {
+		last := first + ordersPerPage - 1
+		onPage := slices.IndexFunc(recorded, func(order recordedOrder) bool { return order.id > last })
+		isLastPage := onPage < 0
+		if isLastPage {
+			last = math.MaxInt32
+			onPage = len(recorded)
+		}
+
+		stored, err := readOrders(ctx, conn, r.orderLog.dialect, key, first, last)
+		if err != nil {
+			return err
+		}
+		c.addPage(key, recorded[:onPage], stored)
+		if isLastPage {
+			return nil
+		}
+		recorded = recorded[onPage:]
+		first = last + 1
 	}
 }
 
-func addExample(examples *[]string, at place, id uint32) {
+// addPage matches the recorded and the stored orders of one range of numbers.
+func (c *comparison) addPage(key districtKey, recorded []recordedOrder, stored map[uint32]storedOrder) {
+	for _, order := range stored {
+		c.QuantityOrdered += order.quantity
+	}
+	for _, order := range recorded {
+		found, isTaken := stored[order.id]
+		isPresent := isTaken && found.content == order.content
+		c.addOrder(key, order, isPresent)
+		if isPresent {
+			delete(stored, order.id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(stored)) {
+		c.Unmatched++
+		addExample(&c.UnmatchedExamples, key, id)
+	}
+}
+
+func (c *comparison) addOrder(key districtKey, order recordedOrder, isPresent bool) {
+	switch order.ended {
+	case acknowledged:
+		c.Acknowledged++
+	case inDoubt:
+		c.InFlight++
+	case rolledBack:
+		c.RolledBack++
+	case cutOff:
+		c.CutOff++
+	}
+
+	isUndone := order.ended == rolledBack || order.ended == cutOff
+	switch {
+	case order.ended == acknowledged && !isPresent:
+		c.Lost++
+		c.oldestLoss = min(c.oldestLoss, order.endedAt)
+		addExample(&c.LostExamples, key, order.id)
+	case order.ended == inDoubt && isPresent:
+		c.InFlightPresent++
+	case isUndone && isPresent:
+		c.UndonePresent++
+		addExample(&c.UndoneExamples, key, order.id)
+	}
+}
+
+func addExample(examples *[]string, key districtKey, id uint32) {
 	if len(*examples) < result.MaxExamples {
-		*examples = append(*examples, fmt.Sprintf("%s, order %d", at, id))
+		*examples = append(*examples, fmt.Sprintf("%s, order %d", key, id))
 	}
 }

@@ -17,88 +17,140 @@ func TestMain(m *testing.M) { testbed.Main(m, testbed.Postgres18()) }
 var testNow = time.Date(2026, 6, 7, 8, 9, 10, 0, time.UTC)
 
 // site is a loaded database, with a connection to look at it.
-type site struct {
-	*engine.Database
-	t     *testing.T
-	admin db.Conn
-}
+type site struct{ testbed.Site }
 
-func load(t *testing.T, bed testbed.Bed, w workload.Workload, layout engine.Layout) site {
+func load(t *testing.T, database *engine.Database, w workload.Workload, layout engine.Layout) {
 	t.Helper()
-	database, spec := bed.NewDatabase(t), testSpec
-	spec.Layout = layout
-	if _, err := workload.Load(t.Context(), database, w, workload.Request{Spec: spec, Workers: 2}); err != nil {
+	request := workload.Request{Spec: testSpec, Workers: 2}
+	request.Spec.Layout = layout
+	if _, err := workload.Load(t.Context(), database, w, request); err != nil {
 		t.Fatal(err)
 	}
-	return site{database, t, testbed.Connect(t, database, engine.Session{})}
 }
 
-func (s site) query(statements ...string) string {
-	s.t.Helper()
-	return testbed.Query(s.t, s.admin, statements...)
+func newMiniatureSite(t *testing.T, bed testbed.Bed, layout engine.Layout) site {
+	t.Helper()
+	database := bed.NewDatabase(t)
+	load(t, database, miniature{Workload: New(Options{})}, layout)
+	return site{Site: testbed.SiteOf(t, database)}
+}
+
+// newWholeSite returns a private copy of two whole warehouses.
+func newWholeSite(t *testing.T, bed testbed.Bed) site {
+	t.Helper()
+	database := bed.NewLoaded(t, "tpcc-2", func(database *engine.Database) {
+		load(t, database, New(Options{}), engine.Layout{})
+	})
+	return site{Site: testbed.SiteOf(t, database)}
+}
+
+// in returns the site for use in a subtest.
+func (s site) in(t *testing.T) site {
+	s.T = t
+	return s
 }
 
 // open takes the data even if it lacks rows, as a miniature does.
-func (s site) open(mix Mix) workload.Data {
-	s.t.Helper()
-	opened, err := New(Options{Home: RandomHome, Mix: mix}).Open(s.t.Context(), s.Database, s.admin, 1)
-	own, ok := opened.(*data)
-	if !ok {
-		s.t.Fatal(err)
+func (s site) open() workload.Data {
+	s.T.Helper()
+	opened, err := New(Options{Home: RandomHome, Mix: DefaultMix()}).Open(s.T.Context(), s.Database, s.Conn, 1)
+	if err != nil {
+		s.T.Fatal(err)
 	}
-	own.lacking = nil
-	return own
+	opened.(*data).missingRow = nil
+	return opened
+}
+
+func (s site) newMix(plan workload.Plan) workload.Mix {
+	s.T.Helper()
+	plan.Terminals = 1
+	plan.Isolation = db.ReadCommitted
+	plan.Classify = s.Classify
+	mix, err := s.open().NewMix(plan)
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	return mix
 }
 
 func (s site) connect(catalog *db.Catalog) db.Conn {
-	s.t.Helper()
-	conn := testbed.Connect(s.t, s.Database, engine.Session{Isolation: db.ReadCommitted})
-	if err := conn.Prepare(s.t.Context(), catalog); err != nil {
-		s.t.Fatal(err)
+	s.T.Helper()
+	conn := testbed.Connect(s.T, s.Database, engine.Session{Isolation: db.ReadCommitted})
+	if err := conn.Prepare(s.T.Context(), catalog); err != nil {
+		s.T.Fatal(err)
 	}
 	return conn
 }
 
-// dump is every row, except for the ids of history, which a rollback uses up.
+// readTable returns rows in the order of their keys. It leaves out the ids of the history, which a rollback uses up.
+func (s site) readTable(table *db.Table, where string) string {
+	s.T.Helper()
+	columns := strings.TrimPrefix(table.ColumnList(), "hist_id, ")
+	return s.Query("SELECT " + columns + " FROM " + table.Name + where + " ORDER BY " + strings.Join(table.Key, ", "))
+}
+
+// dump returns every row.
 func (s site) dump() string {
-	s.t.Helper()
+	s.T.Helper()
 	var text strings.Builder
 	for _, table := range newSchema(1).tables() {
-		columns := strings.TrimPrefix(table.ColumnList(), "hist_id, ")
-		text.WriteString(s.query("SELECT "+columns+" FROM "+table.Name+" ORDER BY "+strings.Join(table.Key, ", ")) + "\n")
+		text.WriteString(s.readTable(table, "") + "\n")
 	}
 	return text.String()
 }
 
+func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }
+
 // miniature has the real tables with few rows: 20 items, 5 customers a district, and no orders.
 type miniature struct{ *Workload }
 
+var miniatureRows = map[string]int{
+	"bmsql_warehouse": 1,
+	"bmsql_district":  10,
+	"bmsql_item":      20,
+	"bmsql_stock":     20,
+	"bmsql_customer":  5,
+}
+
 func (m miniature) Chunks(spec workload.Spec) iter.Seq[workload.Chunk] {
-	sizes := map[string]int{"bmsql_warehouse": 1, "bmsql_district": 10, "bmsql_item": 20, "bmsql_stock": 20, "bmsql_customer": 5}
 	return func(yield func(workload.Chunk) bool) {
 		for chunk := range m.Workload.Chunks(spec) {
-			all, size, copies := chunk.Rows, sizes[chunk.Table.Name], 1
+			count := miniatureRows[chunk.Table.Name]
+			if count == 0 {
+				continue
+			}
+			chunk.Rows = firstRows(chunk.Rows, count)
 			if chunk.Table.Name == "bmsql_customer" {
-				copies = districtsPerWarehouse
+				chunk.Rows = inEveryDistrict(chunk.Rows)
 			}
-			chunk.Rows = func(yield func([]db.Value) bool) {
-				taken := 0
-				for row := range all {
-					for district := 1; district <= copies; district++ {
-						if copies > 1 {
-							row[1] = db.Int(district)
-						}
-						if !yield(row) {
-							return
-						}
-					}
-					if taken++; taken == size {
-						return
-					}
-				}
-			}
-			if size > 0 && !yield(chunk) {
+			if !yield(chunk) {
 				return
+			}
+		}
+	}
+}
+
+func firstRows(rows db.Rows, count int) db.Rows {
+	return func(yield func([]db.Value) bool) {
+		taken := 0
+		for row := range rows {
+			taken++
+			if !yield(row) || taken == count {
+				return
+			}
+		}
+	}
+}
+
+// inEveryDistrict repeats each customer for all districts.
+func inEveryDistrict(customers db.Rows) db.Rows {
+	return func(yield func([]db.Value) bool) {
+		for row := range customers {
+			for district := 1; district <= districtsPerWarehouse; district++ {
+				row[1] = db.Int(district)
+				if !yield(row) {
+					return
+				}
 			}
 		}
 	}
