@@ -1,41 +1,111 @@
 package db
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 )
 
+// anyJar is a bridge to a driver that dbdyno knows nothing of.
+var anyJar = Bridge{Jars: []string{"driver.jar"}}
+
 func TestURLsForADriver(t *testing.T) {
-	jar, other := Bridge{Jars: []string{"driver.jar"}}, Bridge{Jars: []string{"driver.jar"}, Dialect: YashanDB}
+	withDialect := Bridge{Jars: anyJar.Jars, Dialect: "yashandb"}
 	for _, test := range []struct {
-		bridge                      Bridge
-		raw, given, shown, host, as string
+		bridge Bridge
+		url    string
+		// forDriver and shown are empty where they are the same as url.
+		forDriver, shown string
+		host             string
+		scheme           Scheme
 	}{
-		{Bridge{}, "yashandb://u:s3cret@h?failover=on", "jdbc:yasdb://h:1688/yashandb?failover=on", "jdbc:yasdb://h:1688/yashandb?failover=on&user=u", "h:1688", "yashandb"},
-		{Bridge{}, "jdbc:yasdb://127.1/d", "", "", "127.0.0.1:1688", "yashandb"},
-		{jar, "jdbc:yasdb:primary://a:1,b:2;c:3/d", "", "", "a:1", "yashandb"},
-		{jar, "jdbc:postgresql://h/d?password=s3cret&prepareThreshold=1&user=a@b", "", "jdbc:postgresql://h/d?prepareThreshold=1&user=a@b", "h:5432", "postgres"},
-		{jar, "jdbc:mysql://h:1/d?user=u&password=s3&cret&trustStorePassword=s3cret", "", "jdbc:mysql://h:1/d?user=u", "h:1", "mysql"},
-		{jar, "jdbc:postgresql://u:s3@cret@h/d?ssl=true", "jdbc:postgresql://h/d?ssl=true", "jdbc:postgresql://h/d?ssl=true&user=u", "h:5432", "postgres"},
-		{other, "jdbc:h2:mem:x;USER=u;PASSWORD=s3cret;MODE=Oracle", "", "jdbc:h2:mem:x;USER=u;MODE=Oracle", "localhost", "yashandb"},
-		{other, "jdbc:x://h:9;pwd={s3;cret};a=b", "", "jdbc:x://h:9;a=***", "h:9", "yashandb"},
-		{other, "jdbc:oracle:thin:u/s3cret@h:1521/d", "", "jdbc:***@h:1521/d", "h:1521", "yashandb"},
+		{
+			url:       "yashandb://u:s3cret@h?failover=on",
+			forDriver: "jdbc:yasdb://h:1688/yashandb?failover=on",
+			shown:     "jdbc:yasdb://h:1688/yashandb?failover=on&user=u",
+			host:      "h:1688",
+			scheme:    "yashandb",
+		},
+		{url: "jdbc:yasdb://127.1/d", host: "127.0.0.1:1688", scheme: "yashandb"},
+		{bridge: anyJar, url: "jdbc:yasdb:primary://a:1,b:2;c:3/d", host: "a:1", scheme: "yashandb"},
+		{
+			bridge: anyJar,
+			url:    "jdbc:postgresql://h/d?password=s3cret&prepareThreshold=1&user=a@b",
+			shown:  "jdbc:postgresql://h/d?prepareThreshold=1&user=a@b",
+			host:   "h:5432",
+			scheme: "postgres",
+		},
+		{
+			bridge: anyJar,
+			url:    "jdbc:mysql://h:1/d?user=u&password=s3&cret&trustStorePassword=s3cret",
+			shown:  "jdbc:mysql://h:1/d?user=u",
+			host:   "h:1",
+			scheme: "mysql",
+		},
+		{
+			bridge:    anyJar,
+			url:       "jdbc:postgresql://u:s3@cret@h/d?ssl=true",
+			forDriver: "jdbc:postgresql://h/d?ssl=true",
+			shown:     "jdbc:postgresql://h/d?ssl=true&user=u",
+			host:      "h:5432",
+			scheme:    "postgres",
+		},
+		{
+			bridge: withDialect,
+			url:    "jdbc:h2:mem:x;USER=u;PASSWORD=s3cret;MODE=Oracle",
+			shown:  "jdbc:h2:mem:x;USER=u;MODE=Oracle",
+			host:   "localhost",
+			scheme: "yashandb",
+		},
+		{
+			bridge: withDialect,
+			url:    "jdbc:x://h:9;pwd={s3;cret};a=b",
+			shown:  "jdbc:x://h:9;a=***",
+			host:   "h:9",
+			scheme: "yashandb",
+		},
+		{
+			bridge: withDialect,
+			url:    "jdbc:oracle:thin:u/s3cret@h:1521/d",
+			shown:  "jdbc:***@h:1521/d",
+			host:   "h:1521",
+			scheme: "yashandb",
+		},
 	} {
-		target, err := test.bridge.Parse(test.raw)
-		if test.given == "" {
-			test.given = test.raw
+		target, err := test.bridge.Parse(test.url)
+		if err != nil {
+			t.Errorf("%s: %v", test.url, err)
+			continue
 		}
-		if test.shown == "" {
-			test.shown = test.raw
+		if got := string(target.JDBC); got != cmp.Or(test.forDriver, test.url) {
+			t.Errorf("%s reaches its driver as %s", test.url, got)
 		}
-		if err != nil || string(target.JDBC) != test.given || target.String() != test.shown || target.Hosts[0].String() != test.host || string(target.Scheme) != test.as {
-			t.Errorf("%s is %s on %v as %s, %v", test.raw, target, target.Hosts, target.Scheme, err)
+		if target.String() != cmp.Or(test.shown, test.url) {
+			t.Errorf("%s shows as %s", test.url, target)
+		}
+		if target.Hosts[0].String() != test.host || target.Scheme != test.scheme {
+			t.Errorf("%s is %s on %v", test.url, target.Scheme, target.Hosts)
 		}
 		if said := target.Conceal("cannot use " + string(target.JDBC)); strings.Contains(said, "cret") {
-			t.Error(said)
+			t.Errorf("the driver's message is shown as %q", said)
 		}
 	}
-	if _, err := jar.Parse("jdbc:h2:mem:x"); err == nil || !strings.Contains(err.Error(), "--jdbc-dialect") {
+}
+
+func TestAnUnknownDriverNeedsADialect(t *testing.T) {
+	_, err := anyJar.Parse("jdbc:h2:mem:x")
+	if err == nil || !strings.Contains(err.Error(), "--jdbc-dialect") {
 		t.Errorf("an unknown driver gave %v", err)
+	}
+}
+
+func TestADriverThatTakesAnothersURLsReadsThemInItsOwnWay(t *testing.T) {
+	const url = "jdbc:mysql://h/d?useserverprepstmts=true"
+	mariaDB := Bridge{Jars: []string{"/lib/mariadb-java-client.jar"}}
+	if target, err := mariaDB.Parse(url); err != nil || target.Statements != Prepared {
+		t.Errorf("MariaDB's driver gives %q, %v", target.Statements, err)
+	}
+	if target, err := anyJar.Parse(url); err != nil || target.Statements != "" {
+		t.Errorf("MySQL's driver gives %q, %v", target.Statements, err)
 	}
 }

@@ -29,18 +29,33 @@ func TestParametersChooseTheFormOfStatements(t *testing.T) {
 }
 
 func TestLetterCaseCountsAsInTheDriver(t *testing.T) {
-	for url, want := range map[string]string{
-		"mysql://h/d?useSSL=false&sessionvariables=a=1": "map[ssl-mode:disabled]" +
-			" [sessionvariables (the driver reads only the spelling sessionVariables)]",
-		"mariadb://h/d?sessionvariables=a=1":  "map[a:1 ssl-mode:disabled] []",
-		"postgresql://h/d?currentschema=s":    "map[] [currentschema (the driver reads only the spelling currentSchema)]",
-		"mysql://h/d?usessl=false":            "map[ssl-mode:preferred] [usessl (the driver reads only the spelling useSSL)]",
-		"postgresql://h/d?sslMode=require":    "map[sslmode:require] []",
-		"postgresql://h/d?SSLRootCert=ca.pem": "map[sslrootcert:ca.pem] []",
-		"oceanbase://h/d?ssl-ca=ca.pem":       "map[ssl-ca:ca.pem ssl-mode:required] []",
+	for _, test := range []struct{ url, params, dropped string }{
+		{
+			url:     "mysql://h/d?useSSL=false&sessionvariables=a=1",
+			params:  "map[ssl-mode:disabled]",
+			dropped: "sessionvariables (the driver reads only the spelling sessionVariables)",
+		},
+		{url: "mariadb://h/d?sessionvariables=a=1", params: "map[a:1 ssl-mode:disabled]"},
+		{
+			url:     "postgresql://h/d?currentschema=s",
+			params:  "map[]",
+			dropped: "currentschema (the driver reads only the spelling currentSchema)",
+		},
+		{
+			url:     "mysql://h/d?usessl=false",
+			params:  "map[ssl-mode:preferred]",
+			dropped: "usessl (the driver reads only the spelling useSSL)",
+		},
+		{url: "postgresql://h/d?sslMode=require", params: "map[sslmode:require]"},
+		{url: "postgresql://h/d?SSLRootCert=ca.pem", params: "map[sslrootcert:ca.pem]"},
+		{url: "oceanbase://h/d?ssl-ca=ca.pem", params: "map[ssl-ca:ca.pem ssl-mode:required]"},
 	} {
-		if target, err := ParseTarget("jdbc:" + url); err != nil || fmt.Sprint(target.Params, target.Dropped) != want {
-			t.Errorf("%s gives %v %v, %v; want %s", url, target.Params, target.Dropped, err, want)
+		target, err := ParseTarget("jdbc:" + test.url)
+		if err != nil || fmt.Sprint(target.Params) != test.params {
+			t.Errorf("%s gives %v, %v; want %s", test.url, target.Params, err, test.params)
+		}
+		if dropped := strings.Join(target.Dropped, ", "); dropped != test.dropped {
+			t.Errorf("%s leaves out %q; want %q", test.url, dropped, test.dropped)
 		}
 	}
 }
@@ -64,17 +79,19 @@ func TestParametersThatChangeTheWorkAreRefusedWithoutTheirDriver(t *testing.T) {
 		"mariadb://h/d?useSsl=true&trustStore=/t&trustStorePassword=XYZ":    "trust store",
 		"oceanbase://h/d?serverRsaPublicKeyFile=key.pem":                    "pins",
 	} {
-		_, err := ParseTarget("jdbc:" + url)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "XYZ") {
-			t.Errorf("%s gives %v; want a message with %q", url, err, want)
-		}
-		if target, err := (Bridge{Jars: []string{"d.jar"}}).Parse("jdbc:" + url); err != nil || target.Hosts[0].Name != "h" {
+		expectRefusedURL(t, "jdbc:"+url, want)
+		if target, err := anyJar.Parse("jdbc:" + url); err != nil || target.Hosts[0].Name != "h" {
 			t.Errorf("through its driver, %s gives %v", url, err)
 		}
 	}
+}
+
+func TestParametersThatChangeNothingAreTaken(t *testing.T) {
 	for _, url := range []string{
-		"postgresql://h/d?autosave=never&readOnly=false&tcpNoDelay=true&gssEncMode=disable&batchMode=on&fetchsize=10&binaryTransfer=true",
-		"mysql://h/d?useSSL=false&useCompression=false&enabledTLSProtocols=TLSv1.2&allowPublicKeyRetrieval=true&socketTimeout=9",
+		"postgresql://h/d?autosave=never&readOnly=false&tcpNoDelay=true&gssEncMode=disable" +
+			"&batchMode=on&fetchsize=10&binaryTransfer=true",
+		"mysql://h/d?useSSL=false&useCompression=false&enabledTLSProtocols=TLSv1.2" +
+			"&allowPublicKeyRetrieval=true&socketTimeout=9",
 	} {
 		if _, err := ParseTarget("jdbc:" + url); err != nil {
 			t.Errorf("%s: %v", url, err)
@@ -98,18 +115,8 @@ func TestADriverMustVerifyTheCAThatItIsGiven(t *testing.T) {
 		"mariadb://h/d?serverSslCert=a&useSsl=true&trustServerCertificate":     false,
 		"mariadb://h/d?serverSslCert=a&useSsl=true":                            true,
 	} {
-		if _, err := (Bridge{Jars: []string{"d.jar"}}).Parse("jdbc:" + url); (err == nil) != verifies {
+		if _, err := anyJar.Parse("jdbc:" + url); (err == nil) != verifies {
 			t.Errorf("%s gives %v", url, err)
-		}
-	}
-}
-
-func TestSQLiteRefusesWhatItWouldPassOver(t *testing.T) {
-	for query, want := range map[string]string{
-		"synchronus=off": "the nearest is synchronous", "synchronous=of": "must be one of", "foreign_keys=off": "cannot be off",
-	} {
-		if _, err := ParseTarget("sqlite:x.db?" + query); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s gives %v", query, err)
 		}
 	}
 }

@@ -11,25 +11,37 @@ import (
 
 func TestStatementsAreLoggedWithoutTheirSecrets(t *testing.T) {
 	for _, test := range []struct{ sql, want string }{
-		{"CREATE USER u WITH PASSWORD 'XYZ' LOGIN", "CREATE USER u WITH PASSWORD ***"},
-		{"alter user u identified by XYZ", "alter user u identified ***"},
-		{`CREATE USER 'u'@'%' IDENTIFIED WITH plugin BY "XYZ"`, "CREATE USER ***@*** IDENTIFIED ***"},
-		{"SELECT set_config('app.key', 'XYZ', false)", "SELECT set_config ***"},
+		{sql: "CREATE USER u WITH PASSWORD 'XYZ' LOGIN", want: "CREATE USER u WITH PASSWORD ***"},
+		{sql: "alter user u identified by XYZ", want: "alter user u identified ***"},
+		{sql: `CREATE USER 'u'@'%' IDENTIFIED WITH plugin BY "XYZ"`, want: "CREATE USER ***@*** IDENTIFIED ***"},
+		{sql: "SELECT set_config('app.key', 'XYZ', false)", want: "SELECT set_config ***"},
 		{
-			"CREATE TABLE t (id integer) ENGINE=FEDERATED CONNECTION='mysql://u:XYZ@h/d/t' PCTFREE = 10",
-			"CREATE TABLE t (id integer) ENGINE=*** CONNECTION=*** PCTFREE = 10",
+			sql:  "CREATE TABLE t (id integer) ENGINE=FEDERATED CONNECTION='mysql://u:XYZ@h/d/t' PCTFREE = 10",
+			want: "CREATE TABLE t (id integer) ENGINE=*** CONNECTION=*** PCTFREE = 10",
 		},
-		{"CREATE TABLE t (id integer) WITH (key = XY$Z)", "CREATE TABLE t (id integer) WITH (key = ***)"},
-		{"CREATE TABLE t () TABLESPACE `it's` OPTIONS (key 'XYZ')", "CREATE TABLE t () TABLESPACE *** OPTIONS (key ***)"},
-		{"CREATE TABLE t () /* it's */ OPTIONS (key 'XYZ')", "CREATE TABLE t () ***"},
-		{"CREATE TABLE t () OPTIONS (key $a$XYZ$a$)", "CREATE TABLE t () OPTIONS (key ***"},
-		{`ALTER SYSTEM SET external_kms_info = '{"key": "XYZ"}'`, "ALTER SYSTEM SET external_kms_info = ***"},
-		{`SET time_zone = 'a\', code = ', code = 'XYZ'`, "SET time_zone = ***"},
-		{`SET code = 'it''s\', XYZ'`, "SET code = ***"},
-		{"SET SESSION code = _utf8mb4 X'XYZ'", "SET SESSION code = *** X***"},
-		{`INSERT INTO journal VALUES (1, '{"table_options": "XYZ"}')`, "INSERT INTO journal VALUES (1, ***)"},
-		{"SELECT 1 FROM journal WHERE options = 'key=XYZ'", "SELECT 1 FROM journal WHERE options = ***"},
-		{"SELECT 'XYZ", "SELECT ***"},
+		{
+			sql:  "CREATE TABLE t (id integer) WITH (key = XY$Z)",
+			want: "CREATE TABLE t (id integer) WITH (key = ***)",
+		},
+		{
+			sql:  "CREATE TABLE t () TABLESPACE `it's` OPTIONS (key 'XYZ')",
+			want: "CREATE TABLE t () TABLESPACE *** OPTIONS (key ***)",
+		},
+		{sql: "CREATE TABLE t () /* it's */ OPTIONS (key 'XYZ')", want: "CREATE TABLE t () ***"},
+		{sql: "CREATE TABLE t () OPTIONS (key $a$XYZ$a$)", want: "CREATE TABLE t () OPTIONS (key ***"},
+		{
+			sql:  `ALTER SYSTEM SET external_kms_info = '{"key": "XYZ"}'`,
+			want: "ALTER SYSTEM SET external_kms_info = ***",
+		},
+		{sql: `SET time_zone = 'a\', code = ', code = 'XYZ'`, want: "SET time_zone = ***"},
+		{sql: `SET code = 'it''s\', XYZ'`, want: "SET code = ***"},
+		{sql: "SET SESSION code = _utf8mb4 X'XYZ'", want: "SET SESSION code = *** X***"},
+		{
+			sql:  `INSERT INTO journal VALUES (1, '{"table_options": "XYZ"}')`,
+			want: "INSERT INTO journal VALUES (1, ***)",
+		},
+		{sql: "SELECT 1 FROM journal WHERE options = 'key=XYZ'", want: "SELECT 1 FROM journal WHERE options = ***"},
+		{sql: "SELECT 'XYZ", want: "SELECT ***"},
 	} {
 		if got := db.RedactSQL(test.sql); got != test.want {
 			t.Errorf("%s\nshows as %s\nand not  %s", test.sql, got, test.want)

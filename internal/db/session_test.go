@@ -8,8 +8,8 @@ import (
 	"testing"
 )
 
-// scripted is a connection that answers each call with one row, until it meets the statement that fails.
-type scripted struct {
+// scriptedConn is a connection that answers each call with one row, until it meets the statement that fails.
+type scriptedConn struct {
 	Conn
 	failing *Statement
 	failure error
@@ -17,7 +17,7 @@ type scripted struct {
 	batches []string
 }
 
-func (c *scripted) Exchange(batch *Batch) (int, error) {
+func (c *scriptedConn) Exchange(batch *Batch) (int, error) {
 	if c.record {
 		var names []string
 		for _, call := range batch.Calls {
@@ -42,13 +42,19 @@ func (c *scripted) Exchange(batch *Batch) (int, error) {
 
 type fixture struct {
 	*Session
-	conn        *scripted
+	conn        *scriptedConn
 	read, write *Statement
 }
 
 func newFixture(mode Mode) fixture {
-	catalog, conn := NewCatalog(Controls{Begin: "BEGIN"}), &scripted{record: true}
-	return fixture{NewSession(conn, catalog, mode), conn, catalog.Read("read", "", KindInt), catalog.Write("write", "")}
+	catalog := NewCatalog(Controls{Begin: "BEGIN"})
+	conn := &scriptedConn{record: true}
+	return fixture{
+		Session: NewSession(conn, catalog, mode),
+		conn:    conn,
+		read:    catalog.Read("read", "", KindInt),
+		write:   catalog.Write("write", ""),
+	}
 }
 
 func (f fixture) transaction() error {
@@ -62,7 +68,10 @@ func (f fixture) transaction() error {
 }
 
 func TestModesDifferOnlyInBatching(t *testing.T) {
-	for mode, want := range map[Mode][]string{Pipelined: {"begin read", "write commit"}, Serial: {"begin", "read", "write", "commit"}} {
+	for mode, want := range map[Mode][]string{
+		Pipelined: {"begin read", "write commit"},
+		Serial:    {"begin", "read", "write", "commit"},
+	} {
 		f := newFixture(mode)
 		if err := f.transaction(); err != nil || !slices.Equal(f.conn.batches, want) {
 			t.Errorf("%s sent %q, %v; want %q", mode, f.conn.batches, err, want)
@@ -86,26 +95,29 @@ func TestReadingBeforeWaitPanicsInBothModes(t *testing.T) {
 }
 
 func TestOutcomeIsInDoubtOnlyIfCommitMayHaveRun(t *testing.T) {
-	lost, refused := &LostError{io.EOF}, &ServerError{Code: "1", Message: "no"}
+	lost := &LostError{Cause: io.EOF}
+	refused := &ServerError{Code: "1", Message: "no"}
 	for _, test := range []struct {
 		mode    Mode
 		at      string
 		failure error
 		inDoubt bool
 	}{
-		{Pipelined, "read", lost, false},
-		{Pipelined, "write", refused, false},
-		{Pipelined, "write", lost, true}, // COMMIT went out in the same batch
-		{Pipelined, "commit", refused, true},
-		{Serial, "write", lost, false},
-		{Serial, "commit", lost, true},
+		{mode: Pipelined, at: "read", failure: lost},
+		{mode: Pipelined, at: "write", failure: refused},
+		{mode: Pipelined, at: "write", failure: lost, inDoubt: true}, // COMMIT went out in the same batch
+		{mode: Pipelined, at: "commit", failure: refused, inDoubt: true},
+		{mode: Serial, at: "write", failure: lost},
+		{mode: Serial, at: "commit", failure: lost, inDoubt: true},
 	} {
 		f := newFixture(test.mode)
-		statements := f.catalog.Statements
-		f.conn.failing = statements[slices.IndexFunc(statements, func(s *Statement) bool { return s.Name == test.at })]
+		failing := slices.IndexFunc(f.catalog.Statements, func(s *Statement) bool { return s.Name == test.at })
+		f.conn.failing = f.catalog.Statements[failing]
 		f.conn.failure = test.failure
+
 		err := f.transaction()
-		if _, inDoubt := errors.AsType[*CommitError](err); inDoubt != test.inDoubt || !errors.Is(err, test.failure) || !strings.Contains(err.Error(), test.at) {
+		_, inDoubt := errors.AsType[*CommitError](err)
+		if inDoubt != test.inDoubt || !errors.Is(err, test.failure) || !strings.Contains(err.Error(), test.at) {
 			t.Errorf("%+v: got %v", test, err)
 		}
 		if err := f.Abort(); err != nil || f.conn.batches[len(f.conn.batches)-1] != "rollback" {

@@ -9,31 +9,49 @@ import (
 	"testing"
 )
 
-func server(scheme Scheme, hosts []Host, user string, password Secret, database string, params map[string]string) Target {
-	return Target{Scheme: scheme, Hosts: hosts, User: user, Password: password, Database: database, Params: params}
+// expectRefusedURL fails the test unless the error for a URL has a text in it, and not the secret XYZ.
+func expectRefusedURL(t *testing.T, url, want string) {
+	t.Helper()
+	_, err := ParseTarget(url)
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "XYZ") {
+		t.Errorf("%s gives %v; want a message with %q", url, err, want)
+	}
 }
 
 func TestParseTarget(t *testing.T) {
-	none := map[string]string{}
+	onlyH := []Host{{Name: "h"}}
 	for url, want := range map[string]Target{
-		"sqlite:a b.db":                                       {Scheme: SQLite, Database: "a b.db", Params: none},
-		"sqlite:///x/y?synchronous=0":                         {Scheme: SQLite, Database: "/x/y", Params: map[string]string{"synchronous": "0"}},
-		" PostgreSQL://u@h/d\n":                               server(Postgres, []Host{{"h", 0}}, "u", "", "d", none),
-		"postgres://":                                         server(Postgres, []Host{{}}, "", "", "", none),
-		"postgres://u:p@ss#:+@h:5/d":                          server(Postgres, []Host{{"h", 5}}, "u", "p@ss#:+", "d", none),
-		"postgres://u:a%2Fb@h/d%20e":                          server(Postgres, []Host{{"h", 0}}, "u", "a/b", "d e", none),
-		"postgres://a:1,[::1]:2,[::2]":                        server(Postgres, []Host{{"a", 1}, {"::1", 2}, {"::2", 0}}, "", "", "", none),
-		"postgres://%2Frun%2Fpg:7/d":                          server(Postgres, []Host{{"/run/pg", 7}}, "", "", "d", none),
-		"postgres:///d?host=/r&port=7":                        server(Postgres, []Host{{"/r", 7}}, "", "", "d", none),
-		"mysql://u@t#c@h/d?tls=true":                          server(MySQL, []Host{{"h", 0}}, "u@t#c", "", "d", map[string]string{"tls": "true"}),
-		"mariadb://localhost/d?socket=/s&user=u&password=p@q": server(MariaDB, []Host{{"/s", 0}}, "u", "p@q", "d", none),
+		"sqlite:a b.db":               {Scheme: SQLite, Database: "a b.db"},
+		"sqlite:///x/y?synchronous=0": {Scheme: SQLite, Database: "/x/y", Params: map[string]string{"synchronous": "0"}},
+		" PostgreSQL://u@h/d\n":       {Scheme: Postgres, Hosts: onlyH, User: "u", Database: "d"},
+		"postgres://":                 {Scheme: Postgres, Hosts: []Host{{}}},
+		"postgres://u:p@ss#:+@h:5/d": {
+			Scheme: Postgres, Hosts: []Host{{Name: "h", Port: 5}}, User: "u", Password: "p@ss#:+", Database: "d",
+		},
+		"postgres://u:a%2Fb@h/d%20e": {Scheme: Postgres, Hosts: onlyH, User: "u", Password: "a/b", Database: "d e"},
+		"postgres://a:1,[::1]:2,[::2]": {
+			Scheme: Postgres, Hosts: []Host{{Name: "a", Port: 1}, {Name: "::1", Port: 2}, {Name: "::2"}},
+		},
+		"postgres://%2Frun%2Fpg:7/d":   {Scheme: Postgres, Hosts: []Host{{Name: "/run/pg", Port: 7}}, Database: "d"},
+		"postgres:///d?host=/r&port=7": {Scheme: Postgres, Hosts: []Host{{Name: "/r", Port: 7}}, Database: "d"},
+		"mysql://u@t#c@h/d?tls=true": {
+			Scheme: MySQL, Hosts: onlyH, User: "u@t#c", Database: "d", Params: map[string]string{"tls": "true"},
+		},
+		"mariadb://localhost/d?socket=/s&user=u&password=p@q": {
+			Scheme: "mariadb", Hosts: []Host{{Name: "/s"}}, User: "u", Password: "p@q", Database: "d",
+		},
 	} {
+		if want.Params == nil {
+			want.Params = map[string]string{}
+		}
 		got, err := ParseTarget(url)
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %#v, %v; want %#v", url, got, err, want)
 		}
+
+		want.Password = ""
 		again, err := ParseTarget(got.String())
-		if want.Password = ""; err != nil || !reflect.DeepEqual(again, want) {
+		if err != nil || !reflect.DeepEqual(again, want) {
 			t.Errorf("%q prints as %q, which gives %#v, %v", url, got, again, err)
 		}
 	}
@@ -54,13 +72,21 @@ func TestParseTargetNamesTheCause(t *testing.T) {
 		"postgres://h/d?sslmode":   "key=value",
 		"postgres://a,b/d?host=/r": "several hosts",
 	} {
-		if _, err := ParseTarget(url); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gives %v; want a message with %q", url, err, want)
-		}
+		expectRefusedURL(t, url, want)
 	}
 }
 
-// Users paste passwords into URLs unescaped. However that is read, no part of one may come out again.
+func TestSQLiteRefusesWhatItWouldPassOver(t *testing.T) {
+	for query, want := range map[string]string{
+		"synchronus=off":   "the nearest is synchronous",
+		"synchronous=of":   "must be one of",
+		"foreign_keys=off": "cannot be off",
+	} {
+		expectRefusedURL(t, "sqlite:x.db?"+query, want)
+	}
+}
+
+// Users paste passwords into URLs unescaped. However such a URL is read, no part of its password may come out again.
 func TestNoPasswordComesOut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 3))
 	pieces := []string{"@", "/", "?", "#", ":", "%", "&", "=", ",", "[", "]", " ", "XYZ", "XYZ", "XYZ"}
@@ -70,16 +96,16 @@ func TestNoPasswordComesOut(t *testing.T) {
 			password += pieces[random.IntN(len(pieces))]
 		}
 		url := "postgres://user:" + password + "@host/db?sslmode=disable"
-		target, err := ParseTarget(url)
+
+		target, parseErr := ParseTarget(url)
 		encoded, encodeErr := json.Marshal(target)
-		if shown := fmt.Sprintf("%v %+v %#v %s %v %v", target, target, target, encoded, err, encodeErr); strings.Contains(shown, "XYZ") {
+		shown := fmt.Sprintf("%v %+v %#v %s %v %v", target, target, target, encoded, parseErr, encodeErr)
+		if strings.Contains(shown, "XYZ") {
 			t.Fatalf("%q shows its password in %s", url, shown)
 		}
-		masked := []byte("--db=" + url)
-		for _, span := range SecretSpans(string(masked)) {
-			clear(masked[span[0]:span[1]])
-		}
-		if strings.Contains(string(masked), "XYZ") || !strings.Contains(string(masked), "@host/db") {
+
+		masked := Redact("--db=" + url)
+		if strings.Contains(masked, "XYZ") || !strings.Contains(masked, "@host/db") {
 			t.Fatalf("%q is masked as %q", url, masked)
 		}
 	}

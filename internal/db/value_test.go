@@ -31,7 +31,8 @@ func TestTimesPrintAsTheStandardLibraryDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		at := time.Unix(random.Int64N(250e9), 0).UTC()
-		if got, want := Time(at).String(), at.Format(time.DateTime); got != want {
+		want := at.Format(time.DateTime)
+		if got := Time(at).String(); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	}
@@ -43,7 +44,8 @@ func TestParseNeverRounds(t *testing.T) {
 			t.Errorf("%s gives %d, %v; want %d", text, got.N, err, want)
 		}
 	}
-	for _, text := range []string{"", "-", ".", "1.234", "1e3", "NaN", "1.2.3", "92233720368547758.08", "92233720368547759"} {
+	refused := []string{"", "-", ".", "1.234", "1e3", "NaN", "1.2.3", "92233720368547758.08", "92233720368547759"}
+	for _, text := range refused {
 		if got, err := Parse(KindMoney, []byte(text)); err == nil {
 			t.Errorf("%q was read as %d", text, got.N)
 		}

@@ -13,42 +13,69 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
+// vanishingHost is an address that the test adds to its own network, and then takes away.
+const vanishingHost = "10.77.0.200"
+
 func TestASilentHostIsGivenUpButNotASlowServer(t *testing.T) {
 	if !testbed.InOwnNetwork(t) {
 		return
 	}
-	ip := func(verb string) {
-		if output, err := exec.CommandContext(t.Context(), "ip", "address", verb, "10.77.0.200/32", "dev", "hub").CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, output)
-		}
+	changeAddress(t, "add")
+	tests := []struct {
+		conn      net.Conn
+		request   string
+		keepsOpen bool
+	}{
+		{conn: dialMuteServer(t, vanishingHost)},
+		{conn: dialMuteServer(t, vanishingHost), request: "?"},
+		{conn: dialMuteServer(t, testbed.Hub), request: "?", keepsOpen: true},
 	}
-	dial := func(host string) net.Conn {
-		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", host+":0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		conn, err := socket.Dial(socket.Impatient(t.Context()), "tcp", listener.Addr().String())
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = errors.Join(conn.Close(), listener.Close()) })
-		return conn
-	}
-	ip("add")
-	waiting, asking, slow := dial("10.77.0.200"), dial("10.77.0.200"), dial(testbed.Hub)
-	ip("delete")
+	changeAddress(t, "delete")
+
 	var all sync.WaitGroup
-	for conn, request := range map[net.Conn]string{waiting: "", asking: "?", slow: "?"} {
+	for _, test := range tests {
 		all.Go(func() {
-			_ = conn.SetDeadline(time.Now().Add(socket.Patience + 8*time.Second))
-			err := socket.Ask(conn, []byte(request))
-			if err == nil {
-				_, err = conn.Read(make([]byte, 1))
-			}
-			if stillWaited := errors.Is(err, os.ErrDeadlineExceeded); stillWaited != (conn == slow) {
-				t.Errorf("after %q to %s: %v", request, conn.RemoteAddr(), err)
+			err := askAndWait(test.conn, test.request)
+			if keptOpen := errors.Is(err, os.ErrDeadlineExceeded); keptOpen != test.keepsOpen {
+				t.Errorf("after %q to %s: %v", test.request, test.conn.RemoteAddr(), err)
 			}
 		})
 	}
 	all.Wait()
+}
+
+func changeAddress(t *testing.T, verb string) {
+	t.Helper()
+	ip := exec.CommandContext(t.Context(), "ip", "address", verb, vanishingHost+"/32", "dev", "hub")
+	if output, err := ip.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+}
+
+// dialMuteServer returns an impatient connection to a new server that never answers.
+func dialMuteServer(t *testing.T, host string) net.Conn {
+	t.Helper()
+	var config net.ListenConfig
+	listener, err := config.Listen(t.Context(), "tcp", host+":0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+
+	conn, err := socket.Dial(socket.Impatient(t.Context()), "tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+// askAndWait waits for an answer well past the patience of the connection.
+func askAndWait(conn net.Conn, request string) error {
+	_ = conn.SetDeadline(time.Now().Add(socket.Patience + 8*time.Second))
+	if err := socket.Ask(conn, []byte(request)); err != nil {
+		return err
+	}
+	_, err := conn.Read(make([]byte, 1))
+	return err
 }

@@ -15,20 +15,27 @@ import (
 	"time"
 )
 
-// pair returns a connection from Dial, and its other end.
-func pair(ctx context.Context, t *testing.T) (near, far net.Conn) {
+// connectedPair returns a connection from Dial, and its other end.
+func connectedPair(ctx context.Context, t *testing.T) (near, far net.Conn) {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err == nil {
-		near, err = Dial(ctx, "tcp", listener.Addr().String())
-	}
-	if err == nil {
-		far, err = listener.Accept()
-	}
+	var config net.ListenConfig
+	listener, err := config.Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = errors.Join(listener.Close(), near.Close(), far.Close()) })
+	t.Cleanup(func() { _ = listener.Close() })
+
+	near, err = Dial(ctx, "tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = near.Close() })
+
+	far, err = listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = far.Close() })
 	return near, far
 }
 
@@ -42,9 +49,11 @@ func eachKind(t *testing.T, test func(context.Context, *testing.T)) {
 func TestAnEchoComesBackWhole(t *testing.T) { eachKind(t, echo) }
 
 func echo(ctx context.Context, t *testing.T) {
-	near, far := pair(ctx, t)
-	sent, written := make([]byte, 16<<20), make(chan error)
+	near, far := connectedPair(ctx, t)
+	sent := make([]byte, 16<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
+
+	written := make(chan error)
 	go func() {
 		_, _ = io.CopyN(far, far, int64(len(sent)))
 		_ = far.Close()
@@ -53,8 +62,10 @@ func echo(ctx context.Context, t *testing.T) {
 		_, err := near.Write(sent)
 		written <- err
 	}()
-	received, err := io.ReadAll(near)
-	if err = errors.Join(err, <-written); err != nil || !bytes.Equal(received, sent) {
+
+	received, readErr := io.ReadAll(near)
+	err := errors.Join(readErr, <-written)
+	if err != nil || !bytes.Equal(received, sent) {
 		t.Errorf("%d bytes came back, %v", len(received), err)
 	}
 }
@@ -62,7 +73,7 @@ func echo(ctx context.Context, t *testing.T) {
 // The largest request does not go out in one write.
 func TestEveryRequestIsAnswered(t *testing.T) {
 	eachKind(t, func(ctx context.Context, t *testing.T) {
-		near, far := pair(ctx, t)
+		near, far := connectedPair(ctx, t)
 		sizes := append(slices.Repeat([]int{1, 700}, 500), 16<<20, 1)
 		go func() {
 			for _, size := range sizes {
@@ -73,12 +84,14 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 			_ = far.Close()
 		}()
 		_ = near.SetDeadline(time.Now().Add(time.Minute))
-		random, answer := rand.NewChaCha8([32]byte{}), make([]byte, crc32.Size)
+
+		random := rand.NewChaCha8([32]byte{})
+		answer := make([]byte, crc32.Size)
 		ask := func(request []byte) error {
-			err := Ask(near, request)
-			if err == nil {
-				_, err = io.ReadFull(near, answer)
+			if err := Ask(near, request); err != nil {
+				return err
 			}
+			_, err := io.ReadFull(near, answer)
 			return err
 		}
 		for i, size := range sizes {
@@ -96,13 +109,15 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 }
 
 func TestADeadlineAndCloseEndAReadAndAWrite(t *testing.T) {
+	const soon = 10 * time.Millisecond
+	endings := map[error]func(net.Conn){
+		os.ErrDeadlineExceeded: func(c net.Conn) { _ = c.SetDeadline(time.Now().Add(soon)) },
+		net.ErrClosed:          func(c net.Conn) { time.AfterFunc(soon, func() { _ = c.Close() }) },
+	}
 	eachKind(t, func(ctx context.Context, t *testing.T) {
 		for _, call := range []func(net.Conn, []byte) (int, error){net.Conn.Read, net.Conn.Write} {
-			for want, end := range map[error]func(net.Conn){
-				os.ErrDeadlineExceeded: func(c net.Conn) { _ = c.SetDeadline(time.Now().Add(10 * time.Millisecond)) },
-				net.ErrClosed:          func(c net.Conn) { time.AfterFunc(10*time.Millisecond, func() { _ = c.Close() }) },
-			} {
-				near, _ := pair(ctx, t)
+			for want, end := range endings {
+				near, _ := connectedPair(ctx, t)
 				end(near)
 				if _, err := call(near, make([]byte, 32<<20)); !errors.Is(err, want) {
 					t.Errorf("want %v, got %v", want, err)
@@ -114,8 +129,9 @@ func TestADeadlineAndCloseEndAReadAndAWrite(t *testing.T) {
 
 func TestADeadlineCanBeTakenBack(t *testing.T) {
 	eachKind(t, func(ctx context.Context, t *testing.T) {
-		near, far := pair(ctx, t)
-		_ = errors.Join(near.SetDeadline(time.Now().Add(200*time.Millisecond)), near.SetDeadline(time.Time{}))
+		near, far := connectedPair(ctx, t)
+		_ = near.SetDeadline(time.Now().Add(200 * time.Millisecond))
+		_ = near.SetDeadline(time.Time{})
 		time.AfterFunc(300*time.Millisecond, func() { _, _ = far.Write([]byte{1}) })
 		if n, err := near.Read(make([]byte, 1)); n != 1 {
 			t.Errorf("the read gave %v", err)

@@ -12,27 +12,33 @@ import (
 
 // The tests of the program change the definitions on real servers.
 func TestDefinitionsAreTheSameForEachLoad(t *testing.T) {
-	test := func(t *testing.T, bed testbed.Bed) {
-		database := bed.NewDatabase(t)
-		w := sysbench.New(sysbench.Insert, sysbench.DefaultOptions())
-		var loads []engine.Definitions
-		for _, rows := range []int{10, 20} {
-			t.Run("load", func(t *testing.T) {
-				size := workload.Size{Tables: 1, TableSize: rows}
-				load(t, database, w, size)
-				conn := testbed.Connect(t, database, engine.Session{})
-				definitions, err := database.Definitions(t.Context(), conn, workload.AllTables(w, workload.Spec{Size: size}))
-				if err != nil || definitions["index k_1 of sbtest1"] == "" || definitions["column pad of sbtest1"] == "" {
-					t.Errorf("the definitions are %v, %v", definitions, err)
-				}
-				loads = append(loads, definitions)
-			})
-		}
-		if len(loads) != 2 || !maps.Equal(loads[0], loads[1]) {
-			t.Errorf("the loads have %v", loads)
-		}
+	named := testbed.OnNamed(t, expectStableDefinitions)
+	if !named {
+		testbed.Along(t, testbed.StandIns(), expectStableDefinitions)
 	}
-	if !testbed.OnNamed(t, test) {
-		testbed.Along(t, testbed.StandIns(), test)
+}
+
+func expectStableDefinitions(t *testing.T, bed testbed.Bed) {
+	database := bed.NewDatabase(t)
+	var loads []engine.Definitions
+	for _, rows := range []int{10, 20} {
+		// Each subtest drops its tables when it ends.
+		t.Run("load", func(t *testing.T) { loads = append(loads, loadAndReadDefinitions(t, database, rows)) })
 	}
+	if len(loads) != 2 || !maps.Equal(loads[0], loads[1]) {
+		t.Errorf("the loads have %v", loads)
+	}
+}
+
+func loadAndReadDefinitions(t *testing.T, database *engine.Database, rows int) engine.Definitions {
+	w := sysbench.New(sysbench.Insert, sysbench.DefaultOptions())
+	size := workload.Size{Tables: 1, TableSize: rows}
+	load(t, database, w, size)
+
+	conn := testbed.Connect(t, database, engine.Session{})
+	definitions, err := database.Definitions(t.Context(), conn, workload.AllTables(w, workload.Spec{Size: size}))
+	if err != nil || definitions["index k_1 of sbtest1"] == "" || definitions["column pad of sbtest1"] == "" {
+		t.Errorf("the definitions are %v, %v", definitions, err)
+	}
+	return definitions
 }

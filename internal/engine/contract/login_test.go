@@ -12,115 +12,164 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-func writeFile(t *testing.T, path, text string) string {
+func writeFile(t *testing.T, path, text string) {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return path
+}
+
+// tlsOutcome is what becomes of an attempt to connect.
+type tlsOutcome string
+
+const (
+	plainText tlsOutcome = "plain text"
+	encrypted tlsOutcome = "encrypted"
+	refused   tlsOutcome = "refused"
+)
+
+// tlsCase is a way to connect. The server's certificate names 127.0.0.1, and not localhost.
+type tlsCase struct {
+	host, mode, ca string
+	want           tlsOutcome
 }
 
 func TestTLS(t *testing.T) {
-	stranger, _, err := testbed.NewCertificate()
+	certificate, _, err := testbed.NewCertificate()
 	if err != nil {
 		t.Fatal(err)
 	}
-	otherCA := writeFile(t, filepath.Join(t.TempDir(), "other.crt"), string(stranger))
+	otherCA := filepath.Join(t.TempDir(), "other.crt")
+	writeFile(t, otherCA, string(certificate))
+
 	eachOwnServer(t, func(t *testing.T, bed testbed.Bed) {
-		f := newFixture(t, bed, db.Pipelined)
-		base, ca := f.database.Target, bed.Server.Certificate
-		for _, test := range []struct{ host, mode, ca, want string }{
-			{"127.0.0.1", "disable", "", "plain"},
-			{"127.0.0.1", "", "", "encrypted"},
-			{"127.0.0.1", "require", "", "encrypted"},
-			{"127.0.0.1", "verify-full", ca, "encrypted"},
-			{"localhost", "verify-ca", ca, "encrypted"},
-			{"localhost", "verify-full", ca, "refused"},
-			{"127.0.0.1", "verify-ca", otherCA, "refused"},
-			{"127.0.0.1", "verify-full", otherCA, "refused"},
+		target := newFixture(t, bed, db.Pipelined).database.Target
+		ca := bed.Server.Certificate
+		for _, test := range []tlsCase{
+			{host: "127.0.0.1", mode: "disable", want: plainText},
+			{host: "127.0.0.1", want: encrypted},
+			{host: "127.0.0.1", mode: "require", want: encrypted},
+			{host: "127.0.0.1", mode: "verify-full", ca: ca, want: encrypted},
+			{host: "localhost", mode: "verify-ca", ca: ca, want: encrypted},
+			{host: "localhost", mode: "verify-full", ca: ca, want: refused},
+			{host: "127.0.0.1", mode: "verify-ca", ca: otherCA, want: refused},
+			{host: "127.0.0.1", mode: "verify-full", ca: otherCA, want: refused},
 		} {
-			target := base
-			target.Hosts, target.Params = []db.Host{{Name: test.host, Port: bed.Server.Port}}, map[string]string{}
-			if test.mode != "" {
-				target.Params["sslmode"] = test.mode
-			}
-			if test.ca != "" {
-				target.Params["sslrootcert"] = test.ca
-			}
-			if f.database, err = engine.Open(t.Context(), target); err != nil {
-				if test.want != "refused" {
-					t.Errorf("%+v: %v", test, err)
-				}
-				continue
-			}
-			f.connect(t, db.Pipelined)
-			if encrypted, err := f.database.Server.Encrypted(t.Context(), f.conn); err != nil || test.want == "refused" || encrypted != (test.want == "encrypted") {
-				t.Errorf("%+v: encrypted is %v, %v", test, encrypted, err)
-			}
-			f.Begin()
-			for id := range 50 {
-				f.add(id).Expect(1)
-			}
-			if err := f.Rollback(); err != nil {
-				t.Errorf("%+v: a batch gave %v", test, err)
-			}
+			test.expect(t, target, bed.Server.Port)
 		}
 	})
+}
+
+// expect connects to the database of a fixture, and sends a batch if it may.
+func (c tlsCase) expect(t *testing.T, target db.Target, port int) {
+	target.Hosts = []db.Host{{Name: c.host, Port: port}}
+	target.Params = map[string]string{}
+	if c.mode != "" {
+		target.Params["sslmode"] = c.mode
+	}
+	if c.ca != "" {
+		target.Params["sslrootcert"] = c.ca
+	}
+
+	database, err := engine.Open(t.Context(), target)
+	if (err != nil) != (c.want == refused) {
+		t.Errorf("%+v: opening gave %v", c, err)
+	}
+	if err != nil {
+		return
+	}
+
+	f := &fixture{database: database}
+	f.connect(t, db.Pipelined)
+	isEncrypted, err := database.Server.Encrypted(t.Context(), f.conn)
+	if err != nil || isEncrypted != (c.want == encrypted) {
+		t.Errorf("%+v: encrypted is %t, %v", c, isEncrypted, err)
+	}
+
+	f.Begin()
+	for id := range 50 {
+		f.insertID(id).Expect(1)
+	}
+	if err := f.Rollback(); err != nil {
+		t.Errorf("%+v: a batch gave %v", c, err)
+	}
 }
 
 func TestUnixSocket(t *testing.T) {
 	eachOwnServer(t, func(t *testing.T, bed testbed.Bed) {
-		name := bed.NewDatabase(t).Target.Database
-		target, err := db.ParseTarget(fmt.Sprintf("%s://%s:%s@/%s?host=%s&port=%d",
-			bed.Scheme, testbed.User, db.Escape(testbed.Password), name, bed.Server.Socket(), bed.Server.Port))
+		url := fmt.Sprintf("%s://%s:%s@/%s?host=%s&port=%d", bed.Scheme, testbed.User, db.Escape(testbed.Password),
+			bed.NewTarget(t).Database, bed.Server.Socket(), bed.Server.Port)
+		target, err := db.ParseTarget(url)
 		if err != nil {
 			t.Fatal(err)
 		}
+
 		database := testbed.Open(t, target)
-		if got := database.Addresses()[0]; !strings.HasPrefix(got, bed.Server.Directory) || database.Name != string(bed.Scheme) {
-			t.Errorf("reached %s at %s", database.Name, got)
+		address := database.Addresses()[0]
+		if !strings.HasPrefix(address, bed.Server.Directory) || database.Name != string(bed.Scheme) {
+			t.Errorf("reached %s at %s", database.Name, address)
 		}
 	})
 }
 
-func TestPasswordSources(t *testing.T) {
-	eachOwnServer(t, func(t *testing.T, bed testbed.Bed) {
-		target, home := bed.NewDatabase(t).Target, t.TempDir()
-		variable, file := "MYSQL_PWD", filepath.Join(home, ".my.cnf")
-		saved := "[mysqld]\r\npassword=other\r\n[client]\r\nuser = bench\r\npassword = \"" + testbed.Password + "\" # mine\r\n"
-		if bed.Scheme == db.Postgres {
-			variable, file, saved = "PGPASSWORD", filepath.Join(home, ".pgpass"), "*:*:*:bench:"+testbed.Password+"\n"
-			t.Setenv("PGPASSFILE", file)
-		}
-		t.Setenv("HOME", home)
-		target.Password = ""
+// passwordSources says where a protocol's own client finds a password.
+type passwordSources struct {
+	variable string
+	// file is below the home directory, and content gives the tests' user its password there.
+	file, content string
+}
 
-		t.Setenv(variable, "wrong-password")
-		if _, err := engine.Open(t.Context(), target); err == nil || !strings.Contains(err.Error(), "DBDYNO_PASSWORD") || strings.Contains(err.Error(), "wrong-password") {
+func passwordSourcesOf(protocol db.Scheme) passwordSources {
+	if protocol == db.Postgres {
+		return passwordSources{variable: "PGPASSWORD", file: ".pgpass", content: "*:*:*:bench:" + testbed.Password + "\n"}
+	}
+	return passwordSources{
+		variable: "MYSQL_PWD",
+		file:     ".my.cnf",
+		content: "[mysqld]\r\npassword=other\r\n" +
+			"[client]\r\nuser = bench\r\npassword = \"" + testbed.Password + "\" # mine\r\n",
+	}
+}
+
+func TestPasswordSources(t *testing.T) {
+	const wrong = "wrong-password"
+	eachOwnServer(t, func(t *testing.T, bed testbed.Bed) {
+		target := bed.NewTarget(t)
+		target.Password = ""
+		sources := passwordSourcesOf(bed.Scheme.Protocol())
+		home := t.TempDir()
+		t.Setenv("HOME", home)
+		t.Setenv("PGPASSFILE", filepath.Join(home, ".pgpass"))
+
+		t.Setenv(sources.variable, wrong)
+		_, err := engine.Open(t.Context(), target)
+		if err == nil || !strings.Contains(err.Error(), "DBDYNO_PASSWORD") || strings.Contains(err.Error(), wrong) {
 			t.Errorf("a wrong password gave %v", err)
 		}
-		t.Setenv(variable, testbed.Password)
+
+		t.Setenv(sources.variable, testbed.Password)
 		testbed.Open(t, target)
-		t.Setenv(variable, "")
-		writeFile(t, file, saved)
+
+		t.Setenv(sources.variable, "")
+		writeFile(t, filepath.Join(home, sources.file), sources.content)
 		testbed.Open(t, target)
 	})
 }
 
 func TestURLParametersReachTheSession(t *testing.T) {
-	eachOwn(t, func(t *testing.T, bed testbed.Bed) {
+	byProtocol := map[db.Scheme]struct{ name, value, query string }{
+		db.Postgres: {name: "application_name", value: `it's \ mine`, query: "SHOW application_name"},
+		db.MySQL:    {name: "default_storage_engine", value: "MEMORY", query: "SELECT @@default_storage_engine"},
+		db.SQLite:   {name: "cache_size", value: "-123", query: "PRAGMA cache_size"},
+	}
+	eachOwnBed(t, func(t *testing.T, bed testbed.Bed) {
+		parameter := byProtocol[bed.Scheme.Protocol()]
 		target := bed.NewDatabase(t).Target
-		key, value, query := "default_storage_engine", "MEMORY", "SELECT @@default_storage_engine"
-		switch bed.Scheme {
-		case db.Postgres:
-			key, value, query = "application_name", `it's \ mine`, "SHOW application_name"
-		case db.SQLite:
-			key, value, query = "cache_size", "-123", "PRAGMA cache_size"
-		default:
-		}
-		target.Params = map[string]string{key: value}
-		if got := testbed.Query(t, testbed.Connect(t, testbed.Open(t, target), engine.Session{}), query); got != value {
-			t.Errorf("%s is %s, not %s", key, got, value)
+		target.Params = map[string]string{parameter.name: parameter.value}
+
+		site := testbed.SiteOf(t, testbed.Open(t, target))
+		if got := site.Query(parameter.query); got != parameter.value {
+			t.Errorf("%s is %s, not %s", parameter.name, got, parameter.value)
 		}
 	})
 }

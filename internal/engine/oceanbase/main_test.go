@@ -1,0 +1,9 @@
+package oceanbase_test
+
+import (
+	"testing"
+
+	"github.com/dbdyno/dbdyno/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }

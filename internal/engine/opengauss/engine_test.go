@@ -1,0 +1,221 @@
+package opengauss_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/engine/enginetest"
+	"github.com/dbdyno/dbdyno/internal/engine/postgres"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/testbed"
+	standin "github.com/dbdyno/dbdyno/internal/testbed/opengauss"
+)
+
+// newSite starts a stand-in, and reaches it by a URL for PostgreSQL. The PostgreSQL behind it has fsync and
+// full_page_writes off.
+func newSite(t *testing.T, options standin.Options) testbed.Site {
+	t.Helper()
+	_, target := testbed.Need(t, testbed.Postgres15()).BehindGauss(t, options)
+	target.Scheme = postgres.Scheme
+	return testbed.SiteOf(t, testbed.Open(t, target))
+}
+
+func newSiteWith(t *testing.T, settings map[string]string) testbed.Site {
+	t.Helper()
+	return newSite(t, standin.Options{Settings: settings})
+}
+
+// asNewUser returns the same database for a user without any rights.
+func asNewUser(t *testing.T, site testbed.Site) testbed.Site {
+	t.Helper()
+	const password = "Pass@1234"
+	target := site.Target
+	target.User = "user_" + target.Database
+	target.Password = password
+	site.Query("CREATE USER " + target.User + " WITH PASSWORD '" + password + "'")
+	return testbed.SiteOf(t, testbed.Open(t, target))
+}
+
+func TestOpenGaussSaysWhichProductItIs(t *testing.T) {
+	for want, options := range map[string]standin.Options{
+		"7.0.0-RC1 (openGauss)":                   {Version: "7.0.0-RC1"},
+		"2.1.1 (MogDB)":                           {Product: "MogDB", Version: "2.1.1"},
+		"505.2.1.SPC0600 (GaussDB)":               {Product: "GaussDB Kernel", Version: "505.2.1.SPC0600"},
+		"9.2.4 (Derivative 3.0.8 build 00000000)": {Product: "Derivative", Version: "3.0.8"},
+	} {
+		site := newSite(t, options)
+		if site.Name != "opengauss" || site.Version != want {
+			t.Errorf("%s is taken for %s %s", want, site.Name, site.Version)
+		}
+	}
+}
+
+func TestTheStandInRefusesWhatOpenGaussLacks(t *testing.T) {
+	site := newSite(t, standin.Options{Version: "2.1.0"})
+	site.Query("CREATE TABLE t (id int) PARTITION BY HASH (id) (PARTITION p0)")
+	enginetest.ExpectRefusals(t, site.Conn, map[string]string{
+		"SELECT 1 FROM t FOR NO KEY UPDATE":                        "42601",
+		"CREATE TABLE u (id int) PARTITION BY HASH (id)":           "42601",
+		"CREATE INDEX i ON t (id)":                                 "0A000",
+		"SET lock_timeout = 1":                                     "42704",
+		"SELECT current_setting('superuser_reserved_connections')": "42704",
+		"SELECT to_regclass('t')":                                  "42883",
+		"SELECT ssl FROM pg_stat_ssl":                              "42P01",
+		"SELECT wait_event FROM pg_stat_activity":                  "42703",
+		"SELECT * FROM dbe_perf.wait_events":                       "42501",
+		"CREATE TABLESPACE x RELATIVE LOCATION '../x'":             "42P17",
+	})
+	if got := site.Query("SELECT '' IS NULL, 'a' || NULL, 0.50"); got != "t|a|.50" {
+		t.Errorf("the compatibility mode A gives %s", got)
+	}
+}
+
+func TestOpenGaussDurability(t *testing.T) {
+	site := newSiteWith(t, nil)
+	enginetest.ExpectDurability(t, site.Database,
+		enginetest.DurabilityStep{Want: enginetest.NotDurable, Reason: "fsync = off"})
+
+	site = newSiteWith(t, map[string]string{"fsync": "on", "enable_double_write": "off", "full_page_writes": "on"})
+	enginetest.ExpectDurability(t, site.Database,
+		enginetest.DurabilityStep{Want: enginetest.InDoubt, Reason: "enable_double_write = off"})
+
+	site = newSiteWith(t, map[string]string{"fsync": "on", "enable_incremental_checkpoint": "off"})
+	enginetest.ExpectDurability(t, site.Database,
+		enginetest.DurabilityStep{Want: enginetest.InDoubt, Reason: "full_page_writes = off"})
+
+	site = newSiteWith(t, map[string]string{"fsync": "on"})
+	enginetest.ExpectDurability(t, site.Database, []enginetest.DurabilityStep{
+		{SQL: "SET synchronous_commit = off", Want: enginetest.NotDurable, Reason: "synchronous_commit = off"},
+		{SQL: "SET synchronous_commit = local", Want: enginetest.Durable},
+		{SQL: "CREATE UNLOGGED TABLE t (id int)", Want: enginetest.NotDurable, Reason: "unlogged tables: t"},
+	}...)
+}
+
+func TestOpenGaussSessions(t *testing.T) {
+	ctx := t.Context()
+	site := newSiteWith(t, map[string]string{"session_timeout": "1", "default_transaction_isolation": "serializable"})
+	terminal := testbed.Connect(t, site.Database, engine.Session{Isolation: db.RepeatableRead})
+	withTimeout := testbed.Connect(t, site.Database, engine.Session{})
+	testbed.Query(t, withTimeout, "SET session_timeout = 1")
+
+	time.Sleep(1200 * time.Millisecond)
+	if got := testbed.Query(t, terminal, "SHOW transaction_isolation"); got != "repeatable read" {
+		t.Errorf("the terminal has %s", got)
+	}
+	if err := db.Exec(ctx, withTimeout, "SELECT 1"); !db.IsLost(err) {
+		t.Errorf("a session with a timeout gives %v", err)
+	}
+
+	enginetest.ExpectSettings(t, site, map[string]string{"session_timeout": "1s", "enable_double_write": "on"})
+	if level, err := site.Server.Isolation(ctx, site.Conn); level != db.RepeatableRead {
+		t.Errorf("the default level is %s, %v", level, err)
+	}
+
+	site.Query("CREATE TABLE t (id int)", "INSERT INTO t VALUES (1)", "BEGIN", "UPDATE t SET id = 2")
+	err := db.Exec(ctx, terminal, "SET update_lockwait_timeout = 10", "UPDATE t SET id = 3")
+	if site.Classify(err) != engine.Conflict {
+		t.Errorf("a lock timeout gives %v", err)
+	}
+}
+
+// openGauss takes the statement that asks for serializable, and runs the transactions as repeatable read.
+func TestALevelThatTransactionsDoNotGetIsFound(t *testing.T) {
+	site := newSiteWith(t, nil)
+	check := func(level db.Isolation) error {
+		catalog := db.NewCatalog(site.Dialect.Controls)
+		return site.CheckIsolation(t.Context(), 0, engine.Session{Isolation: level}, catalog)
+	}
+	if err := check(db.RepeatableRead); err != nil {
+		t.Error(err)
+	}
+	const want = "runs transactions at repeatable-read where serializable was asked for"
+	enginetest.ExpectError(t, check(db.Serializable), want)
+}
+
+func TestOpenGaussUserWithoutRights(t *testing.T) {
+	ctx := t.Context()
+	admin := newSiteWith(t, nil)
+	user := asNewUser(t, admin)
+	name := user.Target.User
+	admin.Query(
+		"CREATE TABLE public.other (id int)",
+		"CREATE TABLE "+name+".t (id int)",
+		"ALTER USER "+name+" CONNECTION LIMIT 5")
+
+	tables, err := user.Tables(ctx, user.Conn)
+	if len(tables) != 1 || !tables["t"] {
+		t.Errorf("its schema has %v, %v", tables, err)
+	}
+
+	catalog := db.NewCatalog(user.Dialect.Controls)
+	catalog.Write("delete", "DELETE FROM t")
+	grants, err := user.Server.Grants(ctx, user.Conn, enginetest.Tables(), catalog)
+	if fmt.Sprint(grants) != "[[GRANT DELETE ON t TO "+name+"]]" {
+		t.Errorf("it needs %v, %v", grants, err)
+	}
+
+	connections := enginetest.Limits(t, user).Connections
+	if len(connections) != 2 || connections[1].Value != 5 || connections[1].Free > 4 {
+		t.Errorf("its limits are %v", connections)
+	}
+}
+
+func TestOpenGaussIsMonitoredWithoutTracking(t *testing.T) {
+	site := newSiteWith(t, map[string]string{
+		"track_activities":              "off",
+		"instr_unique_sql_count":        "0",
+		"enable_incremental_checkpoint": "off",
+	})
+	enginetest.Monitor(t, site, "enable_resource_track = on")
+	probe := enginetest.Monitor(t, site, "track_activities = on")
+
+	if counters := enginetest.Totals(t, site, probe).Counters; len(counters) != 8 {
+		t.Errorf("the counters are %v", counters)
+	}
+	if _, err := probe.Sessions(t.Context(), site.Conn); !errors.Is(err, engine.ErrUnseen) {
+		t.Errorf("the sessions give %v", err)
+	}
+}
+
+func TestOpenGaussShowsAUserItsWaits(t *testing.T) {
+	site := asNewUser(t, newSiteWith(t, nil))
+	probe := enginetest.Monitor(t, site, "MONADMIN")
+	holder := testbed.Connect(t, site.Database, engine.Session{})
+	waiter := testbed.Connect(t, site.Database, engine.Session{})
+	before := enginetest.Totals(t, site, probe).Counters
+
+	testbed.Query(t, holder, "CREATE TABLE t (id int)", "INSERT INTO t VALUES (1)", "BEGIN", "UPDATE t SET id = 2")
+	updated := make(chan error)
+	go func() { updated <- db.Exec(t.Context(), waiter, "UPDATE t SET id = 3") }()
+	awaitWaits(t, site, probe, []result.Wait{{Name: "acquire lock:transactionid", Class: result.ForLock, Count: 1}})
+	testbed.Query(t, holder, "COMMIT")
+	if err := <-updated; err != nil {
+		t.Error(err)
+	}
+
+	after := enginetest.Totals(t, site, probe).Counters
+	if len(after) != 6 || after[result.LogBytes] <= before[result.LogBytes] {
+		t.Errorf("the counters went from %v to %v", before, after)
+	}
+}
+
+// awaitWaits fails the test unless the probe sees the waits within ten seconds.
+func awaitWaits(t *testing.T, site testbed.Site, probe engine.Probe, want []result.Wait) {
+	t.Helper()
+	deadline := time.Now().Add(10 * time.Second)
+	for {
+		waits, err := probe.Sessions(t.Context(), site.Conn)
+		if slices.Equal(waits, want) {
+			return
+		}
+		if err != nil || time.Now().After(deadline) {
+			t.Errorf("the waits are %v, %v; want %v", waits, err, want)
+			return
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package yashan_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/engine/enginetest"
+	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/testbed"
+)
+
+// setParameter returns the statement that changes a parameter of the stand-in.
+func setParameter(name, value string) string {
+	return fmt.Sprintf(`UPDATE v$parameter SET "VALUE" = '%s' WHERE name = '%s'`, value, name)
+}
+
+func TestYashanDBsDurability(t *testing.T) {
+	enginetest.ExpectDurability(t, testbed.YashanDB(t).NewDatabase(t), []enginetest.DurabilityStep{
+		{SQL: "CREATE TABLE t (id integer)", Want: enginetest.Durable},
+		{SQL: setParameter("REDOFILE_IO_MODE", "DIRECT"), Want: enginetest.Durable},
+		{
+			SQL:    setParameter("DOUBLE_WRITE_ENABLED", "FALSE"),
+			Want:   enginetest.InDoubt,
+			Reason: "DOUBLE_WRITE_ENABLED = FALSE",
+		},
+		{SQL: "COMMENT ON TABLE t IS 'NOLOGGING'", Want: enginetest.NotDurable, Reason: "NOLOGGING tables: t"},
+		{
+			SQL:    setParameter("REDOFILE_IO_MODE", "DEFAULT"),
+			Want:   enginetest.NotDurable,
+			Reason: "REDOFILE_IO_MODE = DEFAULT",
+		},
+		{SQL: setParameter("COMMIT_WAIT", "NOWAIT"), Want: enginetest.NotDurable, Reason: "COMMIT_WAIT = NOWAIT"},
+	}...)
+}
+
+func TestYashanDBDescribesItself(t *testing.T) {
+	site := testbed.YashanDB(t).NewSite(t)
+	if site.Name != "yashandb" || site.Version != "23.4.4.108" {
+		t.Errorf("it is %s %s", site.Name, site.Version)
+	}
+
+	const maxSessions, parallelWorkers, openCursors = 1024, 32, 310
+	limits := enginetest.Limits(t, site)
+	if limits.Connections[0].Free >= maxSessions-parallelWorkers || limits.StatementsEach[0].Free != openCursors-1 {
+		t.Errorf("its limits are %+v", limits)
+	}
+
+	totals := enginetest.Totals(t, site, enginetest.Monitor(t, site, ""))
+	logSync := totals.Waits["log file sync"]
+	rowLock := totals.Waits["row xact wait"]
+	if len(totals.Waits) != 2 || logSync.Class != result.ForLog || rowLock.Class != result.ForLock {
+		t.Errorf("its waits are %+v", totals.Waits)
+	}
+	if totals.Counters[result.BufferHits] != 9*totals.Counters[result.BufferMisses] {
+		t.Errorf("its counters are %v", totals.Counters)
+	}
+
+	site.Query("UPDATE v$database SET open_mode = 'READ_ONLY'")
+	_, err := site.Connect(t.Context(), engine.Session{Writes: true})
+	enginetest.ExpectError(t, err, "read-only")
+}
+
+func TestYashanDBWithoutTheRightToItsViews(t *testing.T) {
+	ctx := t.Context()
+	admin := testbed.YashanDB(t).NewSite(t)
+	admin.Query("DROP TABLE v$parameter, v$database, v$version, v$instance CASCADE")
+	database := testbed.Open(t, admin.Target)
+	conn := testbed.Connect(t, database, engine.Session{Writes: true})
+
+	if limits, err := database.Server.Limits(ctx, conn); err != nil || limits.Connections != nil {
+		t.Errorf("its limits are %+v, %v", limits, err)
+	}
+	if _, err := database.Server.Encrypted(ctx, conn); !errors.Is(err, engine.ErrUnobserved) {
+		t.Errorf("whether the connection is encrypted gave %v", err)
+	}
+
+	const advice = "GRANT SELECT_CATALOG_ROLE"
+	_, err := database.Settings(ctx, conn)
+	enginetest.ExpectError(t, err, advice)
+	_, err = database.Server.Durability(ctx, conn, enginetest.Tables())
+	enginetest.ExpectError(t, err, advice)
+	_, err = database.Server.MonitorSupport(ctx, conn)
+	enginetest.ExpectError(t, err, advice)
+}
+
+func TestYashanDBsLayout(t *testing.T) {
+	site := testbed.YashanDB(t).NewSite(t)
+	table := &db.Table{
+		Name:        "t",
+		Columns:     []db.Column{{Name: "id", NotNull: true}, {Name: "w", NotNull: true}},
+		Key:         []string{"id"},
+		Indexes:     []db.Index{{Name: "t_w", Columns: []string{"w"}}},
+		PartitionBy: "w",
+		Sequence:    "t_seq",
+		LastID:      30,
+	}
+	layout := engine.Layout{FillFactor: 80, Partitions: 4, Tablespaces: map[string]string{"t": "users"}}
+	plan, err := site.Schema.Plan([]*db.Table{table}, layout)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	script := plan.Create
+	for _, job := range slices.Concat(plan.Finish...) {
+		for _, step := range job {
+			script = append(script, step.SQL)
+		}
+	}
+	for _, want := range []string{
+		`) TABLESPACE "USERS" PCTFREE 20 PARTITION BY HASH (w) PARTITIONS 4`,
+		`(id, w) USING INDEX LOCAL TABLESPACE "USERS"`,
+		`(w) LOCAL TABLESPACE "USERS"`,
+	} {
+		if !strings.Contains(strings.Join(script, "\n"), want) {
+			t.Errorf("no %s in %q", want, script)
+		}
+	}
+
+	site.Query(script...)
+	if got := site.Query("INSERT INTO t (w) VALUES (1)", "SELECT id FROM t"); got != "31" {
+		t.Errorf("the first new row got the id %s", got)
+	}
+}
+
+func TestAProductThatBorrowsADialectKeepsItsName(t *testing.T) {
+	database := testbed.H2(t).NewDatabase(t)
+	if database.Name != "h2" || !strings.HasPrefix(database.Driver, "H2 JDBC Driver") {
+		t.Errorf("it is %s, through %s", database.Name, database.Driver)
+	}
+}
