@@ -21,10 +21,12 @@ func expectRefusedURL(t *testing.T, url, want string) {
 func TestParseTarget(t *testing.T) {
 	onlyH := []Host{{Name: "h"}}
 	for url, want := range map[string]Target{
-		"sqlite:a b.db":               {Scheme: SQLite, Database: "a b.db"},
-		"sqlite:///x/y?synchronous=0": {Scheme: SQLite, Database: "/x/y", Params: map[string]string{"synchronous": "0"}},
-		" PostgreSQL://u@h/d\n":       {Scheme: Postgres, Hosts: onlyH, User: "u", Database: "d"},
-		"postgres://":                 {Scheme: Postgres, Hosts: []Host{{}}},
+		"sqlite:a b.db": {Scheme: SQLite, Database: "a b.db"},
+		"sqlite:///x/y?synchronous=0": {
+			Scheme: SQLite, Database: "/x/y", Params: map[string]string{"synchronous": "0"},
+		},
+		" PostgreSQL://u@h/d\n": {Scheme: Postgres, Hosts: onlyH, User: "u", Database: "d"},
+		"postgres://":           {Scheme: Postgres, Hosts: []Host{{}}},
 		"postgres://u:p@ss#:+@h:5/d": {
 			Scheme: Postgres, Hosts: []Host{{Name: "h", Port: 5}}, User: "u", Password: "p@ss#:+", Database: "d",
 		},

@@ -121,7 +121,11 @@ type passwordSources struct {
 
 func passwordSourcesOf(protocol db.Scheme) passwordSources {
 	if protocol == db.Postgres {
-		return passwordSources{variable: "PGPASSWORD", file: ".pgpass", content: "*:*:*:bench:" + testbed.Password + "\n"}
+		return passwordSources{
+			variable: "PGPASSWORD",
+			file:     ".pgpass",
+			content:  "*:*:*:bench:" + testbed.Password + "\n",
+		}
 	}
 	return passwordSources{
 		variable: "MYSQL_PWD",

@@ -61,7 +61,7 @@ func eachOwnServer(t *testing.T, test bedTest) {
 	testbed.EachServer(t, test)
 }
 
-// eachServerToHarm runs a test on the servers that it may freeze or rob of connections, natively and through the bridge.
+// eachServerToHarm runs a test that freezes a server or kills its connections, natively and through the bridge.
 func eachServerToHarm(t *testing.T, test bedTest) {
 	t.Helper()
 	eachOwnServer(t, test)

@@ -43,7 +43,8 @@ func TestEveryProductHasABed(t *testing.T) {
 
 	for _, scheme := range db.SchemesWith[db.Product]() {
 		if !tried[scheme] {
-			t.Errorf("add %s to testbed.Products, or add a route named %q to testbed.StandIns", scheme, scheme+" stand-in")
+			t.Errorf("add %s to testbed.Products, or add a route named %q to testbed.StandIns",
+				scheme, scheme+" stand-in")
 		}
 	}
 }
