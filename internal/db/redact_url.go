@@ -210,7 +210,9 @@ func PublicURL(raw string) (string, error) {
 // Conceal takes the target's secrets out of what a JDBC driver has said.
 func (t Target) Conceal(message string) string {
 	driverURL := string(t.JDBC)
-	message = strings.ReplaceAll(message, driverURL, publicJDBCURL(driverURL))
+	if t.Bridged() {
+		message = strings.ReplaceAll(message, driverURL, publicJDBCURL(driverURL))
+	}
 
 	secrets := []string{string(t.Password)}
 	for _, span := range urlSecretSpans(driverURL) {

@@ -71,3 +71,10 @@ func TestADriversMessageLosesTheSecretsOfItsURL(t *testing.T) {
 		t.Errorf("%s passes for a whole URL, %v", target, err)
 	}
 }
+
+func TestAMessageLosesThePasswordOfATargetWithoutADriver(t *testing.T) {
+	target := Target{Scheme: Postgres, Password: "s3cret"}
+	if said := target.Conceal("s3cret is wrong"); said != "*** is wrong" {
+		t.Errorf("the message is shown as %q", said)
+	}
+}

@@ -33,10 +33,36 @@ import java.util.concurrent.ConcurrentHashMap;
  * It is Java 8, and has no nested class, so that its one file can be removed once it runs.
  */
 public final class Bridge implements Runnable {
-    private static final byte CONNECT = 1, AUTOCOMMIT = 2, ISOLATION = 3, COMMIT = 4, ROLLBACK = 5, PREPARE = 6, EXECUTE = 7, TEXT = 8, QUERY = 9, LOAD = 10;
-    private static final byte DONE = 0, REFUSED = 1, LOST = 2;
-    private static final byte NULL = 0, INT = 1, MONEY = 2, RATE = 3, STRING = 4, TIME = 5;
-    private static final int[] SQL_TYPES = {Types.NULL, Types.INTEGER, Types.DECIMAL, Types.DECIMAL, Types.VARCHAR, Types.TIMESTAMP};
+    // The commands.
+    private static final byte CONNECT = 1;
+    private static final byte AUTOCOMMIT = 2;
+    private static final byte ISOLATION = 3;
+    private static final byte COMMIT = 4;
+    private static final byte ROLLBACK = 5;
+    private static final byte PREPARE = 6;
+    private static final byte EXECUTE = 7;
+    private static final byte TEXT = 8;
+    private static final byte QUERY = 9;
+    private static final byte LOAD = 10;
+
+    // The statuses.
+    private static final byte DONE = 0;
+    private static final byte REFUSED = 1;
+    private static final byte LOST = 2;
+
+    // The kinds of values, as db.Kind numbers them, and the SQL type of each.
+    private static final byte NULL = 0;
+    private static final byte INT = 1;
+    private static final byte MONEY = 2;
+    private static final byte RATE = 3;
+    private static final byte STRING = 4;
+    private static final byte TIME = 5;
+    private static final int[] SQL_TYPES = {
+        Types.NULL, Types.INTEGER, Types.DECIMAL, Types.DECIMAL, Types.VARCHAR, Types.TIMESTAMP,
+    };
+
+    private static final int LENGTH_SIZE = 4;
+    private static final int BUFFER_SIZE = 8192;
 
     private static final Map<Integer, Bridge> OPEN = new ConcurrentHashMap<>();
 
@@ -73,7 +99,8 @@ public final class Bridge implements Runnable {
     private final int id;
     private final String path;
     private final List<PreparedStatement> prepared = new ArrayList<>();
-    private ByteBuffer in = ByteBuffer.allocate(8192), out = ByteBuffer.allocate(8192);
+    private ByteBuffer in = ByteBuffer.allocate(BUFFER_SIZE);
+    private ByteBuffer out = ByteBuffer.allocate(BUFFER_SIZE);
     private Statement plain;
     private Connection connection;
     private volatile Statement running;
@@ -85,8 +112,9 @@ public final class Bridge implements Runnable {
     }
 
     /**
-     * A connection ends with its pipe, once its statement has returned, so that is cancelled by a thread that may hang.
-     * It is never aborted: a driver may do that by logging out, which on some servers commits.
+     * A connection ends with its pipe, once its statement has returned. So the statement is cancelled, on a thread of
+     * its own since cancelling may hang.
+     * The connection is never aborted: a driver may do that by logging out, which on some servers commits.
      */
     private void end() {
         ended = true;
@@ -96,7 +124,7 @@ public final class Bridge implements Runnable {
                 try {
                     cancelled.cancel();
                 } catch (SQLException | RuntimeException ignored) {
-                    // it takes its time
+                    // The statement runs to its end.
                 }
             }).start();
         }
@@ -104,16 +132,18 @@ public final class Bridge implements Runnable {
 
     @Override
     public void run() {
-        try (InputStream requests = new FileInputStream(path + "/requests"); OutputStream answers = new FileOutputStream(path + "/answers")) {
+        try (InputStream requests = new FileInputStream(path + "/requests");
+                OutputStream answers = new FileOutputStream(path + "/answers")) {
+            out.putInt(0); // The first answer is empty, and says that the pipes are open.
             do {
-                out.putInt(0, Math.max(out.position() - 4, 0)); // the first answer is empty, and says that the pipes are open
-                answers.write(out.array(), 0, Math.max(out.position(), 4));
+                out.putInt(0, out.position() - LENGTH_SIZE);
+                answers.write(out.array(), 0, out.position());
                 receive(requests);
                 serve();
                 running = null;
             } while (!ended);
         } catch (IOException closed) {
-            // by dbdyno
+            // dbdyno has closed the pipes.
         } finally {
             close();
             OPEN.remove(id);
@@ -132,17 +162,22 @@ public final class Bridge implements Runnable {
 
     private void receive(InputStream requests) throws IOException {
         in = ByteBuffer.wrap(in.array());
-        int have = 0, need = 4;
+        int have = 0;
+        int need = LENGTH_SIZE;
         while (have < need) {
-            int n = requests.read(in.array(), have, Math.min(in.capacity(), Math.max(need, 8192)) - have);
+            int n = requests.read(in.array(), have, Math.min(in.capacity(), Math.max(need, BUFFER_SIZE)) - have);
             if (n < 0) {
                 throw new EOFException();
             }
-            if ((have += n) >= 4 && (need = 4 + in.getInt(0)) > in.capacity()) {
+            have += n;
+            if (have >= LENGTH_SIZE) {
+                need = LENGTH_SIZE + in.getInt(0);
+            }
+            if (need > in.capacity()) {
                 in = ByteBuffer.wrap(Arrays.copyOf(in.array(), need));
             }
         }
-        in = ByteBuffer.wrap(in.array(), 4, need - 4);
+        in = ByteBuffer.wrap(in.array(), LENGTH_SIZE, need - LENGTH_SIZE);
     }
 
     /** Runs a request's commands up to the first that fails. */
@@ -151,8 +186,8 @@ public final class Bridge implements Runnable {
         while (in.hasRemaining() && !ended) {
             int start = out.position();
             try {
-                room(1).put(DONE);
-                obey(in.get());
+                reserve(1).put(DONE);
+                runCommand(in.get());
             } catch (Throwable failure) {
                 out.position(start);
                 report(failure);
@@ -161,7 +196,7 @@ public final class Bridge implements Runnable {
         }
     }
 
-    private void obey(byte command) throws Exception {
+    private void runCommand(byte command) throws Exception {
         switch (command) {
             case CONNECT: connect(); break;
             case AUTOCOMMIT: connection.setAutoCommit(in.get() != 0); break;
@@ -170,7 +205,7 @@ public final class Bridge implements Runnable {
             case ROLLBACK: connection.rollback(); break;
             case PREPARE: prepare(); break;
             case EXECUTE: execute(); break;
-            case TEXT: answer(plain, (running = plain).execute(string())); break;
+            case TEXT: executeText(); break;
             case QUERY: query(); break;
             case LOAD: load(); break;
             default: throw new IllegalStateException("unknown command " + command);
@@ -178,18 +213,22 @@ public final class Bridge implements Runnable {
     }
 
     private void report(Throwable failure) {
-        SQLException refusal = failure instanceof SQLException ? (SQLException) failure : new SQLException(failure.toString());
+        boolean fromDriver = failure instanceof SQLException;
+        SQLException refusal = fromDriver ? (SQLException) failure : new SQLException(failure.toString());
         if (refusal instanceof BatchUpdateException && refusal.getNextException() != null) {
             refusal = refusal.getNextException();
         }
         String state = refusal.getSQLState() == null ? "" : refusal.getSQLState();
-        boolean usable = failure instanceof SQLException && !(failure instanceof SQLRecoverableException) && isUsable(state);
-        room(5).put(usable ? REFUSED : LOST).putInt(refusal.getErrorCode());
+        boolean usable = fromDriver && !(failure instanceof SQLRecoverableException) && isUsable(state);
+        reserve(5).put(usable ? REFUSED : LOST).putInt(refusal.getErrorCode());
         put(state);
         String message = String.valueOf(refusal.getMessage());
         Throwable cause = refusal.getCause();
         // Of a failure in the network, a driver may say only that there was one.
-        put(cause instanceof IOException && !message.contains(String.valueOf(cause.getMessage())) ? message + " " + cause : message);
+        if (cause instanceof IOException && !message.contains(String.valueOf(cause.getMessage()))) {
+            message += " " + cause;
+        }
+        put(message);
     }
 
     /** Drivers differ in how they tell of a lost connection, so it is asked, except after a conflict or a duplicate. */
@@ -205,26 +244,30 @@ public final class Bridge implements Runnable {
     }
 
     private void connect() throws Exception {
-        String url = string(), named = string();
+        String url = readString();
+        String named = readString();
         Properties properties = new Properties();
         for (String key : new String[] {"user", "password"}) {
-            String value = string();
+            String value = readString();
             if (!value.isEmpty()) {
                 properties.setProperty(key, value);
             }
         }
         Driver driver = findDriver(url, named);
-        if (driver == null || (connection = driver.connect(url, properties)) == null) {
+        if (driver != null) {
+            connection = driver.connect(url, properties);
+        }
+        if (connection == null) {
             throw new SQLException("", "no driver");
         }
         connection.setAutoCommit(true);
-        plain = fetchMany(connection.createStatement());
+        plain = withLargeFetches(connection.createStatement());
         DatabaseMetaData about = connection.getMetaData();
         put(about.getDatabaseProductName());
         put(about.getDatabaseProductVersion());
         put(about.getDriverName() + " " + about.getDriverVersion());
         put(System.getProperty("java.version"));
-        room(1).put((byte) connection.getTransactionIsolation());
+        reserve(1).put((byte) connection.getTransactionIsolation());
     }
 
     /** DriverManager would quote the URL, and with it a password. The named class is for a jar that lists none. */
@@ -242,29 +285,30 @@ public final class Bridge implements Runnable {
     }
 
     /** Some drivers fetch ten rows at a time, where sysbench's ranges have a hundred. */
-    private static <T extends Statement> T fetchMany(T statement) {
+    private static <T extends Statement> T withLargeFetches(T statement) {
         try {
             if (statement.getFetchSize() > 0 && statement.getFetchSize() < 128) {
                 statement.setFetchSize(128);
             }
         } catch (SQLException | UnsupportedOperationException ignored) {
-            // it keeps its own
+            // The driver keeps its own fetch size.
         }
         return statement;
     }
 
     private void prepare() throws SQLException {
-        PreparedStatement statement = connection.prepareStatement(string());
+        PreparedStatement statement = connection.prepareStatement(readString());
         prepared.add(statement);
         if (in.get() != 0) {
             try {
-                fetchMany(statement).getMetaData(); // or a driver may not ask the server until the run has begun
+                // Without this call, a driver may not ask the server until the run has begun.
+                withLargeFetches(statement).getMetaData();
             } catch (SQLException refusal) {
                 if (String.valueOf(refusal.getSQLState()).startsWith("42")) {
                     throw refusal;
                 }
             } catch (RuntimeException ignored) {
-                // it cannot tell beforehand
+                // The driver cannot tell beforehand.
             }
         }
     }
@@ -276,13 +320,18 @@ public final class Bridge implements Runnable {
         answer(statement, statement.execute());
     }
 
+    private void executeText() throws SQLException {
+        running = plain;
+        answer(plain, plain.execute(readString()));
+    }
+
     private void bind(PreparedStatement statement, int count) throws SQLException {
         for (int i = 1; i <= count; i++) {
             switch (in.get()) {
                 case NULL: statement.setNull(i, SQL_TYPES[in.get()]); break;
                 case MONEY: statement.setBigDecimal(i, BigDecimal.valueOf(in.getLong(), 2)); break;
                 case RATE: statement.setBigDecimal(i, BigDecimal.valueOf(in.getLong(), 4)); break;
-                case STRING: statement.setString(i, string()); break;
+                case STRING: statement.setString(i, readString()); break;
                 case TIME: statement.setTimestamp(i, new Timestamp(1000 * in.getLong())); break;
                 default:
                     long n = in.getLong();
@@ -297,8 +346,12 @@ public final class Bridge implements Runnable {
 
     /** Reads the kinds of the columns that are wanted, and writes the count of rows and their cells. */
     private void answer(Statement statement, boolean hasRows) throws SQLException {
-        int width = in.get(), kinds = in.position(), at = room(4).position(), count = 0;
-        in.position(kinds + width);
+        int width = in.get();
+        int kindsAt = in.position();
+        in.position(kindsAt + width);
+
+        int countAt = reserve(4).position();
+        int count = 0;
         out.putInt(hasRows ? 0 : Math.max(statement.getUpdateCount(), 0));
         if (!hasRows) {
             return;
@@ -306,11 +359,11 @@ public final class Bridge implements Runnable {
         try (ResultSet rows = statement.getResultSet()) {
             for (; rows.next(); count++) {
                 for (int i = 0; i < width; i++) {
-                    put(rows, i + 1, in.get(kinds + i));
+                    put(rows, i + 1, in.get(kindsAt + i));
                 }
             }
         }
-        out.putInt(at, count);
+        out.putInt(countAt, count);
     }
 
     private void put(ResultSet rows, int column, byte kind) throws SQLException {
@@ -328,35 +381,36 @@ public final class Bridge implements Runnable {
             n = number == null ? 0 : number.movePointRight(kind == MONEY ? 2 : 4).longValueExact();
         }
         if (kind == STRING ? text == null : rows.wasNull()) {
-            room(1).put(NULL);
+            reserve(1).put(NULL);
         } else if (kind == STRING) {
-            room(1).put(kind);
+            reserve(1).put(kind);
             put(text);
         } else {
-            room(9).put(kind).putLong(n);
+            reserve(9).put(kind).putLong(n);
         }
     }
 
     private void query() throws SQLException {
         running = plain;
-        try (ResultSet rows = plain.execute(string()) ? plain.getResultSet() : null) {
+        try (ResultSet rows = plain.execute(readString()) ? plain.getResultSet() : null) {
             int width = rows == null ? 0 : rows.getMetaData().getColumnCount();
-            room(4).putInt(width);
+            reserve(4).putInt(width);
             while (rows != null && rows.next()) {
-                room(1).put((byte) 1);
+                reserve(1).put((byte) 1);
                 for (int i = 1; i <= width; i++) {
                     put(rows.getString(i));
                 }
             }
-            room(1).put((byte) 0);
+            reserve(1).put((byte) 0);
         }
     }
 
     /** The rows are the rest of the request. */
     private void load() throws SQLException {
-        try (PreparedStatement insert = connection.prepareStatement(string())) {
+        try (PreparedStatement insert = connection.prepareStatement(readString())) {
             boolean batched = in.get() != 0;
-            int width = in.getInt(), stored = 0;
+            int width = in.getInt();
+            int stored = 0;
             running = insert;
             while (in.hasRemaining()) {
                 bind(insert, width);
@@ -366,25 +420,29 @@ public final class Bridge implements Runnable {
                     stored += insert.executeUpdate();
                 }
             }
-            for (int count : batched ? insert.executeBatch() : new int[0]) {
-                stored += count == Statement.SUCCESS_NO_INFO ? 1 : Math.max(count, 0);
+            if (batched) {
+                for (int count : insert.executeBatch()) {
+                    stored += count == Statement.SUCCESS_NO_INFO ? 1 : Math.max(count, 0);
+                }
             }
-            room(4).putInt(stored);
+            reserve(4).putInt(stored);
         }
     }
 
-    private String string() {
-        int length = in.getInt(), start = in.position();
+    private String readString() {
+        int length = in.getInt();
+        int start = in.position();
         in.position(start + length);
         return new String(in.array(), start, length, StandardCharsets.UTF_8);
     }
 
     private void put(String text) {
         byte[] bytes = text == null ? new byte[0] : text.getBytes(StandardCharsets.UTF_8);
-        room(4 + bytes.length).putInt(bytes.length).put(bytes);
+        reserve(4 + bytes.length).putInt(bytes.length).put(bytes);
     }
 
-    private ByteBuffer room(int bytes) {
+    /** Returns the answer's buffer, with room for more bytes. */
+    private ByteBuffer reserve(int bytes) {
         if (out.remaining() < bytes) {
             out = ByteBuffer.allocate(2 * (out.position() + bytes)).put(out.array(), 0, out.position());
         }

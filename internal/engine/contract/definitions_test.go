@@ -31,9 +31,9 @@ func expectStableDefinitions(t *testing.T, bed testbed.Bed) {
 }
 
 func loadAndReadDefinitions(t *testing.T, database *engine.Database, rows int) engine.Definitions {
-	w := sysbench.New(sysbench.Insert, sysbench.DefaultOptions())
 	size := workload.Size{Tables: 1, TableSize: rows}
-	load(t, database, w, size)
+	w := newSysbench(sysbench.Insert, size)
+	load(t, database, w)
 
 	conn := testbed.Connect(t, database, engine.Session{})
 	definitions, err := database.Definitions(t.Context(), conn, workload.AllTables(w, workload.Spec{Size: size}))
