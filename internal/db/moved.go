@@ -1,9 +1,4 @@
 package db
 
-// The engines' packages have these schemes.
-const (
-	MariaDB   Scheme = "mariadb"
-	OpenGauss Scheme = "opengauss"
-	OceanBase Scheme = "oceanbase"
-	YashanDB  Scheme = "yashandb"
-)
+// MariaDB is mysql.MariaDBScheme.
+const MariaDB Scheme = "mariadb"

@@ -25,6 +25,21 @@ func (s Scheme) Tunables() Tunables {
 	return Tunables{}
 }
 
+// MainSettingsLister is a Product with some settings that matter more to a benchmark than the rest.
+type MainSettingsLister interface {
+	MainSettings() []string
+}
+
+// MainSettings lists the settings that a report shows first, of all products together. A derivative thus gets those
+// of its base too. A name may come twice.
+func MainSettings() []string {
+	var names []string
+	for _, product := range ProductsAs[MainSettingsLister]() {
+		names = append(names, product.MainSettings()...)
+	}
+	return names
+}
+
 // LoginExplainer is a Product whose servers leave something unsaid when they refuse a login.
 type LoginExplainer interface {
 	Product

@@ -43,7 +43,7 @@ type Dialer struct {
 
 // NewDialer looks for the JDK and the jars, and reports what is wrong with both. It starts nothing.
 func NewDialer(target db.Target, dialect Dialect) (*Dialer, error) {
-	jars, jarsErr := FindJars(target)
+	jars, jarsErr := findJars(target)
 	kit, jdkErr := findJDK()
 	if err := errors.Join(jarsErr, jdkErr); err != nil {
 		return nil, err

@@ -15,13 +15,13 @@ import (
 
 // Complete replaces each directory among a target's jars with the jars in it, and checks them.
 func Complete(target db.Target) (db.Target, error) {
-	jars, err := FindJars(target)
+	jars, err := findJars(target)
 	target.Bridge.Jars = jars
 	return target, err
 }
 
-// FindJars returns the absolute paths of a target's jars. A directory stands for the jars in it.
-func FindJars(target db.Target) ([]string, error) {
+// findJars returns the absolute paths of a target's jars. A directory stands for the jars in it.
+func findJars(target db.Target) ([]string, error) {
 	if len(target.Bridge.Jars) == 0 {
 		return nil, noJarError(target.Scheme)
 	}

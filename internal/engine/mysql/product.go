@@ -15,8 +15,9 @@ const (
 type Product struct{ MariaDB bool }
 
 var (
-	_ db.Tunable      = Product{}
-	_ db.JDBCProvider = Product{}
+	_ db.Tunable            = Product{}
+	_ db.MainSettingsLister = Product{}
+	_ db.JDBCProvider       = Product{}
 )
 
 const defaultPort = 3306
@@ -36,6 +37,14 @@ func (p Product) Tunables() db.Tunables {
 		tunables.LogSize = "innodb_log_file_size"
 	}
 	return tunables
+}
+
+// MainSettings implements db.MainSettingsLister.
+func (Product) MainSettings() []string {
+	return []string{
+		"max_connections", "innodb_buffer_pool_size", "innodb_redo_log_capacity", "innodb_log_file_size",
+		"innodb_flush_method", "innodb_io_capacity", "innodb_adaptive_hash_index", "large_pages", "performance_schema",
+	}
 }
 
 // JDBCDriver implements db.JDBCProvider.

@@ -12,8 +12,9 @@ const Scheme = db.Postgres
 type Product struct{}
 
 var (
-	_ db.Tunable      = Product{}
-	_ db.JDBCProvider = Product{}
+	_ db.Tunable            = Product{}
+	_ db.MainSettingsLister = Product{}
+	_ db.JDBCProvider       = Product{}
 )
 
 const defaultPort = 5432
@@ -35,6 +36,14 @@ func (Product) Tunables() db.Tunables {
 		CacheSize:        "shared_buffers",
 		LogSize:          "max_wal_size",
 		CheckpointSpread: "checkpoint_timeout and checkpoint_completion_target",
+	}
+}
+
+// MainSettings implements db.MainSettingsLister.
+func (Product) MainSettings() []string {
+	return []string{
+		"shared_buffers", "huge_pages", "max_connections", "max_wal_size", "checkpoint_timeout",
+		"wal_buffers", "wal_level", "wal_compression", "wal_sync_method",
 	}
 }
 

@@ -11,6 +11,8 @@ const Scheme = db.SQLite
 // Product implements db.Product.
 type Product struct{}
 
+var _ db.MainSettingsLister = Product{}
+
 // Identity implements db.Product.
 func (Product) Identity() db.Identity {
 	return db.Identity{
@@ -20,4 +22,9 @@ func (Product) Identity() db.Identity {
 		Embedded:      true,
 		OnlyIsolation: db.Serializable,
 	}
+}
+
+// MainSettings implements db.MainSettingsLister.
+func (Product) MainSettings() []string {
+	return []string{"cache_size", "page_size"}
 }
