@@ -1,7 +1,6 @@
 package result
 
 import (
-	"os"
 	"path/filepath"
 	"time"
 
@@ -35,12 +34,12 @@ type CrashTest struct {
 	Server     string     `json:"server"` // its directory
 	Workload   string     `json:"workload"`
 	Engine     Engine     `json:"engine"`
-	// Settings is those of the load before each crash.
+	// Settings describes the load before each crash.
 	Settings Settings `json:"settings"`
 	// Durability is what the server's settings promised before the first crash.
 	Durability Durability `json:"durability"`
 	Crashes    []Crash    `json:"crashes"`
-	// RecoverySeconds is that of the slowest recovery.
+	// RecoverySeconds is how long the slowest recovery took.
 	RecoverySeconds float64 `json:"recovery_seconds"`
 	// Orders covers all loads up to the last comparison. It is nil until there has been one.
 	Orders      *Orders      `json:"orders"`
@@ -65,21 +64,23 @@ type Crash struct {
 // Orders sets New-Orders, as their terminals saw them end, against the database, one by one and by content.
 type Orders struct {
 	Acknowledged int64 `json:"acknowledged"`
-	// Lost is those of them that are not there, or not wholly. The oldest was acknowledged LostSeconds before the crash.
+	// Lost counts the acknowledged orders that are not there, or not wholly.
+	// The oldest was acknowledged LostSeconds before the crash.
 	Lost        int64   `json:"lost"`
 	LostSeconds float64 `json:"lost_seconds,omitempty"`
-	// LostEarlier is orders from before the test that have gone.
+	// LostEarlier counts orders from before the test that have gone.
 	LostEarlier int64 `json:"lost_earlier"`
-	// RolledBack is those that were to be, and CutOff those that failed before COMMIT. UndonePresent is those of either that are there.
+	// RolledBack counts the orders that were rolled back on purpose, and CutOff the ones that failed before COMMIT.
+	// UndonePresent counts the orders of either kind that are there.
 	RolledBack    int64 `json:"rolled_back"`
 	CutOff        int64 `json:"cut_off"`
 	UndonePresent int64 `json:"rolled_back_present"`
-	// InFlight is those whose COMMIT got no answer. They may be there or not.
+	// InFlight counts the orders whose COMMIT got no answer. They may be there or not.
 	InFlight        int64 `json:"in_flight"`
 	InFlightPresent int64 `json:"in_flight_present"`
-	// Unmatched is new orders in the database that no terminal sent: parts of one, or another client's.
+	// Unmatched counts new orders in the database that no terminal sent: parts of one, or another client's.
 	Unmatched int64 `json:"unmatched"`
-	// QuantityOrdered is that of all new order lines, and QuantityTaken what sum(s_ytd) grew by.
+	// QuantityOrdered is the quantity of all new order lines, and QuantityTaken what sum(s_ytd) grew by.
 	QuantityOrdered int64 `json:"quantity_ordered"`
 	QuantityTaken   int64 `json:"quantity_taken"`
 
@@ -91,10 +92,7 @@ type Orders struct {
 func crashTestPath(path string) string { return filepath.Join(DirectoryOf(path), CrashTestFile) }
 
 // IsCrashTest reports whether a path is the directory of a crash test, or one of its files.
-func IsCrashTest(path string) bool {
-	_, err := os.Lstat(crashTestPath(path))
-	return err == nil
-}
+func IsCrashTest(path string) bool { return exists(crashTestPath(path)) }
 
 // ReadCrashTest reads what IsCrashTest recognises.
 func ReadCrashTest(path string) (*CrashTest, error) {

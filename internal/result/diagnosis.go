@@ -26,15 +26,31 @@ const (
 	LimitUnclear       Limit = "unclear"
 )
 
-// Title is the limit as it follows "Limited by".
+var limitTitles = map[Limit]string{
+	LimitRate:          "the rate that was asked for",
+	LimitPacing:        "keying and think times",
+	LimitConnections:   "too few connections",
+	LimitClient:        "the client",
+	LimitDatabaseCPU:   "database CPU",
+	LimitOneCore:       "one saturated core",
+	LimitSystemTime:    "high system time",
+	LimitOtherWork:     "other processes",
+	LimitOtherSessions: "other sessions",
+	LimitSteal:         "stolen CPU",
+	LimitLog:           "log flushes",
+	LimitReads:         "data reads",
+	LimitWrites:        "data writes",
+	LimitLocks:         "row locks",
+	LimitLatches:       "latch contention",
+	LimitCheckpoints:   "checkpoint stalls",
+	LimitNetwork:       "the network",
+	LimitTerminals:     "too few terminals",
+	LimitUnclear:       "unclear",
+}
+
+// Title returns the limit as it follows "Limited by". A limit that only a later version has keeps its stored text.
 func (l Limit) Title() string {
-	if title, known := map[Limit]string{
-		LimitRate: "the rate that was asked for", LimitClient: "the client", LimitDatabaseCPU: "database CPU", LimitOneCore: "one saturated core",
-		LimitSystemTime: "high system time", LimitOtherWork: "other processes", LimitSteal: "stolen CPU", LimitLog: "log flushes", LimitReads: "data reads",
-		LimitWrites: "data writes", LimitLocks: "row locks", LimitLatches: "latch contention", LimitCheckpoints: "checkpoint stalls",
-		LimitNetwork: "the network", LimitTerminals: "too few terminals", LimitUnclear: "unclear",
-		LimitPacing: "keying and think times", LimitConnections: "too few connections", LimitOtherSessions: "other sessions",
-	}[l]; known {
+	if title, ok := limitTitles[l]; ok {
 		return title
 	}
 	return string(l)

@@ -1,7 +1,6 @@
 package result
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,18 +40,18 @@ type Directory struct {
 // Create claims a directory, which may exist but must hold no result.
 // If it holds one, the error is an fs.ErrExist.
 func Create(path string) (*Directory, error) {
-	in := func(name string) spool { return spool{path: filepath.Join(path, name)} }
-	d := &Directory{Path: path, intervals: in(IntervalsFile), samples: in(SamplesFile), stacks: in(StacksFile)}
-	for missing := filepath.Clean(path); ; missing = filepath.Dir(missing) {
-		if _, err := os.Lstat(missing); !errors.Is(err, fs.ErrNotExist) || missing == "." {
-			break
-		}
-		d.made = append(d.made, missing)
+	d := &Directory{
+		Path:      path,
+		intervals: spool{path: filepath.Join(path, IntervalsFile)},
+		samples:   spool{path: filepath.Join(path, SamplesFile)},
+		stacks:    spool{path: filepath.Join(path, StacksFile)},
+		made:      missingDirectories(path),
 	}
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	if _, err := os.Lstat(filepath.Join(path, ResultFile)); err == nil || IsCrashTest(path) {
+
+	if exists(filepath.Join(path, ResultFile)) || IsCrashTest(path) {
 		return nil, fs.ErrExist
 	}
 	if err := checkNamesFree(path); err != nil {
@@ -62,35 +61,70 @@ func Create(path string) (*Directory, error) {
 		d.Close()
 		return nil, err
 	}
-	file, err := os.OpenFile(d.intervals.path, os.O_RDWR|os.O_CREATE, 0o666)
+
+	file, err := claimFile(d.intervals.path)
 	if err != nil {
 		return nil, err
-	}
-	// An empty file that no one holds is from a command that was killed before its run began.
-	held := errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
-	if info, err := file.Stat(); held || err != nil || info.Size() > 0 {
-		_ = file.Close()
-		return nil, cmp.Or(err, fs.ErrExist)
 	}
 	d.intervals.file = file
 	return d, nil
 }
 
-// ErrNameTaken is for a directory with a file that a result would replace.
+// missingDirectories returns a path and its parents as far as they do not exist, the innermost first.
+func missingDirectories(path string) []string {
+	var missing []string
+	for path = filepath.Clean(path); path != "."; path = filepath.Dir(path) {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, path)
+	}
+	return missing
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// claimFile opens and locks a file, and fails with fs.ErrExist if it has content or another command holds it.
+// An empty file that no one holds is from a command that was killed before its run began.
+func claimFile(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+
+	lockErr := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	info, err := file.Stat()
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	if errors.Is(lockErr, syscall.EWOULDBLOCK) || info.Size() > 0 {
+		_ = file.Close()
+		return nil, fs.ErrExist
+	}
+	return file, nil
+}
+
+// ErrNameTaken refuses a directory with a file that a result would replace.
 var ErrNameTaken = errors.New("exists, and a result needs that name")
 
-// checkNamesFree is for a directory without a result.
+// checkNamesFree refuses a directory that holds no result, but a file that a result would replace.
 func checkNamesFree(path string) error {
 	intervals, err := os.Lstat(filepath.Join(path, IntervalsFile))
-	if err == nil && !intervals.Mode().IsRegular() {
+	hasIntervals := err == nil
+	if hasIntervals && !intervals.Mode().IsRegular() {
 		return fmt.Errorf("%s %w", filepath.Join(path, IntervalsFile), ErrNameTaken)
 	}
+
 	names := []string{SamplesFile, StacksFile}
-	if err != nil { // beside the intervals, these are what a command left that was killed in its first write
+	if !hasIntervals { // Beside the intervals, these files are from a command that was killed in its first write.
 		names = append(names, ResultFile+durable.Unfinished, CrashTestFile+durable.Unfinished)
 	}
 	for _, name := range names {
-		if _, err := os.Lstat(filepath.Join(path, name)); err == nil {
+		if exists(filepath.Join(path, name)) {
 			return fmt.Errorf("%s %w", filepath.Join(path, name), ErrNameTaken)
 		}
 	}
@@ -117,17 +151,22 @@ func (d *Directory) SaveStacks(stacks []Stack) error {
 // also flushes them to the disk; before that, flushing would disturb a database on the same disk.
 func (d *Directory) Save(r *Result) error {
 	for _, s := range d.spools() {
-		err := s.flush()
-		if err == nil && s.file != nil && r.Status != Running {
-			err = s.file.Sync()
+		if err := s.flush(); err != nil {
+			return err
 		}
-		if err != nil {
+		if r.Status == Running {
+			continue
+		}
+		if err := s.sync(); err != nil {
 			return err
 		}
 	}
-	err := writeResult(d.Path, r)
-	d.saved = d.saved || err == nil
-	return err
+
+	if err := writeResult(d.Path, r); err != nil {
+		return err
+	}
+	d.saved = true
+	return nil
 }
 
 // SaveCopy stores everything in a new directory below another, and returns its path.
@@ -136,10 +175,13 @@ func (d *Directory) SaveCopy(r *Result, parent string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
+	var errs []error
 	for _, s := range d.spools() {
-		err = errors.Join(err, s.copyTo(path))
+		errs = append(errs, s.copyTo(path))
 	}
-	if err = errors.Join(err, writeResult(path, r)); err != nil {
+	errs = append(errs, writeResult(path, r))
+	if err := errors.Join(errs...); err != nil {
 		return "", errors.Join(err, os.RemoveAll(path))
 	}
 	return path, nil
@@ -151,10 +193,12 @@ func writeResult(directory string, r *Result) error {
 	if err != nil {
 		return err
 	}
-	if err = Encode(file, r); err == nil && r.Status != Running {
+
+	err = Encode(file, r)
+	if err == nil && r.Status != Running {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		_ = os.Remove(file.Name())
 		return err
 	}
@@ -163,7 +207,8 @@ func writeResult(directory string, r *Result) error {
 
 // Withdraw takes back the result of a run that never began.
 func (d *Directory) Withdraw() {
-	d.saved = os.Remove(filepath.Join(d.Path, ResultFile)) != nil
+	err := os.Remove(filepath.Join(d.Path, ResultFile))
+	d.saved = err != nil
 }
 
 // Close ends the writing. If no result was ever saved, it takes back what Create made.
@@ -171,13 +216,13 @@ func (d *Directory) Close() {
 	var begun []string
 	for _, s := range d.spools() {
 		if s.file != nil {
-			_ = s.file.Close() // Save has reported any failure to write it
+			_ = s.file.Close() // Save has reported any failure to write it.
 			begun = append(begun, s.path)
 		}
 	}
 	if !d.saved {
 		for _, path := range append(begun, d.made...) {
-			_ = os.Remove(path) // a directory that is not empty stays
+			_ = os.Remove(path) // A directory that is not empty stays.
 		}
 	}
 }

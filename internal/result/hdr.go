@@ -19,49 +19,72 @@ var compressor struct {
 	*zlib.Writer
 }
 
-// encodeHistogram gives HdrHistogram's compressed V2 encoding.
+// These describe HdrHistogram's V2 encoding.
+const (
+	wordSizeFlag          = 0x10
+	plainHeaderBytes      = 40
+	compressedHeaderBytes = 8
+	// From this count on, the format's variable-length integers differ from Go's.
+	countLimit = 1 << 55
+)
+
+// encodeHistogram returns HdrHistogram's compressed V2 encoding, in base 64.
 func encodeHistogram(histogram *hdrhistogram.Histogram) (string, error) {
-	const wordSize, headerSize = 0x10, 40
-	snapshot := histogram.Export()
-	plain := binary.BigEndian.AppendUint32(nil, uint32(hdrhistogram.V2EncodingCookieBase|wordSize))
+	plain, err := encodePlain(histogram.Export())
+	if err != nil {
+		return "", err
+	}
+
+	buffer := bytes.NewBuffer(make([]byte, compressedHeaderBytes, len(plain)))
+	if err := compress(buffer, plain); err != nil {
+		return "", err
+	}
+	compressed := buffer.Bytes()
+	binary.BigEndian.PutUint32(compressed, uint32(hdrhistogram.V2CompressedEncodingCookieBase|wordSizeFlag))
+	binary.BigEndian.PutUint32(compressed[4:], uint32(len(compressed)-compressedHeaderBytes))
+	return base64.StdEncoding.EncodeToString(compressed), nil
+}
+
+// encodePlain writes a run of empty buckets as one negative number, and leaves the last such run out.
+func encodePlain(snapshot *hdrhistogram.Snapshot) ([]byte, error) {
+	plain := binary.BigEndian.AppendUint32(nil, uint32(hdrhistogram.V2EncodingCookieBase|wordSizeFlag))
 	plain = binary.BigEndian.AppendUint64(plain, 0) // the length of the counts, and their offset
 	plain = binary.BigEndian.AppendUint32(plain, uint32(snapshot.SignificantFigures))
-	for _, field := range [...]uint64{uint64(snapshot.LowestTrackableValue), uint64(snapshot.HighestTrackableValue), math.Float64bits(1)} {
-		plain = binary.BigEndian.AppendUint64(plain, field)
-	}
+	plain = binary.BigEndian.AppendUint64(plain, uint64(snapshot.LowestTrackableValue))
+	plain = binary.BigEndian.AppendUint64(plain, uint64(snapshot.HighestTrackableValue))
+	plain = binary.BigEndian.AppendUint64(plain, math.Float64bits(1)) // the ratio of values to stored integers
+
 	var zeros int64
 	for _, count := range snapshot.Counts {
-		switch {
-		case count == 0:
+		if count == 0 {
 			zeros++
 			continue
-		case count >= 1<<55: // where the format's integers differ from Go's
-			return "", errors.New("a count is too large to store")
-		case zeros > 0:
-			plain, zeros = binary.AppendVarint(plain, -zeros), 0
+		}
+		if count >= countLimit {
+			return nil, errors.New("a count is too large to store")
+		}
+		if zeros > 0 {
+			plain = binary.AppendVarint(plain, -zeros)
+			zeros = 0
 		}
 		plain = binary.AppendVarint(plain, count)
 	}
-	binary.BigEndian.PutUint32(plain[4:], uint32(len(plain)-headerSize))
-
-	packed := bytes.NewBuffer(make([]byte, 8, len(plain)))
-	if err := compress(packed, plain); err != nil {
-		return "", err
-	}
-	binary.BigEndian.PutUint32(packed.Bytes(), uint32(hdrhistogram.V2CompressedEncodingCookieBase|wordSize))
-	binary.BigEndian.PutUint32(packed.Bytes()[4:], uint32(packed.Len()-8))
-	return base64.StdEncoding.EncodeToString(packed.Bytes()), nil
+	binary.BigEndian.PutUint32(plain[4:], uint32(len(plain)-plainHeaderBytes))
+	return plain, nil
 }
 
-func compress(to *bytes.Buffer, plain []byte) (err error) {
+func compress(to *bytes.Buffer, plain []byte) error {
 	compressor.Lock()
 	defer compressor.Unlock()
 	if compressor.Writer == nil {
-		if compressor.Writer, err = zlib.NewWriterLevel(to, zlib.BestSpeed); err != nil {
+		writer, err := zlib.NewWriterLevel(to, zlib.BestSpeed)
+		if err != nil {
 			return err
 		}
+		compressor.Writer = writer
 	}
+
 	compressor.Reset(to)
-	_, err = compressor.Write(plain)
+	_, err := compressor.Write(plain)
 	return errors.Join(err, compressor.Close())
 }

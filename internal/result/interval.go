@@ -32,13 +32,13 @@ type Interval struct {
 	PauseMicros int64 `json:"client_pause_us,omitempty"`
 	// Stall is set if one ended in the interval, or was going on at its end.
 	Stall *Stall `json:"stall,omitempty"`
-	// Outages is those that ended in it, or were going on at its end.
+	// Outages has the outages that ended in the interval, or were going on at its end.
 	Outages Outages `json:"outages,omitempty"`
-	// Waiting is the terminals that waited for the server from the interval's start to its end.
+	// Waiting counts the terminals that waited for the server from the interval's start to its end.
 	Waiting int `json:"waiting,omitempty"`
-	// Busy is the terminals that were waiting for it at the end.
+	// Busy counts the terminals that were waiting for the server at the end.
 	Busy int `json:"busy,omitempty"`
-	// Disconnected is the terminals that had no connection at its end, and Backlog the overdue transactions.
+	// Disconnected counts the terminals that had no connection at the end, and Backlog the overdue transactions.
 	Disconnected    int          `json:"disconnected,omitempty"`
 	Backlog         int64        `json:"backlog,omitempty"`
 	ConnectionsLost int64        `json:"connections_lost,omitempty"`
@@ -56,19 +56,20 @@ type Stall struct {
 // Reconnecting begins the kind of an error that a terminal met while it tried to connect again.
 const Reconnecting = "reconnect"
 
-// Tally is the transactions of one type. Latencies has those that completed.
+// Tally is the transactions of one type. Latencies has the times of the completed ones.
 type Tally struct {
 	Counts
 	Latencies Latencies `json:"latency_ns"`
 	// Completions is, for a type that terminals only queue, the times until the work was done.
 	Completions Latencies `json:"completion_ns,omitzero"`
-	// Overdue is in the stragglers' interval alone. It has the transactions that fell due in the window and had not ended
-	// when the window did, each with at least the time that it had waited. OverdueCompletions is likewise.
+	// Overdue is in the stragglers' interval alone. It has the transactions that fell due in the window and had not
+	// ended when the window did, each with at least the time that it had waited. OverdueCompletions has their
+	// completions.
 	Overdue            Latencies `json:"overdue_ns,omitzero"`
 	OverdueCompletions Latencies `json:"overdue_completion_ns,omitzero"`
 }
 
-// IsEmpty is true if the tally has no transaction.
+// IsEmpty reports whether the tally has no transaction.
 func (t *Tally) IsEmpty() bool {
 	return t.Counts == Counts{} && t.Overdue.IsZero() && t.OverdueCompletions.IsZero()
 }
@@ -91,7 +92,7 @@ func (t *Tally) Reset() {
 	t.OverdueCompletions.Reset()
 }
 
-// Total is the counts of all types together.
+// Total returns the counts of all types together.
 func (i *Interval) Total() Counts {
 	var total Counts
 	for _, tally := range i.Transactions {
@@ -103,15 +104,20 @@ func (i *Interval) Total() Counts {
 // maxErrorKinds bounds a list of errors, so that it does not grow with the number of transactions.
 const maxErrorKinds = 20
 
-// AddError adds to the entry of the same kind, or makes one.
-func AddError(list []ErrorCount, add ErrorCount) []ErrorCount {
-	find := func() int { return slices.IndexFunc(list, func(e ErrorCount) bool { return e.Kind == add.Kind }) }
-	if find() < 0 && len(list) >= maxErrorKinds {
-		add.Kind = "other"
+// AddError adds to the entry of the same kind, or makes one. Once the list is full, new kinds go under "other".
+func AddError(list []ErrorCount, added ErrorCount) []ErrorCount {
+	index := indexOfKind(list, added.Kind)
+	if index < 0 && len(list) >= maxErrorKinds {
+		added.Kind = "other"
+		index = indexOfKind(list, added.Kind)
 	}
-	if i := find(); i >= 0 {
-		list[i].Count += add.Count
-		return list
+	if index < 0 {
+		return append(list, added)
 	}
-	return append(list, add)
+	list[index].Count += added.Count
+	return list
+}
+
+func indexOfKind(list []ErrorCount, kind string) int {
+	return slices.IndexFunc(list, func(e ErrorCount) bool { return e.Kind == kind })
 }

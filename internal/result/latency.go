@@ -26,7 +26,7 @@ type Latencies struct {
 	greatest time.Duration
 }
 
-// Count is the number of response times.
+// Count returns the number of response times.
 func (l *Latencies) Count() int64 {
 	switch {
 	case l.histogram != nil:
@@ -38,13 +38,15 @@ func (l *Latencies) Count() int64 {
 	}
 }
 
-// counts is the histogram, which it makes if need be.
+// counts returns the histogram, which it makes if need be.
 func (l *Latencies) counts() *hdrhistogram.Histogram {
-	if l.histogram == nil {
-		if l.histogram = hdrhistogram.New(1, longestLatency, significantDigits); l.stored != nil {
-			l.stored.MergeInto(l.histogram)
-			l.stored = nil
-		}
+	if l.histogram != nil {
+		return l.histogram
+	}
+	l.histogram = hdrhistogram.New(1, longestLatency, significantDigits)
+	if l.stored != nil {
+		l.stored.MergeInto(l.histogram)
+		l.stored = nil
 	}
 	return l.histogram
 }
@@ -60,7 +62,7 @@ func (l *Latencies) RecordMany(latency time.Duration, count int64) {
 	latency = min(max(latency, 0), longestLatency)
 	l.widen(latency, latency)
 	l.sum += float64(latency) * float64(count)
-	_ = l.histogram.RecordValues(int64(latency), count) // it fails only out of range
+	_ = l.histogram.RecordValues(int64(latency), count) // It fails only for a value out of range.
 }
 
 // Merge adds all of other.
@@ -69,18 +71,26 @@ func (l *Latencies) Merge(other *Latencies) {
 		return
 	}
 	l.widen(other.least, other.greatest)
-	if l.sum += other.sum; other.stored != nil {
+	l.sum += other.sum
+	if other.stored != nil {
 		other.stored.MergeInto(l.histogram)
 	} else {
 		l.histogram.Merge(other.histogram)
 	}
 }
 
+// widen extends the extremes of the set, and sees to it that there is a histogram.
 func (l *Latencies) widen(least, greatest time.Duration) {
 	if l.counts().TotalCount() == 0 {
 		l.least = least
 	}
-	l.least, l.greatest = min(l.least, least), max(l.greatest, greatest)
+	l.least = min(l.least, least)
+	l.greatest = max(l.greatest, greatest)
+}
+
+// clamp keeps a value of the histogram, which is inexact, within the exact extremes.
+func (l *Latencies) clamp(nanoseconds int64) time.Duration {
+	return min(max(time.Duration(nanoseconds), l.least), l.greatest)
 }
 
 // Reset empties the set and keeps its memory.
@@ -91,7 +101,7 @@ func (l *Latencies) Reset() {
 	*l = Latencies{histogram: l.histogram}
 }
 
-// Percentile is the smallest response time that the given percentage of them do not exceed.
+// Percentile returns the smallest response time that the given percentage of them do not exceed.
 func (l *Latencies) Percentile(percent float64) time.Duration {
 	count := float64(l.Count())
 	if count == 0 {
@@ -99,7 +109,7 @@ func (l *Latencies) Percentile(percent float64) time.Duration {
 	}
 	// The library rounds the rank to the nearest; the definition rounds it up.
 	rank := max(1, math.Ceil(percent/100*count-1e-7))
-	return min(max(time.Duration(l.counts().ValueAtPercentile(100*rank/count)), l.least), l.greatest)
+	return l.clamp(l.counts().ValueAtPercentile(100 * rank / count))
 }
 
 // Each hands over the response times in rising order, each to within 0.8% and with how often it occurred.
@@ -109,7 +119,7 @@ func (l *Latencies) Each(visit func(latency time.Duration, count int64)) {
 	}
 	for _, bar := range l.counts().Distribution() {
 		if bar.Count > 0 {
-			visit(min(max(time.Duration(bar.To), l.least), l.greatest), bar.Count)
+			visit(l.clamp(bar.To), bar.Count)
 		}
 	}
 }
@@ -133,9 +143,14 @@ func (l *Latencies) Percentiles() Percentiles {
 	}
 	ms := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 	return Percentiles{
-		Min: ms(l.least), Mean: ms(time.Duration(l.sum / float64(l.Count()))),
-		P50: ms(l.Percentile(50)), P90: ms(l.Percentile(90)), P95: ms(l.Percentile(95)),
-		P99: ms(l.Percentile(99)), P999: ms(l.Percentile(99.9)), Max: ms(l.greatest),
+		Min:  ms(l.least),
+		Mean: ms(time.Duration(l.sum / float64(l.Count()))),
+		P50:  ms(l.Percentile(50)),
+		P90:  ms(l.Percentile(90)),
+		P95:  ms(l.Percentile(95)),
+		P99:  ms(l.Percentile(99)),
+		P999: ms(l.Percentile(99.9)),
+		Max:  ms(l.greatest),
 	}
 }
 
@@ -159,7 +174,7 @@ func (l *Latencies) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(storedLatencies{l.sum, l.least, l.greatest, encoded})
+	return json.Marshal(storedLatencies{Sum: l.sum, Min: l.least, Max: l.greatest, Histogram: encoded})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -8,16 +8,18 @@ import (
 // Monitoring is what the machines and the database did in the window. Any part may be missing.
 type Monitoring struct {
 	Client *MachineFigures `json:"client_machine,omitempty"`
-	// Shared is true if the database runs on the client's machine. Otherwise Server and Host are its machine, if that was watched.
+	// Shared is true if the database runs on the client's machine.
+	// Otherwise Server and Host describe its machine, if that was watched.
 	Shared bool              `json:"shared_machine"`
 	Server *MachineFigures   `json:"database_machine,omitempty"`
 	Host   *topology.Machine `json:"database_host,omitempty"`
 
 	Processes *Processes       `json:"database_processes,omitempty"`
 	Database  *DatabaseFigures `json:"database,omitempty"`
-	// OtherSessions is those that were connected during the window and were not the run's, the busiest first.
+	// OtherSessions has the sessions that were connected during the window and were not the run's.
+	// The busiest come first.
 	OtherSessions []OtherSessions `json:"other_sessions,omitempty"`
-	// Statements is the costliest, by the server's own clock.
+	// Statements has the costliest statements, by the server's own clock.
 	Statements []Statement `json:"statements,omitempty"`
 	// Ping is the shortest round trip to the server before the run.
 	Ping float64 `json:"ping_ms,omitempty"`
@@ -27,7 +29,8 @@ type Monitoring struct {
 
 // DatabaseMachine returns the figures and the hardware of the machine that the database ran on. Either may be nil.
 func (r *Result) DatabaseMachine() (*MachineFigures, *topology.Machine) {
-	switch m := r.Monitoring; {
+	m := r.Monitoring
+	switch {
 	case m == nil:
 		return nil, nil
 	case m.Shared:
@@ -37,18 +40,20 @@ func (r *Result) DatabaseMachine() (*MachineFigures, *topology.Machine) {
 	}
 }
 
-// WatchedShare is the share of the terminals that the host which was watched had. For a shard it is above 1,
+// WatchedShare returns the share of the terminals that the host which was watched had. For a shard it is above 1,
 // since the other shards' terminals were there too.
 func (r *Result) WatchedShare() float64 {
 	for _, host := range r.Hosts {
 		if host.Terminals > 0 {
-			return ratio(float64(host.Terminals), float64(r.Settings.Sessions())) * ratio(float64(r.WholeSettings().Sessions()), float64(r.Settings.Sessions()))
+			own := float64(r.Settings.Sessions())
+			whole := float64(r.WholeSettings().Sessions())
+			return ratio(float64(host.Terminals), own) * ratio(whole, own)
 		}
 	}
 	return 1
 }
 
-// Processes is the database's, before the run.
+// Processes describes the database's processes before the run.
 type Processes struct {
 	PID  int       `json:"pid"`
 	CPUs idset.Set `json:"cpus"`
@@ -71,7 +76,7 @@ type MachineFigures struct {
 	Memory          Memory       `json:"memory"` // at the end
 	SwappedPages    float64      `json:"swapped_pages_per_second"`
 	MajorFaults     float64      `json:"major_faults_per_second"`
-	// Disks and NICs are those that did anything, the busiest first.
+	// Disks and NICs have the devices that did anything, the busiest first.
 	Disks             []DiskFigures `json:"disks"`
 	NICs              []NICFigures  `json:"nics"`
 	Retransmits       float64       `json:"tcp_retransmits_per_second"`
@@ -88,7 +93,7 @@ type Usage struct {
 	Idle      float64 `json:"idle"`
 }
 
-// Busy is the time in which they ran something.
+// Busy returns the percentage of the time in which the CPUs ran something.
 func (u Usage) Busy() float64 { return u.User + u.System + u.Interrupt }
 
 // CPUFigures is one CPU.
@@ -101,7 +106,7 @@ type CPUFigures struct {
 type NodeFigures struct {
 	ID int `json:"id"`
 	Usage
-	// RemotePercent of the pages that it gave out went to threads on another node.
+	// RemotePercent of the pages that the node gave out went to threads on another node.
 	RemotePercent float64 `json:"remote_allocation_percent"`
 }
 
@@ -134,7 +139,7 @@ type DatabaseFigures struct {
 	Seconds float64 `json:"seconds"`
 	// Time is where the terminals' time went, in percent. It is empty if the server did not show that.
 	Time map[WaitClass]float64 `json:"time_percent"`
-	// Waits is those that hinder, the longest first, and Unranked the others.
+	// Waits has the waits that hinder a transaction, the longest first, and Unranked the others.
 	Waits    []WaitFigures     `json:"waits"`
 	Unranked []WaitFigures     `json:"unranked_waits"`
 	Counters map[Counter]int64 `json:"counters"`
@@ -142,7 +147,7 @@ type DatabaseFigures struct {
 	BufferHitPercent *float64      `json:"buffer_hit_percent,omitempty"`
 	LogBytes         *float64      `json:"log_bytes_per_txn,omitempty"`
 	Checkpointing    Checkpointing `json:"checkpointing"`
-	// Work is there if the server counts that of its clients.
+	// Work is there if the server counts the work of its clients.
 	Work *Work `json:"work,omitempty"`
 }
 
@@ -161,7 +166,7 @@ type Checkpointing struct {
 	NoiseTPS float64 `json:"noise_tps"`
 }
 
-// Statement is all executions of one in the window.
+// Statement sums up all executions of one statement in the window.
 type Statement struct {
 	Text    string  `json:"text"`
 	Calls   int64   `json:"calls"`

@@ -24,34 +24,42 @@ func (all Outages) Join(others Outages) Outages {
 	if len(others) == 0 {
 		return all
 	}
-	var joined Outages
-	for _, o := range slices.SortedFunc(slices.Values(slices.Concat(all, others)), func(a, b Outage) int { return cmp.Compare(a.At, b.At) }) {
-		if len(joined) == 0 || o.At >= joined[len(joined)-1].end() {
-			joined = append(joined, o)
-		} else if last := &joined[len(joined)-1]; o.end() > last.end() || (o.end() == last.end() && o.Ended) {
-			last.Seconds, last.Ended = o.end()-last.At, o.Ended
+
+	sorted := slices.Concat(all, others)
+	slices.SortFunc(sorted, func(a, b Outage) int { return cmp.Compare(a.At, b.At) })
+	joined := Outages{sorted[0]}
+	for _, next := range sorted[1:] {
+		last := &joined[len(joined)-1]
+		switch {
+		case next.At >= last.end():
+			joined = append(joined, next)
+		case next.end() > last.end(), next.end() == last.end() && next.Ended:
+			last.Seconds = next.end() - last.At
+			last.Ended = next.Ended
 		}
 	}
 	return joined
 }
 
-// common is the times that are in an outage of both of two shards.
-func (all Outages) common(others Outages) (both Outages) {
+// overlap returns the times at which both of two shards had an outage.
+func (all Outages) overlap(others Outages) Outages {
+	var both Outages
 	for _, a := range all {
 		for _, b := range others {
-			first := a // to end
+			firstToEnd := a
 			if b.end() < a.end() || (b.end() == a.end() && b.Ended) {
-				first = b
+				firstToEnd = b
 			}
-			if from := max(a.At, b.At); from < first.end() {
-				both = append(both, Outage{from, first.end() - from, first.Ended})
+			start := max(a.At, b.At)
+			if start < firstToEnd.end() {
+				both = append(both, Outage{At: start, Seconds: firstToEnd.end() - start, Ended: firstToEnd.Ended})
 			}
 		}
 	}
 	return both
 }
 
-// Longest is the zero Outage if there is none.
+// Longest returns the longest outage, or the zero Outage if there is none.
 func (all Outages) Longest() (longest Outage) {
 	for _, o := range all {
 		if o.Seconds > longest.Seconds {
@@ -61,7 +69,7 @@ func (all Outages) Longest() (longest Outage) {
 	return longest
 }
 
-// Seconds adds them up.
+// Seconds adds the outages up.
 func (all Outages) Seconds() (sum float64) {
 	for _, o := range all {
 		sum += o.Seconds

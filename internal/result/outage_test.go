@@ -5,34 +5,44 @@ import (
 	"testing"
 )
 
+func ended(at, seconds float64) Outages   { return Outages{{At: at, Seconds: seconds, Ended: true}} }
+func ongoing(at, seconds float64) Outages { return Outages{{At: at, Seconds: seconds}} }
+
 func TestAnOutageOfARunIsWhatAllItsShardsHad(t *testing.T) {
+	// Each row is what two shards report in one second.
+	seconds := [][]Outages{
+		{ongoing(0.25, 0.75), ongoing(0.5, 0.5)},
+		{ended(0.25, 1.5), ongoing(0.5, 1.5)},
+		{nil, ended(0.5, 1.75)},
+		{ended(3.25, 0.5), nil},
+		{ongoing(4.5, 0.5), ongoing(4.25, 0.75)},
+	}
 	summary := NewSummary()
-	for _, shards := range [][]Outages{
-		{{{0.25, 0.75, false}}, {{0.5, 0.5, false}}},
-		{{{0.25, 1.5, true}}, {{0.5, 1.5, false}}},
-		{nil, {{0.5, 1.75, true}}},
-		{{{3.25, 0.5, true}}, nil},
-		{{{4.5, 0.5, false}}, {{4.25, 0.75, false}}},
-	} {
+	for _, shards := range seconds {
 		var sum Interval
 		for _, outages := range shards {
 			sum.Add(&Interval{Outages: outages})
 		}
 		summary.Add(&sum)
 	}
+
 	var r Result
-	if summary.Fill(&r); !slices.Equal(r.Outages, Outages{{0.5, 1.25, true}, {4.5, 0.5, false}}) {
-		t.Errorf("%+v", r.Outages)
+	summary.Fill(&r)
+	if want := slices.Concat(ended(0.5, 1.25), ongoing(4.5, 0.5)); !slices.Equal(r.Outages, want) {
+		t.Errorf("got %+v, want %+v", r.Outages, want)
 	}
 }
 
 func TestAShardThatDoesNotKnowHidesNoLossAndClaimsNone(t *testing.T) {
 	sum := Losses{Lost: new(int64)}
-	if sum.Add(Losses{}); sum.Lost != nil {
+	sum.Add(Losses{})
+	if sum.Lost != nil {
 		t.Errorf("none and not known make %d", *sum.Lost)
 	}
+
 	sum.Add(Losses{Lost: new(int64(3))})
-	if sum.Add(Losses{Lost: new(int64(4))}); sum.Lost == nil || *sum.Lost != 7 {
+	sum.Add(Losses{Lost: new(int64(4))})
+	if sum.Lost == nil || *sum.Lost != 7 {
 		t.Errorf("%+v", sum)
 	}
 }

@@ -65,21 +65,25 @@ const kernelSuffix = "_[k]"
 func (s Stack) String() string {
 	names := make([]string, len(s.Frames))
 	for i, frame := range s.Frames {
-		if names[i] = frame.Name; frame.Kernel {
+		names[i] = frame.Name
+		if frame.Kernel {
 			names[i] += kernelSuffix
 		}
 	}
 	return fmt.Sprint(strings.Join(names, ";"), " ", s.Samples)
 }
 
-func parseStack(line string) (stack Stack, err error) {
+func parseStack(line string) (Stack, error) {
 	blank := strings.LastIndexByte(line, ' ')
-	if stack.Samples, err = strconv.ParseInt(line[blank+1:], 10, 64); err != nil || blank <= 0 || stack.Samples <= 0 {
-		return stack, fmt.Errorf("%.40q is not a stack with its count", line)
+	samples, err := strconv.ParseInt(line[blank+1:], 10, 64)
+	if err != nil || blank <= 0 || samples <= 0 {
+		return Stack{}, fmt.Errorf("%.40q is not a stack with its count", line)
 	}
-	for name := range strings.SplitSeq(line[:blank], ";") {
-		name, kernel := strings.CutSuffix(name, kernelSuffix)
-		stack.Frames = append(stack.Frames, Frame{name, kernel})
+
+	stack := Stack{Samples: samples}
+	for frame := range strings.SplitSeq(line[:blank], ";") {
+		name, isKernel := strings.CutSuffix(frame, kernelSuffix)
+		stack.Frames = append(stack.Frames, Frame{Name: name, Kernel: isKernel})
 	}
 	return stack, nil
 }

@@ -3,7 +3,6 @@ package result
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,24 +22,31 @@ func Read(path string) (*Result, error) {
 	r, err := durable.ReadJSON[Result](filepath.Join(path, ResultFile), "a dbdyno result", Format)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not the directory of a result: %w", path, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	if r.Engine.Embedded { // SQLite has no other level, and earlier results name the one that was asked for
+
+	if r.Engine.Embedded { // SQLite has no other level, and earlier results name the level that was asked for.
 		r.Settings.Isolation = "serializable"
 	}
 	r.hideSecrets()
-	if r.Status == Running {
-		summary := NewSummary()
-		if err := cmp.Or(ReadIntervals(path, summary.Add), ReadSamples(path, summary.AddSample)); err != nil {
-			return nil, err
-		}
-		summary.Fill(r)
+	if r.Status != Running {
+		return r, nil
 	}
+
+	summary := NewSummary()
+	if err := ReadIntervals(path, summary.Add); err != nil {
+		return nil, err
+	}
+	if err := ReadSamples(path, summary.AddSample); err != nil {
+		return nil, err
+	}
+	summary.Fill(r)
 	return r, nil
 }
 
-// DirectoryOf takes a result directory's path, or that of its result.json or its page, and returns the former.
+// DirectoryOf returns a result's directory, given the path of the directory itself, its result.json or its page.
 func DirectoryOf(path string) string {
 	if name := filepath.Base(path); name == ResultFile || name == ReportFile || name == CrashTestFile {
 		return filepath.Dir(path)
@@ -59,39 +65,49 @@ func ReadIntervals(path string, each func(*Interval)) error {
 	return nil
 }
 
-// Intervals is the stored intervals. An error ends them.
+// errEnough ends the reading of lines early.
+var errEnough = errors.New("no more lines are wanted")
+
+// Intervals returns the stored intervals. An error ends them.
 func Intervals(path string) iter.Seq2[*Interval, error] {
 	return func(yield func(*Interval, error) bool) {
-		enough := errors.New("no more are wanted")
 		err := readLines(filepath.Join(path, IntervalsFile), func(line []byte) error {
-			var interval Interval
-			if err := json.Unmarshal(line, &interval); err != nil {
+			interval, err := parseInterval(line)
+			if err != nil {
 				return err
 			}
-			for name, tally := range interval.Transactions {
-				if tally == nil || tally.Latencies.Count() != tally.Completed {
-					return fmt.Errorf("the histogram of %s does not match its count", name)
-				}
-			}
-			if !yield(&interval, nil) {
-				return enough
+			if !yield(interval, nil) {
+				return errEnough
 			}
 			return nil
 		})
-		if err != nil && !errors.Is(err, enough) {
+		if err != nil && !errors.Is(err, errEnough) {
 			yield(nil, err)
 		}
 	}
 }
 
-// ReadSamples hands over each stored sample, of which there may be none. Those of one source are in order.
+func parseInterval(line []byte) (*Interval, error) {
+	var interval Interval
+	if err := json.Unmarshal(line, &interval); err != nil {
+		return nil, err
+	}
+	for name, tally := range interval.Transactions {
+		if tally == nil || tally.Latencies.Count() != tally.Completed {
+			return nil, fmt.Errorf("the histogram of %s does not match its count", name)
+		}
+	}
+	return &interval, nil
+}
+
+// ReadSamples hands over each stored sample, of which there may be none. The samples of one source are in order.
 func ReadSamples(path string, each func(*Sample)) error {
-	return ifThere(readLines(filepath.Join(path, SamplesFile), func(line []byte) error {
+	return ignoreMissing(readLines(filepath.Join(path, SamplesFile), func(line []byte) error {
 		var sample Sample
 		if err := json.Unmarshal(line, &sample); err != nil {
 			return err
 		}
-		if (sample.Source == Database && sample.Database == nil) || (sample.Source != Database && sample.Machine == nil) {
+		if sample.isEmpty() {
 			return fmt.Errorf("the sample of the %s is empty", sample.Source)
 		}
 		each(&sample)
@@ -106,17 +122,17 @@ func ReadStacks(path string) (stacks []Stack, err error) {
 		stacks = append(stacks, stack)
 		return err
 	})
-	return stacks, ifThere(err)
+	return stacks, ignoreMissing(err)
 }
 
-func ifThere(err error) error {
+func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
-// readLines leaves out a last line that was cut short.
+// readLines hands over each line of a file. It leaves out a last line that was cut short.
 func readLines(path string, each func(line []byte) error) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -129,10 +145,10 @@ func readLines(path string, each func(line []byte) error) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err == nil {
-			err = each(line)
-		}
 		if err != nil {
+			return fmt.Errorf("%s:%d: %w", path, number, err)
+		}
+		if err := each(line); err != nil {
 			return fmt.Errorf("%s:%d: %w", path, number, err)
 		}
 	}

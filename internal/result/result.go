@@ -3,8 +3,6 @@
 package result
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
@@ -70,19 +68,6 @@ type Result struct {
 	Verdict     Verdict      `json:"verdict"`
 }
 
-// Engine is the server, as it named itself.
-type Engine struct {
-	Name     string `json:"name"`
-	Version  string `json:"version"`
-	Embedded bool   `json:"embedded"`
-	// Pooler is set if the run reached the server through one.
-	Pooler Pooler `json:"pooler,omitempty"`
-	// Settings is its effective settings before the run, as it shows them, with stars for secrets.
-	Settings map[string]string `json:"settings,omitempty"`
-	// Placement is where and how a managed server ran, as /proc showed it.
-	Placement map[string]string `json:"placement,omitempty"`
-}
-
 // Queries counts the statements of completed transactions. A write that matched no row is among the others.
 type Queries struct {
 	Read  int64 `json:"read"`
@@ -92,10 +77,12 @@ type Queries struct {
 
 // Add adds other to q.
 func (q *Queries) Add(other Queries) {
-	q.Read, q.Write, q.Other = q.Read+other.Read, q.Write+other.Write, q.Other+other.Other
+	q.Read += other.Read
+	q.Write += other.Write
+	q.Other += other.Other
 }
 
-// Total is all statements.
+// Total returns the number of all statements.
 func (q *Queries) Total() int64 { return q.Read + q.Write + q.Other }
 
 // Loader is the tool that loaded the data.
@@ -114,7 +101,7 @@ type Data struct {
 	Tables     int    `json:"tables,omitempty"`
 	TableSize  int    `json:"table_size,omitempty"`
 	Scale      Scale  `json:"scale,omitzero"`
-	// Keys is the distribution that the column k was loaded with.
+	// Keys is the distribution that sysbench's column k was loaded with.
 	Keys     Distribution `json:"rand_type,omitempty"`
 	Seed     *uint64      `json:"seed,omitempty"`
 	LoadedAt *time.Time   `json:"loaded_at,omitempty"`
@@ -162,13 +149,14 @@ func (c *Counts) Add(other Counts) {
 	c.Unknown += other.Unknown
 }
 
-// Ended is the number of transactions, however they ended.
+// Ended returns the number of transactions, however they ended.
 func (c Counts) Ended() int64 { return c.Completed + c.Failed + c.Unknown }
 
 // Transaction is the figures of one transaction type.
 type Transaction struct {
 	Counts
-	// Overdue is those that fell due in the window and had not ended when it did. They are in Latency, and in no count.
+	// Overdue counts the transactions that fell due in the window and had not ended when it did.
+	// They are in Latency, and in none of the Counts.
 	Overdue int64       `json:"overdue,omitempty"`
 	Latency Percentiles `json:"latency_ms"`
 	// Completion is there for a type that terminals only queued: the time until its work was done.
@@ -177,10 +165,10 @@ type Transaction struct {
 	OverdueCompletions int64 `json:"overdue_completions,omitempty"`
 }
 
-// Timed is the number of response times.
+// Timed returns the number of response times.
 func (t Transaction) Timed() int64 { return t.Completed + t.Overdue }
 
-// Overdue is that of all types together.
+// Overdue returns the overdue transactions of all types together.
 func (r *Result) Overdue() (overdue int64) {
 	for _, transaction := range r.Transactions {
 		overdue += transaction.Overdue
@@ -188,7 +176,7 @@ func (r *Result) Overdue() (overdue int64) {
 	return overdue
 }
 
-// Total is the counts of all types together.
+// Total returns the counts of all types together.
 func (r *Result) Total() Counts {
 	var total Counts
 	for _, transaction := range r.Transactions {
@@ -197,7 +185,7 @@ func (r *Result) Total() Counts {
 	return total
 }
 
-// Leading is the first type of transaction that the mix has, whose response times stand for the run's.
+// Leading returns the first type of transaction that the mix has, whose response times stand for the run's.
 func (r *Result) Leading() (string, Transaction) {
 	for i, name := range r.TransactionTypes {
 		if r.isInMix(i) {
@@ -213,7 +201,8 @@ type Pace struct {
 	LongestStall   Stall   `json:"longest_stall"`
 	// Drift is there for a window of nine seconds or more.
 	Drift *Drift `json:"drift,omitempty"`
-	// Backlog is the transactions of an open loop that were due but not begun, or the paced terminals that waited for a connection.
+	// The backlog is the transactions of an open loop that were due but not begun, or the paced terminals that waited
+	// for a connection.
 	BacklogPeak int64 `json:"backlog_peak"`
 	BacklogEnd  int64 `json:"backlog_end"`
 	// DisconnectedSeconds adds up the time of all terminals that had no connection, as sampled each second.
@@ -242,7 +231,7 @@ type WholeRun struct {
 	Errors    []ErrorCount `json:"errors"`
 }
 
-// Total is the counts of all types together.
+// Total returns the counts of all types together.
 func (w WholeRun) Total() Counts {
 	var total Counts
 	for _, counts := range w.Transactions {
@@ -258,16 +247,6 @@ type ErrorCount struct {
 	Count   int64  `json:"count"`
 }
 
-// Ledger sets the client's count of New-Orders against the database's, over the whole run.
-type Ledger struct {
-	Committed int64  `json:"committed_new_orders"`
-	Unknown   int64  `json:"unknown_new_orders"`
-	Before    int64  `json:"next_order_ids_before"`
-	After     *int64 `json:"next_order_ids_after"` // null if it was not read
-	Error     string `json:"error,omitempty"`      // why not
-	Losses
-}
-
 // Client is what the load generator cost.
 type Client struct {
 	CPUPerTransaction float64 `json:"cpu_us_per_txn"`
@@ -275,11 +254,11 @@ type Client struct {
 	// CoresAwaited is the mean number of its threads that were ready to run and not given a CPU.
 	CoresAwaited   float64 `json:"cores_awaited"`
 	CoresAvailable int     `json:"cores_available"`
-	// CPUs is those that it was allowed to run on.
+	// CPUs lists the CPUs that the client was allowed to run on.
 	CPUs       idset.Set `json:"cpus,omitempty"`
 	PeakRSS    int64     `json:"peak_rss_bytes"`
 	RoundTrips float64   `json:"round_trips_per_txn"`
-	// PreparedStatements is those of each connection.
+	// PreparedStatements is how many statements each connection prepared.
 	PreparedStatements int `json:"prepared_statements,omitempty"`
 	// LongestPause is the longest that the client's own clock was kept from running.
 	LongestPause float64 `json:"longest_pause_seconds"`
@@ -294,7 +273,7 @@ type Waiting string
 // The ways of waiting.
 const (
 	Polled     Waiting = "polled"   // a few threads serve all terminals
-	Gathered   Waiting = "gathered" // likewise, and those threads preempt no other when they wake
+	Gathered   Waiting = "gathered" // as Polled, and those threads preempt no other when they wake
 	OwnThreads Waiting = "threads"  // each terminal has a thread
 )
 
@@ -303,35 +282,4 @@ type Durability struct {
 	Durable  *bool             `json:"durable"` // null if the settings do not decide it
 	Settings map[string]string `json:"settings"`
 	Reasons  []string          `json:"reasons,omitempty"`
-}
-
-// Consistency is the outcome of a check of the data.
-type Consistency struct {
-	Conditions []Condition `json:"conditions"`
-	Unfinished bool        `json:"unfinished,omitempty"` // the user stopped the check
-	Error      string      `json:"error,omitempty"`      // why it could not be made
-}
-
-// Condition is one consistency condition.
-type Condition struct {
-	Number int    `json:"number"`
-	Rule   string `json:"rule"`
-	Holds  bool   `json:"holds"`
-	// Violations is how many rows break it. If Truncated is true there are more.
-	Violations int      `json:"violations"`
-	Truncated  bool     `json:"truncated,omitempty"`
-	Examples   []string `json:"examples,omitempty"`
-}
-
-// Listed is the examples, and after them how many more there are.
-func (c Condition) Listed() []string {
-	more := c.Violations - len(c.Examples)
-	switch {
-	case c.Truncated:
-		return append(slices.Clone(c.Examples), fmt.Sprintf("and over %d more", more))
-	case more > 0:
-		return append(slices.Clone(c.Examples), fmt.Sprintf("and %d more", more))
-	default:
-		return c.Examples
-	}
 }

@@ -13,7 +13,8 @@ const (
 	Database        Source = "database"
 )
 
-// Sample is a line of samples.jsonl: what one source did in an interval of the run, or in several if it was slow to answer.
+// Sample is a line of samples.jsonl: what one source did in an interval of the run, or in several intervals if the
+// source was slow to answer.
 type Sample struct {
 	Source Source `json:"source"`
 	// Phase and Second are those of the first of its intervals.
@@ -22,6 +23,13 @@ type Sample struct {
 	Seconds  float64         `json:"seconds"`
 	Machine  *MachineSample  `json:"machine,omitempty"`
 	Database *DatabaseSample `json:"database,omitempty"`
+}
+
+func (s *Sample) isEmpty() bool {
+	if s.Source == Database {
+		return s.Database == nil
+	}
+	return s.Machine == nil
 }
 
 // MachineSample is the amounts that a kernel counted, and a few levels at the end.
@@ -37,11 +45,11 @@ type MachineSample struct {
 	SwappedPages int64                   `json:"swapped_pages"`
 	MajorFaults  int64                   `json:"major_faults"`
 	Nodes        map[int]Allocations     `json:"node_allocations,omitempty"`
-	Disks        map[string]DiskCounts   `json:"disks,omitempty"` // those that did anything
-	NICs         map[string]PacketCounts `json:"nics,omitempty"`  // likewise
+	Disks        map[string]DiskCounts   `json:"disks,omitempty"` // only if they did anything
+	NICs         map[string]PacketCounts `json:"nics,omitempty"`  // only if they did anything
 	Segments     int64                   `json:"tcp_segments_sent"`
 	Retransmits  int64                   `json:"tcp_retransmits"`
-	// Processes is in seconds, and there if the database's were found on this machine.
+	// Processes is in seconds. It is there if the database's processes were found on this machine.
 	Processes *ProcessTime `json:"database_cpu_seconds,omitempty"`
 }
 
@@ -55,7 +63,7 @@ type CPUTicks struct {
 	Idle      []int64 `json:"idle"`
 }
 
-// Lists is the six lists, in the order of the fields.
+// Lists returns the six lists, in the order of the fields.
 func (t *CPUTicks) Lists() [6]*[]int64 {
 	return [...]*[]int64{&t.User, &t.System, &t.Interrupt, &t.IOWait, &t.Steal, &t.Idle}
 }
@@ -67,7 +75,7 @@ type Pressure struct {
 	IO     float64 `json:"io"`
 }
 
-// Memory is how a machine's is used.
+// Memory says how a machine's memory is used.
 type Memory struct {
 	Total       bytesize.Size `json:"total_bytes"`
 	Available   bytesize.Size `json:"available_bytes"`
@@ -96,10 +104,17 @@ type DiskCounts struct {
 	BusyMillis   int64 `json:"busy_ms"`
 }
 
-// Plus is d with other added to it a number of times, which may be -1.
+// Plus returns d with other added to it a number of times, which may be -1.
 func (d DiskCounts) Plus(times int64, other DiskCounts) DiskCounts {
-	return DiskCounts{d.Reads + times*other.Reads, d.Writes + times*other.Writes, d.ReadBytes + times*other.ReadBytes, d.WrittenBytes + times*other.WrittenBytes,
-		d.ReadMillis + times*other.ReadMillis, d.WriteMillis + times*other.WriteMillis, d.BusyMillis + times*other.BusyMillis}
+	return DiskCounts{
+		Reads:        d.Reads + times*other.Reads,
+		Writes:       d.Writes + times*other.Writes,
+		ReadBytes:    d.ReadBytes + times*other.ReadBytes,
+		WrittenBytes: d.WrittenBytes + times*other.WrittenBytes,
+		ReadMillis:   d.ReadMillis + times*other.ReadMillis,
+		WriteMillis:  d.WriteMillis + times*other.WriteMillis,
+		BusyMillis:   d.BusyMillis + times*other.BusyMillis,
+	}
 }
 
 // PacketCounts is the traffic of a network interface.
@@ -111,10 +126,15 @@ type PacketCounts struct {
 	Dropped       int64 `json:"dropped_packets"` // or faulty, in either direction
 }
 
-// Plus is as for DiskCounts.
+// Plus returns p with other added to it a number of times, which may be -1.
 func (p PacketCounts) Plus(times int64, other PacketCounts) PacketCounts {
-	return PacketCounts{p.ReceivedBytes + times*other.ReceivedBytes, p.SentBytes + times*other.SentBytes,
-		p.Received + times*other.Received, p.Sent + times*other.Sent, p.Dropped + times*other.Dropped}
+	return PacketCounts{
+		ReceivedBytes: p.ReceivedBytes + times*other.ReceivedBytes,
+		SentBytes:     p.SentBytes + times*other.SentBytes,
+		Received:      p.Received + times*other.Received,
+		Sent:          p.Sent + times*other.Sent,
+		Dropped:       p.Dropped + times*other.Dropped,
+	}
 }
 
 // ProcessTime is the CPU time of the database's processes.
@@ -123,15 +143,16 @@ type ProcessTime struct {
 	System float64 `json:"system"`
 }
 
-// Total is both kinds of time.
+// Total returns both kinds of time together.
 func (t ProcessTime) Total() float64 { return t.User + t.System }
 
 // DatabaseSample is what a server reported.
 type DatabaseSample struct {
 	Waits []Wait `json:"waits,omitempty"`
-	// Counters has only those that the server keeps.
+	// Counters has only the counters that the server keeps.
 	Counters map[Counter]int64 `json:"counters,omitempty"`
-	// Checkpointing is true if one ran. InnoDB's never end, so there it is true if the log was so full that it forced pages out.
+	// Checkpointing is true if a checkpoint ran. InnoDB's checkpoints never end, so there it is true if the log was so
+	// full that it forced pages out.
 	Checkpointing bool `json:"checkpointing,omitempty"`
 }
 
@@ -179,7 +200,7 @@ const (
 	IdleOrTimer WaitClass = "idle" // of a thread that has nothing to do; it is no terminal's time
 )
 
-// WaitClasses is those that the terminals' time is made of, in the order in which they are shown.
+// WaitClasses returns the classes that the terminals' time is made of, in the order in which they are shown.
 func WaitClasses() []WaitClass {
 	return []WaitClass{OnCPU, ForLog, ForRead, ForWrite, ForLock, ForLatch, ForOther, ForClient}
 }

@@ -24,7 +24,7 @@ func (r *Result) hideSecrets() {
 }
 
 func hideSecrets(engine *Engine, settings *Settings) {
-	if !engine.Embedded { // whose URL is a path
+	if !engine.Embedded { // The URL of an embedded database is a path.
 		settings.Database = db.RedactURL(settings.Database)
 	}
 	for name, value := range engine.Settings {

@@ -15,7 +15,7 @@ type Settings struct {
 	Transactions    int64     `json:"transactions"`             // 0 if it ends only at a time
 	Rate            float64   `json:"rate"`                     // 0 for a closed loop
 	RateLimit       float64   `json:"rate_limit"`               // 0 for none
-	RetriedErrors   []string  `json:"retried_errors,omitempty"` // the codes that the user asked to have retried, or "all"
+	RetriedErrors   []string  `json:"retried_errors,omitempty"` // codes that the user added, or "all"
 	ReadOnly        bool      `json:"read_only"`
 	ForeignKeys     bool      `json:"foreign_keys"`
 	Tables          int       `json:"tables,omitempty"` // for TPC-C, sets of them

@@ -21,13 +21,13 @@ type Part struct {
 
 // ParsePart reads I/N.
 func ParsePart(text string) (Part, error) {
-	index, count, _ := strings.Cut(text, "/")
-	i, indexErr := strconv.Atoi(index)
-	n, countErr := strconv.Atoi(count)
-	if errors.Join(indexErr, countErr) != nil || i < 1 || i > n || n > MaxShards {
+	indexText, countText, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.Atoi(indexText)
+	count, countErr := strconv.Atoi(countText)
+	if errors.Join(indexErr, countErr) != nil || index < 1 || index > count || count > MaxShards {
 		return Part{}, fmt.Errorf("give I/N, with I from 1 to N and N up to %d, as in 2/4", MaxShards)
 	}
-	return Part{i, n}, nil
+	return Part{Index: index, Count: count}, nil
 }
 
 func (p Part) String() string {
@@ -37,27 +37,28 @@ func (p Part) String() string {
 	return fmt.Sprintf("%d/%d", p.Index, p.Count)
 }
 
-// Of divides so many things among the parts. It returns how many go to those before this one, and to this one.
+// Of divides so many things among the parts. It returns how many go to the earlier parts, and to this one.
 func (p Part) Of(total int) (before, own int) {
 	if p.Count == 0 {
 		return 0, total
 	}
 	upTo := func(parts int) int { return total/p.Count*parts + total%p.Count*parts/p.Count }
-	return upTo(p.Index - 1), upTo(p.Index) - upTo(p.Index-1)
+	before = upTo(p.Index - 1)
+	return before, upTo(p.Index) - before
 }
 
 // Takes deals things out in turn, and reports whether the one with that number, from 0, goes to this part.
 func (p Part) Takes(number int) bool { return p.Count == 0 || number%p.Count == p.Index-1 }
 
-// Shard is what a result has if it is one of a run's. Its other fields then cover only its own share.
+// Shard is what a result has if it is one shard of a run. Its other fields then cover only its own share.
 type Shard struct {
 	Part
 	// Whole is the settings of the whole run, which are the same in all its shards.
 	Whole Settings `json:"whole"`
-	// StartAt is when all were to begin, if that was agreed.
+	// StartAt is when all shards were to begin, if that was agreed.
 	StartAt *time.Time `json:"start_at,omitempty"`
 	Client  string     `json:"client"` // the machine's name
-	// Skew is how far the clock that it went by was ahead of the database's, if that tells the time.
+	// Skew is how far the shard's clock was ahead of the database's, if the database tells the time.
 	Skew *float64 `json:"clock_skew_seconds,omitempty"`
 }
 
@@ -71,7 +72,7 @@ type Merged struct {
 	Findings finding.List `json:"findings,omitempty"`
 }
 
-// WholeSettings is Settings, except for a shard.
+// WholeSettings returns the settings of the whole run, which differ from Settings only for a shard.
 func (r *Result) WholeSettings() Settings {
 	if r.Shard != nil {
 		return r.Shard.Whole

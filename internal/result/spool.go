@@ -26,27 +26,39 @@ func addLine[T Interval | Sample](s *spool, line *T) error {
 	return s.flush()
 }
 
-func (s *spool) flush() (err error) {
+func (s *spool) flush() error {
 	if s.waiting.Len() == 0 {
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = os.Create(s.path); err != nil {
+		file, err := os.Create(s.path)
+		if err != nil {
 			return err
 		}
+		s.file = file
 	}
-	_, err = s.waiting.WriteTo(s.file)
+	_, err := s.waiting.WriteTo(s.file)
 	return err
 }
 
-// copyTo makes the whole file in another directory. It reads what is open, which may have lost its name.
+// sync has the file, if there is one, written to the disk.
+func (s *spool) sync() error {
+	if s.file == nil {
+		return nil
+	}
+	return s.file.Sync()
+}
+
+// copyTo makes the whole file in another directory. It reads the open file, which may have lost its name.
 func (s *spool) copyTo(directory string) error {
+	if s.file == nil && s.waiting.Len() == 0 {
+		return nil
+	}
 	var whole io.Reader = bytes.NewReader(s.waiting.Bytes())
 	if s.file != nil {
 		whole = io.MultiReader(io.NewSectionReader(s.file, 0, math.MaxInt64), whole)
-	} else if s.waiting.Len() == 0 {
-		return nil
 	}
+
 	file, err := os.Create(filepath.Join(directory, filepath.Base(s.path)))
 	if err != nil {
 		return err

@@ -2,7 +2,7 @@ package result
 
 import "github.com/dbdyno/dbdyno/internal/base/finding"
 
-// The topics.
+// The topics of the findings on a run or a crash test.
 const (
 	TopicIncomplete     finding.Topic = "incomplete"
 	TopicInterrupted    finding.Topic = "interrupted"

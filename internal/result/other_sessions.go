@@ -13,13 +13,13 @@ type Sent struct {
 	Transactions int64 `json:"transactions"`
 }
 
-// Plus is the sum of the two.
+// Plus returns the sum of the two.
 func (s Sent) Plus(other Sent) Sent {
-	return Sent{s.Statements + other.Statements, s.Transactions + other.Transactions}
+	return Sent{Statements: s.Statements + other.Statements, Transactions: s.Transactions + other.Transactions}
 }
 
-// in is the amount that a server's counter counts.
-func (s Sent) in(counter Counter) int64 {
+// countedBy returns the amount that a server's counter counts.
+func (s Sent) countedBy(counter Counter) int64 {
 	if counter == Statements {
 		return s.Statements
 	}
@@ -36,7 +36,7 @@ type Work struct {
 	Margin int64 `json:"margin"`
 }
 
-// Others is the work of other sessions, or 0 if that is within the margin.
+// Others returns the work of other sessions, or 0 if that is within the margin.
 func (w *Work) Others() int64 {
 	if w == nil || w.Server-w.Own <= w.Margin {
 		return 0
@@ -44,7 +44,7 @@ func (w *Work) Others() int64 {
 	return w.Server - w.Own
 }
 
-// OtherSessions is those of one login that were connected during the window, and were not the run's.
+// OtherSessions is the sessions of one login that were connected during the window, and were not the run's.
 type OtherSessions struct {
 	Login
 	// Sessions is the most at any one look, and Busy the mean number that were running a statement.
@@ -82,7 +82,8 @@ type sentTotal struct {
 
 func (t *sentTotal) add(interval *Interval) {
 	sent := interval.Sent
-	t.busiest = Sent{max(t.busiest.Statements, sent.Statements), max(t.busiest.Transactions, sent.Transactions)}
+	t.busiest.Statements = max(t.busiest.Statements, sent.Statements)
+	t.busiest.Transactions = max(t.busiest.Transactions, sent.Transactions)
 	if interval.Phase != Warmup {
 		t.window = t.window.Plus(sent)
 	}
@@ -92,8 +93,9 @@ func (t *sentTotal) addSample(sample *DatabaseSample) {
 	t.reported = append(t.reported, sample.Counters[Transactions])
 }
 
-// lateReports is how far the server's two highest samples stand above the rest. A pooler keeps the sessions of earlier clients
-// open, and those report their last transactions in two bursts: when they are next lent, or once they have been idle for 10 s.
+// lateReports returns how far the server's two highest samples stand above the rest. A pooler keeps the sessions of
+// earlier clients open, and those sessions report their last transactions in two bursts: when they are next lent, or
+// once they have been idle for 10 s.
 func (t *sentTotal) lateReports() (late int64) {
 	const bursts = 2
 	if len(t.reported) == 0 {
@@ -113,35 +115,29 @@ const (
 	ownShare = 0.05
 	// upkeepPerSecond is dbdyno's monitoring, and the server's own, such as autovacuum.
 	upkeepPerSecond = 30
-	// setupStatements is those with which a connection begins, beside the ones that it prepares.
+	// setupStatements counts the statements with which a connection begins, beside the ones that it prepares.
 	setupStatements = 5
-	// longestReportDelay is the seconds for which a session of PostgreSQL may keep its counts to itself while it is idle.
+	// longestReportDelay is the seconds for which an idle session of PostgreSQL may keep its counts to itself.
 	longestReportDelay = 11
 )
 
-// work is nil unless the server counted its clients' work, and the result has all of the run's own.
+// work returns nil unless the server counted its clients' work, and the result has all of the run's own.
 // Of several hosts only one is watched, whose count can show others' work but cannot rule it out.
 func (t *sentTotal) work(r *Result, database *DatabaseFigures) *Work {
 	if r.Shard != nil || (r.Merged != nil && len(r.Merged.Lost) > 0) {
 		return nil
 	}
+
 	for _, counter := range []Counter{Statements, Transactions} {
 		counted, isKept := database.Counters[counter]
 		if !isKept {
 			continue
 		}
-		w := &Work{Counter: counter, Server: counted, Own: t.window.in(counter)}
-		connections := r.WholeRun.ConnectionsLost
-		if r.Settings.WarmupSeconds < longestReportDelay {
-			connections += int64(r.Settings.Sessions())
-		}
-		if r.Settings.WarmupSeconds < longestReportDelay && r.Engine.Pooler != NoPooler {
-			w.Margin += t.lateReports()
-		}
-		w.Margin += int64(math.Ceil(ownShare*float64(w.Own) + upkeepPerSecond*max(database.Seconds, 1)))
-		w.Margin += connections * setupStatements
-		if counter == Transactions { // which a busy session reports once a second, and of which preparing a statement is one
-			w.Margin += t.busiest.in(counter) + connections*int64(r.Client.PreparedStatements)
+		w := &Work{
+			Counter: counter,
+			Server:  counted,
+			Own:     t.window.countedBy(counter),
+			Margin:  t.margin(r, counter, database.Seconds),
 		}
 		if w.Others() == 0 && r.hostsInUse() > 1 {
 			return nil
@@ -149,6 +145,27 @@ func (t *sentTotal) work(r *Result, database *DatabaseFigures) *Work {
 		return w
 	}
 	return nil
+}
+
+// margin returns by how much the server's count may exceed the run's own though nobody else worked.
+func (t *sentTotal) margin(r *Result, counter Counter, seconds float64) int64 {
+	margin := int64(math.Ceil(ownShare*float64(t.window.countedBy(counter)) + upkeepPerSecond*max(seconds, 1)))
+
+	// After a short warm-up, the server may still report what came before the window.
+	connections := r.WholeRun.ConnectionsLost
+	if r.Settings.WarmupSeconds < longestReportDelay {
+		connections += int64(r.Settings.Sessions())
+		if r.Engine.Pooler != NoPooler {
+			margin += t.lateReports()
+		}
+	}
+	margin += connections * setupStatements
+
+	// A busy session reports its transactions once a second, and preparing a statement counts as one.
+	if counter == Transactions {
+		margin += t.busiest.Transactions + connections*int64(r.Client.PreparedStatements)
+	}
+	return margin
 }
 
 func (r *Result) hostsInUse() (count int) {
