@@ -35,7 +35,8 @@ func TestTheHeadlineOfFormat1(t *testing.T) {
 
 func TestAWorkloadNamesItsOwnHeadlineAndSize(t *testing.T) {
 	own := Metric{Unit: "transfers an hour", Key: "tph", Counted: "transfer", PerSeconds: 3600}
-	r := summedUp(Settings{Headline: &own, Scale: Scale{Count: 1200, Unit: "branch"}}, NewOrder, "transfer")
+	scale := Scale{Count: 1200, Unit: "branch", Plural: "branches"}
+	r := summedUp(Settings{Headline: &own, Scale: scale}, NewOrder, "transfer")
 
 	if metric := r.ComparedMetric(); metric != own || metric.Of(r) != 108_000 {
 		t.Errorf("it is compared by %+v, at %v", metric, metric.Of(r))

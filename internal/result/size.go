@@ -19,11 +19,14 @@ type Size struct {
 // Scale is the size of a set of tables in a unit of the workload's own.
 type Scale struct {
 	Count int `json:"count"`
-	// Unit is an English noun in the singular, such as "branch".
-	Unit string `json:"unit"`
+	// Unit is a noun in the singular, such as "branch". Plural is needed unless an s makes it.
+	Unit   string `json:"unit"`
+	Plural string `json:"plural,omitempty"`
 }
 
-func (s Scale) String() string { return counted(s.Count, s.Unit) }
+func (s Scale) String() string {
+	return humanize.Comma(int64(s.Count)) + " " + english.PluralWord(s.Count, s.Unit, s.Plural)
+}
 
 // PlainLayout is the Data.Layout of tables that were loaded without any table option.
 const PlainLayout = "e3b0c44298fc1c14"
@@ -97,6 +100,4 @@ func (r *Result) UsedSize() string {
 	}
 }
 
-func counted(count int, noun string) string {
-	return humanize.Comma(int64(count)) + " " + english.PluralWord(count, noun, "")
-}
+func counted(count int, noun string) string { return Scale{Count: count, Unit: noun}.String() }

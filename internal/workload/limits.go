@@ -9,9 +9,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
-// MaxSets is option.MaxSets.
-const MaxSets = option.MaxSets
-
 // These bound the products of sizes that are each within their own limit. A load keeps its statements in memory,
 // and an entry for each chunk of rows.
 const (

@@ -14,7 +14,7 @@ import (
 )
 
 // ping is the smallest workload: it has no tables, no options and one statement.
-type ping struct{ workload.Workload }
+type ping struct{}
 
 var pingMetric = result.Metric{Unit: "pings an hour", Key: "pph", Counted: "ping", PerSeconds: 3600}
 

@@ -11,7 +11,6 @@ package workload
 
 import (
 	"context"
-	"iter"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -30,12 +29,6 @@ type Workload interface {
 	// Open reads what the first so many sets of tables say of themselves, and compares it with the options.
 	// A workload without tables gets 0 sets.
 	Open(ctx context.Context, database *engine.Database, conn db.Conn, sets int) (Data, error)
-
-	// These belong to Loadable, and stay here until no caller uses them.
-	Sets() int
-	Tables(set int, spec Spec) []*db.Table
-	Chunks(spec Spec) iter.Seq[Chunk]
-	CompletionRows(spec Spec) []Chunk
 }
 
 // Data is what a workload found in a database.

@@ -10,9 +10,6 @@ import (
 // mostNOPM is the most New-Orders a minute that clause 4.1.3 allows a warehouse.
 const mostNOPM = 12.86
 
-// FloorPercent is result.EfficiencyFloor.
-const FloorPercent = result.EfficiencyFloor
-
 // responseLimits is the limits of clause 5.2.5.3 on the 90th percentiles, in milliseconds.
 var responseLimits = [typeCount]float64{5000, 5000, 5000, 5000, 20_000}
 

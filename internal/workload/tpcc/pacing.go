@@ -28,7 +28,7 @@ func SpecifiedPacing() result.Pacing {
 	return result.Pacing{KeyingMultiplier: 1, ThinkMultiplier: 1, PerWarehouse: districtsPerWarehouse}
 }
 
-// Cycle returns the mean seconds that a terminal spends keying and thinking for a transaction. The mix is in percent.
+// meanCycle returns the mean seconds that a terminal keys and thinks for a transaction. The mix is in percent.
 func Cycle(pacing *result.Pacing, mix []float64) float64 {
 	var mean float64
 	for i, share := range mix[:min(len(mix), typeCount)] {
@@ -37,7 +37,7 @@ func Cycle(pacing *result.Pacing, mix []float64) float64 {
 	return mean
 }
 
-// LongestCycle returns the cycle of New-Order.
+// longestCycle returns the cycle of New-Order.
 func LongestCycle(pacing *result.Pacing) time.Duration { return seconds(Cycle(pacing, []float64{100})) }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

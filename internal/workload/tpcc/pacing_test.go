@@ -20,7 +20,7 @@ func newPacedTerminals(t *testing.T, warehouses int, pacing result.Pacing, part 
 func TestPacedTerminalsAreSteadyFromTheStart(t *testing.T) {
 	const warehouses = 10_000
 	const step = 5 * time.Second
-	const meanCycle = 20.832 // seconds
+	const cycle = 20.832 // seconds
 	terminals := newPacedTerminals(t, warehouses, SpecifiedPacing(), result.Part{})
 
 	var counts [24][typeCount]float64
@@ -31,7 +31,7 @@ func TestPacedTerminalsAreSteadyFromTheStart(t *testing.T) {
 	}
 	for i, got := range counts {
 		for kind, share := range []float64{0.442, 0.432, 0.042, 0.042, 0.042} {
-			want := share * 10 * warehouses * step.Seconds() / meanCycle
+			want := share * 10 * warehouses * step.Seconds() / cycle
 			if math.Abs(got[kind]-want) > 4*math.Sqrt(want) {
 				t.Errorf("%.0f of %s from second %d on, not %.0f", got[kind], typeNames[kind], 5*i, want)
 			}
