@@ -22,6 +22,8 @@ const (
 
 	featureNames = 4 // the set of strings
 	nameWords    = 8 // the length of each
+	// The lengths of struct ethtool_drvinfo and struct ethtool_channels.
+	driverWords, channelsWords = 49, 9
 	// The places of the combined channels in struct ethtool_channels.
 	maxCombined, combined = 4, 8
 )
@@ -45,7 +47,8 @@ func Offloads() []string {
 	return []string{"tx-tcp-segmentation", "tx-generic-segmentation", "rx-gro", "rx-lro", "rx-checksum"}
 }
 
-// ethtool sends a request of so many words that begins with the given ones, and returns it as the kernel has filled it in.
+// ethtool sends a request of so many words, which begins with the given ones. It returns the request as the kernel has
+// filled it in.
 func (r Root) ethtool(nic string, size int, start ...uint32) ([]uint32, error) {
 	words := make([]uint32, size)
 	copy(words, start)
@@ -55,71 +58,108 @@ func (r Root) ethtool(nic string, size int, start ...uint32) ([]uint32, error) {
 	return words, ethtoolIoctl(nic, words)
 }
 
-func text(words []uint32) string {
+// cString reads the text that some words hold, up to its zero byte.
+func cString(words []uint32) string {
 	raw, _ := binary.Append(nil, binary.NativeEndian, words)
 	raw, _, _ = bytes.Cut(raw, []byte{0})
 	return string(raw)
 }
 
-// features lists the kernel's names for them, in the order of their bits.
-func (r Root) features(nic string) (names []string, err error) {
+// features lists the kernel's names of an interface's features, in the order of their bits.
+func (r Root) features(nic string) ([]string, error) {
 	sizes, err := r.ethtool(nic, 5, getSetSizes, 0, 1<<featureNames)
 	if err != nil {
 		return nil, err
 	}
-	table, err := r.ethtool(nic, 3+nameWords*int(sizes[4]), getStrings, featureNames, sizes[4])
+	count := sizes[4]
+	table, err := r.ethtool(nic, 3+nameWords*int(count), getStrings, featureNames, count)
+	var names []string
 	for name := range slices.Chunk(table[3:], nameWords) {
-		names = append(names, text(name))
+		names = append(names, cString(name))
 	}
 	return names, err
 }
 
-// Adapter asks the driver. What that does not have, and all of a snapshot's, stays empty. It fails only for a driver
-// that is there and does not answer.
+// featureBlocks returns how many blocks of 32 bits hold the features.
+func featureBlocks(names []string) int { return (len(names) + 31) / 32 }
+
+// Adapter asks the driver. What the driver lacks stays empty, and so does everything in a snapshot. It fails only for a
+// driver that is there and does not answer.
 func (r Root) Adapter(nic string) (Adapter, error) {
-	driver, _ := r.ethtool(nic, 49, getDriver)
-	channels, channelsErr := r.ethtool(nic, 9, getChannels)
-	a := Adapter{Driver: text(driver[1:9]), Firmware: text(driver[17:25]), Channels: int(channels[combined]), MaxChannels: int(channels[maxCombined]), Offloads: map[string]Offload{}}
+	driver, _ := r.ethtool(nic, driverWords, getDriver)
+	channels, channelsErr := r.ethtool(nic, channelsWords, getChannels)
+	offloads, offloadsErr := r.offloads(nic)
+	adapter := Adapter{
+		Driver:      cString(driver[1:9]),
+		Firmware:    cString(driver[17:25]),
+		Channels:    int(channels[combined]),
+		MaxChannels: int(channels[maxCombined]),
+		Offloads:    offloads,
+	}
+	for _, err := range []error{channelsErr, offloadsErr} {
+		if err == nil || errors.Is(err, errors.ErrUnsupported) {
+			continue
+		}
+		if !errors.Is(err, syscall.ENODEV) || r.Exists("sys/class/net/"+nic) {
+			return adapter, fmt.Errorf("ask the driver of %s: %w", nic, err)
+		}
+	}
+	return adapter, nil
+}
+
+// offloads reads the state of those that Offloads names. The map is never nil.
+func (r Root) offloads(nic string) (map[string]Offload, error) {
+	offloads := map[string]Offload{}
 	names, err := r.features(nic)
-	if blocks := (len(names) + 31) / 32; err == nil {
-		var state []uint32
-		state, err = r.ethtool(nic, 2+4*blocks, getFeatures, uint32(blocks))
-		for bit, name := range names {
-			is := func(field int) bool { return state[2+4*(bit/32)+field]>>(bit%32)&1 == 1 }
-			// One that is asked for and still off needs another that is off.
-			if available, requested, active, never := is(0), is(1), is(2), is(3); err == nil && slices.Contains(Offloads(), name) {
-				a.Offloads[name] = Offload{On: active, Fixed: !available || never || (requested && !active)}
-			}
-		}
+	if err != nil {
+		return offloads, err
 	}
-	for _, err := range []error{channelsErr, err} {
-		if err != nil && !errors.Is(err, errors.ErrUnsupported) && (!errors.Is(err, syscall.ENODEV) || r.Exists("sys/class/net/"+nic)) {
-			return a, fmt.Errorf("ask the driver of %s: %w", nic, err)
-		}
+	blocks := featureBlocks(names)
+	state, err := r.ethtool(nic, 2+4*blocks, getFeatures, uint32(blocks))
+	if err != nil {
+		return offloads, err
 	}
-	return a, nil
+
+	// The words of each struct ethtool_get_features_block.
+	const available, requested, active, neverChanged = 0, 1, 2, 3
+	for bit, name := range names {
+		if !slices.Contains(Offloads(), name) {
+			continue
+		}
+		is := func(word int) bool { return state[2+4*(bit/32)+word]>>(bit%32)&1 == 1 }
+		needsAnother := is(requested) && !is(active) // which is off
+		offloads[name] = Offload{On: is(active), Fixed: !is(available) || is(neverChanged) || needsAnother}
+	}
+	return offloads, nil
 }
 
 // SetChannels sets the number of an interface's queue pairs.
 func (r Root) SetChannels(nic string, count int) error {
-	channels, err := r.ethtool(nic, 9, getChannels)
-	if err == nil {
-		channels[0], channels[combined] = setChannels, uint32(count)
-		_, err = r.ethtool(nic, 9, channels...)
+	request, err := r.ethtool(nic, channelsWords, getChannels)
+	if err != nil {
+		return err
 	}
+	request[0] = setChannels
+	request[combined] = uint32(count)
+	_, err = r.ethtool(nic, channelsWords, request...)
 	return err
 }
 
 // SetOffload turns a feature on or off.
 func (r Root) SetOffload(nic, feature string, on bool) error {
 	names, err := r.features(nic)
-	bit, blocks := slices.Index(names, feature), (len(names)+31)/32
+	bit := slices.Index(names, feature)
 	if err != nil || bit < 0 {
 		return errors.Join(err, errors.ErrUnsupported)
 	}
+
+	// Each block has a word for the features to change, and one for their values.
+	blocks := featureBlocks(names)
 	request := append([]uint32{setFeatures, uint32(blocks)}, make([]uint32, 2*blocks)...)
-	if request[2+2*(bit/32)] = 1 << (bit % 32); on {
-		request[3+2*(bit/32)] = 1 << (bit % 32)
+	block := request[2+2*(bit/32):]
+	block[0] = 1 << (bit % 32)
+	if on {
+		block[1] = block[0]
 	}
 	_, err = r.ethtool(nic, len(request), request...)
 	return err

@@ -17,7 +17,7 @@ type Mount struct {
 	Options []string `json:"options"`
 }
 
-// Option is the value of an option of the form name=value.
+// Option returns the value of an option of the form name=value.
 func (m Mount) Option(name string) string {
 	for _, option := range m.Options {
 		if value, ok := strings.CutPrefix(option, name+"="); ok {
@@ -32,13 +32,18 @@ func (r Root) Mounts() (mounts []Mount) {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 	for line := range strings.Lines(r.Text("proc/mounts")) {
 		if fields := strings.Fields(line); len(fields) >= 4 {
-			mounts = append(mounts, Mount{unescape(fields[0]), unescape(fields[1]), fields[2], strings.Split(fields[3], ",")})
+			mounts = append(mounts, Mount{
+				Source:  unescape(fields[0]),
+				Path:    unescape(fields[1]),
+				Type:    fields[2],
+				Options: strings.Split(fields[3], ","),
+			})
 		}
 	}
 	return mounts
 }
 
-// MountOf is the mount that holds an absolute path, which need not exist yet.
+// MountOf returns the mount that holds an absolute path, which need not exist yet.
 func (r Root) MountOf(path string) Mount {
 	path = existing(path)
 	// A later mount hides those at and below its path.
@@ -55,21 +60,23 @@ func Within(path, directory string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(directory, "/")+"/")
 }
 
-// FreeSpace is what an ordinary user may still write to the file system of a path, which need not exist yet.
+// FreeSpace returns what an ordinary user may still write to the file system of a path, which need not exist yet.
 func FreeSpace(path string) (bytesize.Size, error) {
 	free, _, err := Space(path)
 	return free, err
 }
 
-// Space is FreeSpace, and that together with what is in use.
+// Space returns the free space as FreeSpace does, and its sum with the space in use.
 func Space(path string) (free, total bytesize.Size, err error) {
 	var space syscall.Statfs_t
 	err = syscall.Statfs(existing(path), &space)
 	block := bytesize.Size(blockSize(&space))
-	return bytesize.Size(space.Bavail) * block, bytesize.Size(space.Blocks-space.Bfree+space.Bavail) * block, err
+	free = bytesize.Size(space.Bavail) * block
+	used := bytesize.Size(space.Blocks-space.Bfree) * block
+	return free, free + used, err
 }
 
-// existing is the nearest of an absolute path's ancestors that exists, without links.
+// existing returns the nearest of an absolute path's ancestors that exists, without links.
 func existing(path string) string {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil && path != filepath.Dir(path) {

@@ -28,15 +28,19 @@ func (r Root) BootID() string { return r.Text("proc/sys/kernel/random/boot_id") 
 
 // FindProcess fails for a process that has ended, even if its parent has yet to collect it.
 func FindProcess(pid int) (Process, error) {
-	p, err := procfs.NewProc(pid)
-	var stat procfs.ProcStat
-	if err == nil {
-		stat, err = p.Stat()
-	}
+	stat, err := readStat(pid)
 	if err != nil || (stat.State == "Z" && stat.NumThreads <= 1) {
 		return Process{}, fmt.Errorf("there is no process %d", pid)
 	}
-	return Process{pid, stat.Starttime, Live.BootID()}, nil
+	return Process{PID: pid, Started: stat.Starttime, Boot: Live.BootID()}, nil
+}
+
+func readStat(pid int) (procfs.ProcStat, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStat{}, err
+	}
+	return process.Stat()
 }
 
 // Runs reports whether the process is still there.
@@ -45,26 +49,30 @@ func (p Process) Runs() bool {
 	return err == nil && now == p
 }
 
-// Parent is the id of a process's parent, or 0 once the process has ended.
+// Parent returns the id of a process's parent, or 0 once the process has ended.
 func Parent(pid int) int {
-	p, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0
-	}
-	stat, _ := p.Stat()
+	stat, _ := readStat(pid)
 	return stat.PPID
 }
 
-// ControlGroups lists the directories of a process's groups that may limit a resource, such as cpu or memory, with all
-// above them. process is its name in proc.
-func (r Root) ControlGroups(process, controller string) (directories []string) {
+// ControlGroups lists the directories of a process's groups that may limit a resource, such as cpu or memory, and of
+// all groups above them. process is its name in proc.
+func (r Root) ControlGroups(process, controller string) []string {
+	var directories []string
 	for line := range strings.Lines(r.Text("proc/" + process + "/cgroup")) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 || (fields[1] != "" && !slices.Contains(strings.Split(fields[1], ","), controller)) { // version 2 names none
+		if len(fields) < 3 {
 			continue
 		}
-		for group, last := path.Clean("/"+fields[2]), ""; group != last; group, last = path.Dir(group), group {
-			directories = append(directories, path.Join("sys/fs/cgroup", fields[1], group))
+		controllers := fields[1] // version 2 names none
+		if controllers != "" && !slices.Contains(strings.Split(controllers, ","), controller) {
+			continue
+		}
+		for group := path.Clean("/" + fields[2]); ; group = path.Dir(group) {
+			directories = append(directories, path.Join("sys/fs/cgroup", controllers, group))
+			if group == "/" {
+				break
+			}
 		}
 	}
 	return directories
@@ -87,12 +95,13 @@ func Family(pid int) []int {
 	return family
 }
 
-// Affinities is the CPUs that each thread of the processes may run on, by its id.
+// Affinities returns the CPUs that each thread of the processes may run on, by its id.
 func Affinities(pids ...int) map[int]idset.Set {
 	threads := map[int]idset.Set{}
 	for _, pid := range pids {
 		for _, thread := range Live.Numbered(fmt.Sprintf("proc/%d/task", pid), "") {
-			if cpus, _ := idset.Parse(Live.Fields(fmt.Sprintf("proc/%d/task/%d/status", pid, thread))["Cpus_allowed_list"]); len(cpus) > 0 {
+			status := Live.Fields(fmt.Sprintf("proc/%d/task/%d/status", pid, thread))
+			if cpus, _ := idset.Parse(status["Cpus_allowed_list"]); len(cpus) > 0 {
 				threads[thread] = cpus
 			}
 		}
@@ -103,19 +112,23 @@ func Affinities(pids ...int) map[int]idset.Set {
 // Confine keeps every thread of a process, and if asked of its descendants, to the CPUs that a function gives for it.
 // It looks again for threads that began meanwhile, and passes over those that end.
 func Confine(pid int, family bool, cpusOf func(thread int) idset.Set) error {
+	const mostRounds = 10
 	done := map[int]bool{}
-	for range 10 {
-		pids, before := []int{pid}, len(done)
+	for range mostRounds {
+		before := len(done)
+		pids := []int{pid}
 		if family {
 			pids = Family(pid)
 		}
 		for thread, now := range Affinities(pids...) {
-			if cpus := cpusOf(thread); !done[thread] && !slices.Equal(now, cpus) {
-				if err := SetAffinity(thread, cpus); err != nil && !errors.Is(err, syscall.ESRCH) {
-					return fmt.Errorf("keep thread %d to the CPUs %s: %w", thread, cpus, err)
-				}
-				done[thread] = true
+			cpus := cpusOf(thread)
+			if done[thread] || slices.Equal(now, cpus) {
+				continue
 			}
+			if err := SetAffinity(thread, cpus); err != nil && !errors.Is(err, syscall.ESRCH) {
+				return fmt.Errorf("keep thread %d to the CPUs %s: %w", thread, cpus, err)
+			}
+			done[thread] = true
 		}
 		if len(done) == before {
 			break

@@ -3,6 +3,7 @@ package kernel
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,7 @@ type Root string
 // Live is this machine.
 const Live Root = "/"
 
-// Path is where a file is.
+// Path returns where a file is.
 func (r Root) Path(name string) string { return filepath.Join(string(r), name) }
 
 // Read returns a file's text without blanks around it. Linux 5.15 also ends some lists with a zero byte.
@@ -33,7 +34,7 @@ func (r Root) Text(name string) string {
 	return text
 }
 
-// Int is the number that a file holds, or otherwise if it holds none.
+// Int returns the number that a file holds, or the given one if it holds none.
 func (r Root) Int(name string, otherwise int) int {
 	if n, err := strconv.Atoi(r.Text(name)); err == nil {
 		return n
@@ -41,7 +42,7 @@ func (r Root) Int(name string, otherwise int) int {
 	return otherwise
 }
 
-// Set is the list that a file holds, if it does.
+// Set returns the list that a file holds, if it does.
 func (r Root) Set(name string) idset.Set {
 	set, _ := idset.Parse(r.Text(name))
 	return set
@@ -86,13 +87,14 @@ func (r Root) Fields(name string) map[string]string {
 	return fields
 }
 
-// SysctlPath is the file of a sysctl, below the root. No name leads out of proc/sys.
+// SysctlPath returns the file of a sysctl, below the root. No name leads out of proc/sys.
 func SysctlPath(name string) string {
 	return filepath.Join("proc/sys", filepath.Clean("/"+strings.NewReplacer(".", "/", "/", ".").Replace(name)))
 }
 
 // Write gives a file that exists its value in a single write, as the kernel wants it.
 func (r Root) Write(name, value string) error {
+	slog.Debug("write to the kernel", "file", r.Path(name), "value", value)
 	file, err := os.OpenFile(r.Path(name), os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
 		return err
@@ -104,8 +106,10 @@ func (r Root) Write(name, value string) error {
 // Chosen splits a text such as "always [madvise] never" into the word in brackets, or the only one, and all of them.
 func Chosen(text string) (chosen string, choices []string) {
 	for word := range strings.FieldsSeq(text) {
-		if choices = append(choices, strings.Trim(word, "[]")); word[0] == '[' || word == text {
-			chosen = choices[len(choices)-1]
+		choice := strings.Trim(word, "[]")
+		choices = append(choices, choice)
+		if word[0] == '[' || word == text {
+			chosen = choice
 		}
 	}
 	return chosen, choices

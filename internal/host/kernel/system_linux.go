@@ -16,7 +16,9 @@ func blockSize(space *syscall.Statfs_t) int64 { return space.Frsize }
 // SetAffinity keeps a thread, or for 0 the calling one, to some CPUs. unix.CPUSet would end at 1,024 of them.
 func SetAffinity(thread int, cpus idset.Set) error {
 	mask := cpus.Mask()
-	if _, _, errno := unix.Syscall(unix.SYS_SCHED_SETAFFINITY, uintptr(thread), uintptr(8*len(mask)), uintptr(unsafe.Pointer(&mask[0]))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SCHED_SETAFFINITY,
+		uintptr(thread), uintptr(8*len(mask)), uintptr(unsafe.Pointer(&mask[0])))
+	if errno != 0 {
 		return errno
 	}
 	return nil
@@ -38,10 +40,12 @@ func ethtoolIoctl(nic string, words []uint32) error {
 		data unsafe.Pointer
 		_    [16]byte
 	}{data: unsafe.Pointer(&words[0])}
-	if copy(request.name[:], nic) == unix.IFNAMSIZ {
+	if len(nic) >= unix.IFNAMSIZ {
 		return unix.ENODEV
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(socket), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request))); errno != 0 {
+	copy(request.name[:], nic)
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(socket), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
+	if errno != 0 {
 		return errno
 	}
 	return nil

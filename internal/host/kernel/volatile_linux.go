@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// VolatileStorage names the file system or device that keeps a path in memory alone, such as tmpfs. It is empty for a disk.
+// VolatileStorage names the file system or device that keeps a path in memory alone, such as tmpfs.
+// It returns "" for a disk.
 func VolatileStorage(path string) (string, error) {
 	var system unix.Statfs_t
 	if err := unix.Statfs(path, &system); err != nil {

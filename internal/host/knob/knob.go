@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,12 +46,12 @@ const (
 	Affinity    Kind = "affinity"
 )
 
-// Key is that of the knob with these arguments.
+// Key returns the key of the knob with these arguments.
 func (k Kind) Key(args ...string) Key {
 	return Key(strings.Join(append([]string{string(k)}, args...), ":"))
 }
 
-// Kind is that of the knob.
+// Kind returns the kind of the knob.
 func (k Key) Kind() Kind {
 	if kind, _, ok := strings.Cut(string(k), ":"); ok {
 		return Kind(kind)
@@ -58,15 +59,31 @@ func (k Key) Kind() Kind {
 	return Sysctl
 }
 
-// kind describes one. args and values are patterns.
-type kind struct {
-	name         Kind
-	args, values string
+// definition describes a kind.
+type definition struct {
+	kind Kind
+	// args matches what follows the kind in a key, with a group for each argument. values matches the values.
+	args, values *regexp.Regexp
 	open         func(root kernel.Root, args []string) access
-	// sideEffect is true for a kind that is only ever put back, after another knob has changed it.
-	sideEffect bool
+	// isSideEffect is true for a kind that is only ever put back, after another knob has changed it.
+	isSideEffect bool
 }
 
+func define(kind Kind, args, values string, open func(kernel.Root, []string) access) definition {
+	return definition{
+		kind:   kind,
+		args:   regexp.MustCompile(`^` + args + `$`),
+		values: regexp.MustCompile(`^(?:` + values + `)$`),
+		open:   open,
+	}
+}
+
+func sideEffect(d definition) definition {
+	d.isSideEffect = true
+	return d
+}
+
+// Parts of patterns.
 const (
 	name   = `(\w[\w.!@-]*)` // so neither .. nor a path
 	number = `0|[1-9]\d{0,18}`
@@ -74,36 +91,35 @@ const (
 	word   = `[\w+-]+`
 )
 
-// kinds is in the order of writing, for applying and reverting alike: each comes after those that can change it.
-var kinds = []kind{
-	{Service, `irqbalance`, `running|stopped`, irqbalance, false},
-	{Online, `(cpu\d+)`, `0|1`, online, false},
-	{Mount, `(hugetlbfs|tmpfs|resctrl)`, `mounted|none`, mount, false},
-	{Transparent, `(enabled|defrag)`, word, transparent, false},
-	{Sysctl, `(.+)`, `[\w ,-]*`, sysctl, false},
-	{HugePages, `(node\d+):(\d+kB)`, number, hugePages, false},
-	{Scheduler, name, word, scheduler, false},
-	{Requests, name, number, file("sys/block/%s/queue/nr_requests"), true},
-	{Queues, name, `[1-9]\d{0,3}`, queues, false},
-	{Offload, name + `:(` + strings.Join(kernel.Offloads(), "|") + `)`, `on|off`, offload, false},
-	{IRQ, `(\d+)`, list, file("proc/irq/%s/smp_affinity_list"), true},
-	{Interrupts, name, list + `([ /]` + list + `)*`, interrupts, false},
-	{Governor, `(policy\d+)`, word, governor, false},
-	{Energy, `(policy\d+)`, word, energy, true},
-	{Frequency, `(policy\d+)`, `\d+-\d+`, frequency, false},
-	{Uncore, `(package_\d+_die_\d+|uncore\d+)`, `\d+-\d+`, uncore, false},
-	{CacheMask, `(L3|L3CODE|L3DATA):(\d+)`, `0x[1-9a-f][0-9a-f]{0,15}`, cacheMask, false},
-	{Feature, `(STEAL)`, `on|off`, feature, false},
-	{Cpuset, `(/.+)`, `[\d,-]*`, cpuset, true},
-	{Affinity, `(\d{1,9}):(\d{1,19})`, list + `( \d+=` + list + `)*`, affinity, false},
+// definitions is in the order of writing, for applying and reverting alike: each kind comes after those that can
+// change it.
+var definitions = []definition{
+	define(Service, `irqbalance`, `running|stopped`, irqbalance),
+	define(Online, `(cpu\d+)`, `0|1`, online),
+	define(Mount, `(hugetlbfs|tmpfs|resctrl)`, `mounted|none`, mount),
+	define(Transparent, `(enabled|defrag)`, word, transparent),
+	define(Sysctl, `(.+)`, `[\w ,-]*`, sysctl),
+	define(HugePages, `(node\d+):(\d+kB)`, number, hugePages),
+	define(Scheduler, name, word, scheduler),
+	sideEffect(define(Requests, name, number, file("sys/block/%s/queue/nr_requests"))),
+	define(Queues, name, `[1-9]\d{0,3}`, queues),
+	define(Offload, name+`:(`+strings.Join(kernel.Offloads(), "|")+`)`, `on|off`, offload),
+	sideEffect(define(IRQ, `(\d+)`, list, file("proc/irq/%s/smp_affinity_list"))),
+	define(Interrupts, name, list+`([ /]`+list+`)*`, interrupts),
+	define(Governor, `(policy\d+)`, word, governor),
+	sideEffect(define(Energy, `(policy\d+)`, word, energy)),
+	define(Frequency, `(policy\d+)`, `\d+-\d+`, frequency),
+	define(Uncore, `(package_\d+_die_\d+|uncore\d+)`, `\d+-\d+`, uncore),
+	define(CacheMask, `(L3|L3CODE|L3DATA):(\d+)`, `0x[1-9a-f][0-9a-f]{0,15}`, cacheMask),
+	define(Feature, `(STEAL)`, `on|off`, feature),
+	sideEffect(define(Cpuset, `(/.+)`, `[\d,-]*`, cpuset)),
+	define(Affinity, `(\d{1,9}):(\d{1,19})`, list+`( \d+=`+list+`)*`, affinity),
 }
 
-var patterns = func() (all [][2]*regexp.Regexp) {
-	for _, k := range kinds {
-		all = append(all, [2]*regexp.Regexp{regexp.MustCompile(`^` + k.args + `$`), regexp.MustCompile(`^(?:` + k.values + `)$`)})
-	}
-	return all
-}()
+// rank returns the place of a key's kind among the definitions, or -1.
+func rank(key Key) int {
+	return slices.IndexFunc(definitions, func(d definition) bool { return d.kind == key.Kind() })
+}
 
 // access is how one knob is reached. Only read and write are needed.
 type access struct {
@@ -123,21 +139,28 @@ type access struct {
 
 // Knob is one knob of one machine.
 type Knob struct {
-	Key  Key
-	rank int
+	Key        Key
+	definition *definition
 	access
 }
 
 // Open finds a knob by its key, without looking at the machine.
 func Open(root kernel.Root, key Key) (*Knob, error) {
-	rank := slices.IndexFunc(kinds, func(k kind) bool { return k.name == key.Kind() })
-	if rank >= 0 {
-		args, prefixed := strings.CutPrefix(string(key), string(key.Kind())+":")
-		if match := patterns[rank][0].FindStringSubmatch(args); match != nil && (key.Kind() != Sysctl || (!prefixed && slices.Contains(sysctls, args))) {
-			return &Knob{key, rank, kinds[rank].open(root, match[1:])}, nil
-		}
+	unknown := fmt.Errorf("%q is not a knob that dbdyno knows", key)
+	place := rank(key)
+	if place < 0 {
+		return nil, unknown
 	}
-	return nil, fmt.Errorf("%q is not a knob that dbdyno knows", key)
+	d := &definitions[place]
+	args, prefixed := strings.CutPrefix(string(key), string(d.kind)+":")
+	if d.kind == Sysctl && (prefixed || !slices.Contains(sysctls, args)) {
+		return nil, unknown
+	}
+	match := d.args.FindStringSubmatch(args)
+	if match == nil {
+		return nil, unknown
+	}
+	return &Knob{Key: key, definition: d, access: d.open(root, match[1:])}, nil
 }
 
 // Read returns the knob's value. The error is an fs.ErrNotExist if the machine lacks the knob.
@@ -161,10 +184,10 @@ func (k *Knob) Holds() Key { return k.holds }
 
 // Accepts fails for what no plan may ask of the knob on any machine.
 func (k *Knob) Accepts(value string) error {
-	if kinds[k.rank].sideEffect {
+	if k.definition.isSideEffect {
 		return fmt.Errorf("%s is not a knob that a plan can set", k.Key)
 	}
-	if !patterns[k.rank][1].MatchString(value) {
+	if !k.definition.values.MatchString(value) {
 		return fmt.Errorf("%q is not a value of %s", value, k.Key)
 	}
 	return nil
@@ -183,13 +206,15 @@ func (k *Knob) Check(value string) error {
 
 // Set writes a value and reads it back.
 func (k *Knob) Set(value string) error {
+	slog.Debug("set a knob", "key", k.Key, "value", value)
 	if err := k.write(value); err != nil {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			err = failure.Err
 		}
 		return fmt.Errorf("set %s to %s: %w", k.Key, value, err)
 	}
-	for deadline := time.Now().Add(k.delay); ; time.Sleep(5 * time.Millisecond) {
+	deadline := time.Now().Add(k.delay)
+	for {
 		read, err := k.read()
 		switch {
 		case err != nil:
@@ -199,14 +224,12 @@ func (k *Knob) Set(value string) error {
 		case !time.Now().Before(deadline):
 			return fmt.Errorf("%s was set to %s, but reads back as %s", k.Key, value, read)
 		}
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 
 // Compare orders keys for writing.
-func Compare(a, b Key) int {
-	rank := func(key Key) int { return slices.IndexFunc(kinds, func(k kind) bool { return k.name == key.Kind() }) }
-	return cmp.Compare(rank(a), rank(b))
-}
+func Compare(a, b Key) int { return cmp.Compare(rank(a), rank(b)) }
 
 // GoesBackLast is true for a knob that has to keep its value until the others are back: a mount holds other
 // knobs, and irqbalance would move the interrupts.
@@ -214,7 +237,10 @@ func (k Key) GoesBackLast() bool { return k.Kind() == Mount || k.Kind() == Servi
 
 // plain is a file that reads as it is written.
 func plain(root kernel.Root, path string) access {
-	return access{read: func() (string, error) { return root.Read(path) }, write: func(value string) error { return root.Write(path, value) }}
+	return access{
+		read:  func() (string, error) { return root.Read(path) },
+		write: func(value string) error { return root.Write(path, value) },
+	}
 }
 
 // file is a kind of plain file, with its one argument in its path.
@@ -240,4 +266,9 @@ func choice(root kernel.Root, path string, affects ...Key) access {
 	return a
 }
 
-func onOff(on bool) string { return map[bool]string{true: "on", false: "off"}[on] }
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}

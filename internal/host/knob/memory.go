@@ -3,12 +3,7 @@ package knob
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
@@ -25,7 +20,7 @@ func scheduler(root kernel.Root, args []string) access {
 	return choice(root, "sys/block/"+args[0]+"/queue/scheduler", Requests.Key(args[0]))
 }
 
-// HugePagesKey is that of a node's pool.
+// HugePagesKey returns the key of a node's pool.
 func HugePagesKey(node int, size bytesize.Size) Key {
 	return HugePages.Key(fmt.Sprint("node", node), fmt.Sprint(size.Units(bytesize.KB), "kB"))
 }
@@ -69,65 +64,5 @@ func checkShare(value string, unit, memory bytesize.Size, percent int) error {
 	if memory > 0 && float64(count)*float64(unit) > float64(memory)*float64(percent)/100 {
 		return fmt.Errorf("that is more than %d%% of the %s of memory", percent, memory)
 	}
-	return nil
-}
-
-// Where dbdyno mounts file systems. A plan cannot choose another place.
-const (
-	mountDirectory = "/run/dbdyno"
-	HugetlbfsPath  = mountDirectory + "/hugetlbfs"
-	TmpfsPath      = mountDirectory + "/tmpfs"
-)
-
-// The values of a mount.
-const (
-	Mounted   = "mounted"
-	Unmounted = "none"
-)
-
-func mount(root kernel.Root, args []string) access {
-	kind := args[0]
-	path := map[string]string{"hugetlbfs": HugetlbfsPath, "tmpfs": TmpfsPath, "resctrl": "/" + topology.ResctrlDirectory}[kind]
-	own := filepath.Dir(path) == mountDirectory
-	return access{
-		read: func() (string, error) {
-			if slices.ContainsFunc(root.Mounts(), func(m kernel.Mount) bool { return m.Path == path && m.Type == kind }) {
-				return Mounted, nil
-			}
-			return Unmounted, nil
-		},
-		write: func(value string) error {
-			switch {
-			case root != kernel.Live:
-				return errors.ErrUnsupported
-			case value == Mounted && own:
-				if err := errors.Join(os.MkdirAll(path, 0o755), os.Chmod(mountDirectory, 0o755)); err != nil {
-					return err
-				}
-				return kernel.MountAt(path, kind, map[string]string{"hugetlbfs": "mode=1777", "tmpfs": "mode=1777,huge=always"}[kind])
-			case value == Mounted:
-				return kernel.MountAt(path, kind, "")
-			default:
-				return unmount(path, own)
-			}
-		},
-	}
-}
-
-func unmount(path string, own bool) error {
-	if !own {
-		entries, _ := os.ReadDir(path)
-		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-			return e.IsDir() && !slices.Contains([]string{"info", "mon_data", "mon_groups"}, e.Name())
-		}) {
-			return errors.New("someone has made a group in " + path + ", which unmounting would remove")
-		}
-	}
-	if err := syscall.Unmount(path, 0); errors.Is(err, syscall.EBUSY) {
-		return errors.New(path + " is in use; stop the server that uses it")
-	} else if err != nil || !own {
-		return err
-	}
-	_, _ = os.Remove(path), os.Remove(mountDirectory) // which stays while it holds another
 	return nil
 }

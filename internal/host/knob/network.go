@@ -2,16 +2,12 @@ package knob
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
@@ -37,10 +33,13 @@ func queues(root kernel.Root, args []string) access {
 		},
 		check: func(value string) error {
 			adapter, err := root.Adapter(args[0])
-			if count, _ := strconv.Atoi(value); err == nil && count > adapter.MaxChannels {
-				err = fmt.Errorf("it has at most %d", adapter.MaxChannels)
+			if err != nil {
+				return err
 			}
-			return err
+			if count, _ := strconv.Atoi(value); count > adapter.MaxChannels {
+				return fmt.Errorf("it has at most %d", adapter.MaxChannels)
+			}
+			return nil
 		},
 		affects: func() []Key { return []Key{Interrupts.Key(args[0])} },
 	}
@@ -65,7 +64,8 @@ func offload(root kernel.Root, args []string) access {
 				return err
 			}
 			// The kernel would remember the wish, and grant it whenever it can.
-			return errors.Join(errors.New("the driver will not have it"), root.SetOffload(args[0], args[1], !on))
+			undoErr := root.SetOffload(args[0], args[1], !on)
+			return errors.Join(errors.New("the driver will not have it"), undoErr)
 		},
 		affects: func() (keys []Key) {
 			for _, other := range kernel.Offloads() {
@@ -80,56 +80,16 @@ func offload(root kernel.Root, args []string) access {
 // the CPUs of each queue in turn, as in "8 9 10-11", and starts over if there are more queues. A queue whose
 // interrupts differ has a list for each, with a slash between them.
 func interrupts(root kernel.Root, args []string) access {
-	byQueue := func() (all [][]topology.Interrupt) {
-		for _, interrupt := range topology.ReadInterrupts(root, args[0]) {
-			if interrupt.Managed || len(interrupt.CPUs) == 0 {
-				continue
-			}
-			if n := len(all); n == 0 || all[n-1][0].Queue != interrupt.Queue {
-				all = append(all, nil)
-			}
-			all[len(all)-1] = append(all[len(all)-1], interrupt)
-		}
-		return all
-	}
-	nth := func(text, separator string, i int) string {
-		items := strings.Split(text, separator)
-		return items[i%len(items)]
-	}
+	nic := args[0]
 	return access{
-		read: func() (string, error) {
-			var items []string
-			for _, queue := range byQueue() {
-				var lists []string
-				for _, interrupt := range queue {
-					lists = append(lists, interrupt.CPUs.String())
-				}
-				if len(slices.Compact(slices.Clone(lists))) == 1 {
-					lists = lists[:1]
-				}
-				items = append(items, strings.Join(lists, "/"))
-			}
-			if len(items) == 0 {
-				return "", fs.ErrNotExist
-			}
-			return strings.Join(items, " "), nil
-		},
-		write: func(value string) (err error) {
-			for i, queue := range byQueue() {
-				for j, interrupt := range queue {
-					if cpus := nth(nth(value, " ", i), "/", j); !sameSet(interrupt.CPUs.String(), cpus) {
-						err = errors.Join(err, root.Write(fmt.Sprintf("proc/irq/%d/smp_affinity_list", interrupt.Number), cpus))
-					}
-				}
-			}
-			return err
-		},
+		read:  func() (string, error) { return readInterrupts(root, nic) },
+		write: func(value string) error { return writeInterrupts(root, nic, value) },
 		check: func(value string) error {
 			return checkCPUs(root, strings.NewReplacer(" ", ",", "/", ",").Replace(value))
 		},
 		same: func(read, wanted string) bool {
-			for i, item := range strings.Fields(read) {
-				if !sameSet(item, nth(wanted, " ", i)) {
+			for queue, cpus := range strings.Fields(read) {
+				if !sameSet(cpus, cycle(wanted, " ", queue)) {
 					return false
 				}
 			}
@@ -138,59 +98,64 @@ func interrupts(root kernel.Root, args []string) access {
 	}
 }
 
+// movableInterrupts returns the interrupts of each queue that the kernel lets others place.
+func movableInterrupts(root kernel.Root, nic string) [][]topology.Interrupt {
+	var byQueue [][]topology.Interrupt
+	for _, interrupt := range topology.ReadInterrupts(root, nic) {
+		if interrupt.Managed || len(interrupt.CPUs) == 0 {
+			continue
+		}
+		last := len(byQueue) - 1
+		if last >= 0 && byQueue[last][0].Queue == interrupt.Queue {
+			byQueue[last] = append(byQueue[last], interrupt)
+		} else {
+			byQueue = append(byQueue, []topology.Interrupt{interrupt})
+		}
+	}
+	return byQueue
+}
+
+func readInterrupts(root kernel.Root, nic string) (string, error) {
+	var ofQueues []string
+	for _, queue := range movableInterrupts(root, nic) {
+		var lists []string
+		for _, interrupt := range queue {
+			lists = append(lists, interrupt.CPUs.String())
+		}
+		allAlike := len(slices.Compact(slices.Clone(lists))) == 1
+		if allAlike {
+			lists = lists[:1]
+		}
+		ofQueues = append(ofQueues, strings.Join(lists, "/"))
+	}
+	if len(ofQueues) == 0 {
+		return "", fs.ErrNotExist
+	}
+	return strings.Join(ofQueues, " "), nil
+}
+
+// writeInterrupts goes on after a failure, and returns all.
+func writeInterrupts(root kernel.Root, nic, value string) error {
+	var errs []error
+	for i, queue := range movableInterrupts(root, nic) {
+		for j, interrupt := range queue {
+			cpus := cycle(cycle(value, " ", i), "/", j)
+			if !sameSet(interrupt.CPUs.String(), cpus) {
+				errs = append(errs, root.Write(fmt.Sprintf("proc/irq/%d/smp_affinity_list", interrupt.Number), cpus))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// cycle returns an item of a list that starts over at its end.
+func cycle(list, separator string, i int) string {
+	items := strings.Split(list, separator)
+	return items[i%len(items)]
+}
+
 func sameSet(a, b string) bool {
 	first, firstErr := idset.Parse(a)
 	second, secondErr := idset.Parse(b)
 	return a == b || (firstErr == nil && secondErr == nil && slices.Equal(first, second))
-}
-
-// The values of a service.
-const (
-	Running = "running"
-	Stopped = "stopped"
-)
-
-// irqbalance is stopped through systemd where that runs it. Any other is paused, which needs no knowledge of how
-// it was started, and can be undone exactly.
-func irqbalance(root kernel.Root, _ []string) access {
-	const program = "irqbalance"
-	systemctl := func(verb string) error {
-		if !root.Exists("run/systemd/system") {
-			return errors.New("there is no systemd to " + verb + " it")
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-		defer cancel()
-		if output, err := exec.CommandContext(ctx, "systemctl", verb, program+".service").CombinedOutput(); err != nil {
-			return fmt.Errorf("systemctl %s: %w: %s", verb, err, strings.TrimSpace(string(output)))
-		}
-		return nil
-	}
-	return access{
-		read: func() (string, error) {
-			for _, paused := range root.Named(program) {
-				if !paused {
-					return Running, nil
-				}
-			}
-			return Stopped, nil
-		},
-		write: func(value string) (err error) {
-			signal := syscall.SIGCONT
-			switch {
-			case root != kernel.Live:
-				return errors.ErrUnsupported
-			case value == Stopped && systemctl("is-active") == nil:
-				return systemctl("stop")
-			case value == Stopped:
-				signal = syscall.SIGSTOP
-			case len(root.Named(program)) == 0:
-				return systemctl("start")
-			}
-			for pid := range root.Named(program) {
-				err = errors.Join(err, syscall.Kill(pid, signal))
-			}
-			return err
-		},
-		delay: 10 * time.Second,
-	}
 }

@@ -54,38 +54,68 @@ func readList(root kernel.Root, list, mask string) idset.Set {
 	if root.Exists(list) {
 		return root.Set(list)
 	}
-	var ids []int
-	digits := strings.ReplaceAll(root.Text(mask), ",", "")
-	for i := range min(4*len(digits), idset.MaxID) {
-		if digit, _ := strconv.ParseUint(digits[len(digits)-1-i/4:][:1], 16, 8); digit>>(i%4)&1 == 1 {
-			ids = append(ids, i)
+	return parseMask(root.Text(mask))
+}
+
+// parseMask reads hexadecimal digits, with commas between their groups. The last digit has the lowest ids.
+func parseMask(text string) idset.Set {
+	var ids idset.Set
+	digits := strings.ReplaceAll(text, ",", "")
+	for id := range min(4*len(digits), idset.MaxID) {
+		place := len(digits) - 1 - id/4
+		digit, _ := strconv.ParseUint(digits[place:place+1], 16, 8)
+		if digit>>(id%4)&1 == 1 {
+			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
 func (m *Machine) readCPUs(root kernel.Root) {
-	present, online := idset.Set(root.Numbered(CPUDirectory, "cpu")), root.Set(CPUDirectory+"/online")
+	present := idset.Set(root.Numbered(CPUDirectory, "cpu"))
+	online := root.Set(CPUDirectory + "/online")
 	if len(online) == 0 {
-		online = slices.DeleteFunc(slices.Clone(present), func(id int) bool { return root.Text(cpuPath(id, "online")) == "0" })
+		isOffline := func(id int) bool { return root.Text(cpuPath(id, "online")) == "0" }
+		online = slices.DeleteFunc(slices.Clone(present), isOffline)
 	}
 	m.Offline = present.Union(root.Set(CPUDirectory + "/present")).Minus(online)
 	m.readNodes(root, online)
+
 	for _, id := range online {
-		cpu := CPU{ID: id, Node: NoNode,
-			Socket: max(root.Int(cpuPath(id, "topology/physical_package_id"), 0), 0), Core: root.Int(cpuPath(id, "topology/core_id"), id),
-			Siblings: readList(root, cpuPath(id, "topology/thread_siblings_list"), cpuPath(id, "topology/thread_siblings")).Intersect(online)}
-		if i := slices.IndexFunc(m.Nodes, func(node Node) bool { return node.CPUs.Has(id) }); i >= 0 {
-			cpu.Node = m.Nodes[i].ID
-		} else if links := root.Numbered(cpuPath(id, ""), "node"); len(links) == 1 { // to a node that is offline
-			cpu.Node = links[0]
-		}
-		m.CPUs = append(m.CPUs, cpu)
+		path := cpuPath(id, "topology/")
+		m.CPUs = append(m.CPUs, CPU{
+			ID:       id,
+			Node:     m.nodeOf(root, id),
+			Socket:   max(root.Int(path+"physical_package_id", 0), 0),
+			Core:     root.Int(path+"core_id", id),
+			Siblings: readList(root, path+"thread_siblings_list", path+"thread_siblings").Intersect(online),
+		})
 	}
-	for i, cpu := range m.CPUs {
+	m.completeSiblings()
+}
+
+func (m *Machine) nodeOf(root kernel.Root, cpu int) int {
+	for _, node := range m.Nodes {
+		if node.CPUs.Has(cpu) {
+			return node.ID
+		}
+	}
+	if links := root.Numbered(cpuPath(cpu, ""), "node"); len(links) == 1 { // to a node that is offline
+		return links[0]
+	}
+	return NoNode
+}
+
+// completeSiblings goes by the numbers of sockets, cores and nodes where the kernel lists no siblings.
+func (m *Machine) completeSiblings() {
+	for i := range m.CPUs {
+		cpu := &m.CPUs[i]
+		if cpu.Siblings.Has(cpu.ID) {
+			continue
+		}
 		for _, other := range m.CPUs {
-			if !cpu.Siblings.Has(cpu.ID) && other.Socket == cpu.Socket && other.Core == cpu.Core && other.Node == cpu.Node {
-				m.CPUs[i].Siblings = m.CPUs[i].Siblings.Union(idset.Set{other.ID})
+			if other.Socket == cpu.Socket && other.Core == cpu.Core && other.Node == cpu.Node {
+				cpu.Siblings = cpu.Siblings.Union(idset.Set{other.ID})
 			}
 		}
 	}
@@ -94,10 +124,17 @@ func (m *Machine) readCPUs(root kernel.Root) {
 func (m *Machine) readNodes(root kernel.Root, online idset.Set) {
 	for _, id := range root.Numbered(NodeDirectory, "node") {
 		path := fmt.Sprintf("%s/node%d/", NodeDirectory, id)
-		node := Node{ID: id, CPUs: readList(root, path+"cpulist", path+"cpumap").Intersect(online), Distances: append([]int{}, numbers(root.Text(path+"distance"))...),
-			Memory: size(root.Fields(path + "meminfo")[fmt.Sprintf("Node %d MemTotal", id)]), HugePages: readPools(root, path+"hugepages")}
+		memory := root.Fields(path + "meminfo")
+		node := Node{
+			ID:        id,
+			CPUs:      readList(root, path+"cpulist", path+"cpumap").Intersect(online),
+			Memory:    parseSize(memory[fmt.Sprintf("Node %d MemTotal", id)]),
+			Distances: append([]int{}, parseNumbers(root.Text(path+"distance"))...),
+			HugePages: readPools(root, path+"hugepages"),
+		}
 		if !root.Exists(path+"cpulist") && !root.Exists(path+"cpumap") {
-			node.CPUs = slices.DeleteFunc(slices.Clone(online), func(cpu int) bool { return !root.Exists(cpuPath(cpu, fmt.Sprint("node", id))) })
+			isElsewhere := func(cpu int) bool { return !root.Exists(cpuPath(cpu, fmt.Sprint("node", id))) }
+			node.CPUs = slices.DeleteFunc(slices.Clone(online), isElsewhere)
 		}
 		m.Nodes = append(m.Nodes, node)
 	}
@@ -107,18 +144,25 @@ func (m *Machine) readNodes(root kernel.Root, online idset.Set) {
 }
 
 func (m *Machine) readCaches(root kernel.Root) {
-	counts, seen := map[Cache]int{}, map[int]idset.Set{}
+	counts := map[Cache]int{}
+	counted := map[int]idset.Set{} // the CPUs whose cache of each index has been counted
 	for _, cpu := range m.CPUs {
 		for _, index := range root.Numbered(cpuPath(cpu.ID, "cache"), "index") {
-			if seen[index].Has(cpu.ID) {
+			if counted[index].Has(cpu.ID) {
 				continue
 			}
 			path := cpuPath(cpu.ID, fmt.Sprintf("cache/index%d/", index))
-			seen[index] = seen[index].Union(readList(root, path+"shared_cpu_list", path+"shared_cpu_map"))
-			counts[Cache{Level: root.Int(path+"level", 0), Type: strings.ToLower(root.Text(path + "type")),
-				Size: size(root.Text(path + "size")), Ways: root.Int(path+"ways_of_associativity", 0)}]++
+			counted[index] = counted[index].Union(sharingCPUs(root, path))
+			kind := Cache{
+				Level: root.Int(path+"level", 0),
+				Type:  strings.ToLower(root.Text(path + "type")),
+				Size:  parseSize(root.Text(path + "size")),
+				Ways:  root.Int(path+"ways_of_associativity", 0),
+			}
+			counts[kind]++
 		}
 	}
+
 	m.Caches = []Cache{}
 	for cache, count := range counts {
 		cache.Count = count
@@ -127,4 +171,9 @@ func (m *Machine) readCaches(root kernel.Root) {
 	slices.SortFunc(m.Caches, func(a, b Cache) int {
 		return cmp.Or(a.Level-b.Level, strings.Compare(a.Type, b.Type), cmp.Compare(a.Size, b.Size), a.Ways-b.Ways)
 	})
+}
+
+// sharingCPUs returns the CPUs that share the cache in a directory.
+func sharingCPUs(root kernel.Root, directory string) idset.Set {
+	return readList(root, directory+"shared_cpu_list", directory+"shared_cpu_map")
 }

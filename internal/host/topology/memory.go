@@ -20,7 +20,7 @@ type Memory struct {
 	HugePages    Pools         `json:"huge_pages"`
 }
 
-// Usable is what a process started from here can have.
+// Usable returns what a process started from here can have.
 func (m Memory) Usable() bytesize.Size {
 	if m.Limit > 0 {
 		return m.Limit
@@ -38,7 +38,7 @@ type Pool struct {
 // Pools is a pool for each size of huge page.
 type Pools []Pool
 
-// Of is the pool of a size, which is empty if there is none.
+// Of returns the pool of a size, which is empty if there is none.
 func (p Pools) Of(pageSize bytesize.Size) Pool {
 	for _, pool := range p {
 		if pool.PageSize == pageSize {
@@ -48,7 +48,8 @@ func (p Pools) Of(pageSize bytesize.Size) Pool {
 	return Pool{PageSize: pageSize}
 }
 
-func size(text string) bytesize.Size {
+// parseSize returns 0 for a text that is no size.
+func parseSize(text string) bytesize.Size {
 	parsed, _ := bytesize.Parse(text)
 	return parsed
 }
@@ -58,19 +59,41 @@ func readPools(root kernel.Root, directory string) Pools {
 	pools := Pools{}
 	for _, name := range root.List(directory, prefix) {
 		count := func(kind string) int { return root.Int(path.Join(directory, name, kind+"_hugepages"), 0) }
-		pools = append(pools, Pool{size(name[len(prefix):]), count("nr"), count("free") - count("resv")})
+		pools = append(pools, Pool{
+			PageSize: parseSize(name[len(prefix):]),
+			Pages:    count("nr"),
+			Free:     count("free") - count("resv"),
+		})
 	}
 	return pools
+}
+
+// pageSizeFor is for a snapshot, which does not say. A page of 8-byte entries maps one huge page of the usual size.
+func pageSizeFor(hugePage bytesize.Size) bytesize.Size {
+	switch hugePage {
+	case 2 * bytesize.MB:
+		return 4 * bytesize.KB
+	case 32 * bytesize.MB:
+		return 16 * bytesize.KB
+	case 512 * bytesize.MB:
+		return 64 * bytesize.KB
+	default:
+		return 0
+	}
 }
 
 // ReadMemory reads what it can.
 func ReadMemory(root kernel.Root) Memory {
 	info := root.Fields("proc/meminfo")
-	m := Memory{Total: size(info["MemTotal"]), Swap: size(info["SwapTotal"]), HugePageSize: size(info["Hugepagesize"]),
-		PageSize: bytesize.Size(os.Getpagesize()), HugePages: readPools(root, "sys/kernel/mm/hugepages")}
+	m := Memory{
+		Total:        parseSize(info["MemTotal"]),
+		Swap:         parseSize(info["SwapTotal"]),
+		PageSize:     bytesize.Size(os.Getpagesize()),
+		HugePageSize: parseSize(info["Hugepagesize"]),
+		HugePages:    readPools(root, "sys/kernel/mm/hugepages"),
+	}
 	if root != kernel.Live {
-		// A snapshot does not say, but a page of 8-byte entries maps one huge page of the usual size.
-		m.PageSize = map[bytesize.Size]bytesize.Size{2 * bytesize.MB: 4 * bytesize.KB, 32 * bytesize.MB: 16 * bytesize.KB, 512 * bytesize.MB: 64 * bytesize.KB}[m.HugePageSize]
+		m.PageSize = pageSizeFor(m.HugePageSize)
 		return m
 	}
 	for _, directory := range root.ControlGroups("self", "memory") {

@@ -54,18 +54,25 @@ func linkName(root kernel.Root, path string) string {
 }
 
 // devices lists the directory of a device and those of its parents, among which is the one on the PCI bus.
-func devices(root kernel.Root, link string) (chain []kernel.Root) {
+func devices(root kernel.Root, link string) []kernel.Root {
 	path, err := filepath.EvalSymlinks(root.Path(link))
-	for ; err == nil && filepath.Base(path) != "devices" && filepath.Base(path) != "sys" && path != filepath.Dir(path); path = filepath.Dir(path) {
+	if err != nil {
+		return nil
+	}
+	var chain []kernel.Root
+	for filepath.Base(path) != "devices" && filepath.Base(path) != "sys" && path != filepath.Dir(path) {
 		chain = append(chain, kernel.Root(path))
+		path = filepath.Dir(path)
 	}
 	return chain
 }
 
-// onBus is the nearest of those that has a file.
-func onBus(chain []kernel.Root, file string) kernel.Root {
-	if i := slices.IndexFunc(chain, func(device kernel.Root) bool { return device.Exists(file) }); i >= 0 {
-		return chain[i]
+// nearestWith returns the first device of a chain that has a file, or else a root that has no files.
+func nearestWith(chain []kernel.Root, file string) kernel.Root {
+	for _, device := range chain {
+		if device.Exists(file) {
+			return device
+		}
 	}
 	return os.DevNull
 }
@@ -73,57 +80,57 @@ func onBus(chain []kernel.Root, file string) kernel.Root {
 func (m *Machine) readNICs(root kernel.Root) {
 	m.NICs = []NIC{}
 	for _, name := range root.List(netDirectory, "") {
-		path := netDirectory + name + "/"
-		if !root.Exists(path + "device") {
-			continue
+		if root.Exists(netDirectory + name + "/device") {
+			m.NICs = append(m.NICs, readNIC(root, name))
 		}
-		adapter, _ := root.Adapter(name) // what it does not say stays empty
-		bus := onBus(devices(root, path+"device"), "numa_node")
-		nic := NIC{Name: name, Up: slices.Contains([]string{"up", "unknown"}, root.Text(path+"operstate")), Node: bus.Int("numa_node", NoNode),
-			Driver: cmp.Or(adapter.Driver, linkName(root, path+"device/driver")), Firmware: adapter.Firmware, Master: linkName(root, path+"master"),
-			Speed: max(root.Int(path+"speed", 0), 0), MTU: root.Int(path+"mtu", 0), MaxQueues: adapter.MaxChannels,
-			Queues: cmp.Or(adapter.Channels, len(root.Numbered(path+"queues", "rx-"))), Interrupts: ReadInterrupts(root, name), Offloads: adapter.Offloads}
-		if bus.Exists("numa_node") {
-			nic.Address = filepath.Base(string(bus))
-		}
-		m.NICs = append(m.NICs, nic)
 	}
 }
 
-// queueInterrupt matches the names of virtio, mlx5, hns3, hinic, i40e, ice, ixgbe, bnxt and ena, with the queue's number.
-var queueInterrupt = regexp.MustCompile(`(?i)(?:(?:in|out)put\.|_comp|[-_](?:txrx|tx-rx|rx|tx|rxq|txq|qp|fp)-?)(\d+)(?:@.*)?$`)
+func readNIC(root kernel.Root, name string) NIC {
+	path := netDirectory + name + "/"
+	adapter, _ := root.Adapter(name) // what it does not say stays empty
+	onBus := nearestWith(devices(root, path+"device"), "numa_node")
+	state := root.Text(path + "operstate")
+	nic := NIC{
+		Name:       name,
+		Up:         state == "up" || state == "unknown",
+		Node:       onBus.Int("numa_node", NoNode),
+		Driver:     cmp.Or(adapter.Driver, linkName(root, path+"device/driver")),
+		Firmware:   adapter.Firmware,
+		Speed:      max(root.Int(path+"speed", 0), 0),
+		MTU:        root.Int(path+"mtu", 0),
+		Master:     linkName(root, path+"master"),
+		Queues:     cmp.Or(adapter.Channels, len(root.Numbered(path+"queues", "rx-"))),
+		MaxQueues:  adapter.MaxChannels,
+		Interrupts: ReadInterrupts(root, name),
+		Offloads:   adapter.Offloads,
+	}
+	if onBus.Exists("numa_node") {
+		nic.Address = filepath.Base(string(onBus))
+	}
+	return nic
+}
 
-// ReadInterrupts finds a NIC's by its device, since their names need not hold that of the interface, and may
-// hold that of another. They are in the order of their queues.
+// queueInterrupt matches the names that virtio, mlx5, hns3, hinic, i40e, ice, ixgbe, bnxt and ena give the interrupt of
+// a queue. Its group is the queue's number.
+var queueInterrupt = regexp.MustCompile(
+	`(?i)(?:(?:in|out)put\.|_comp|[-_](?:txrx|tx-rx|rx|tx|rxq|txq|qp|fp)-?)(\d+)(?:@.*)?$`)
+
+// ReadInterrupts returns those that carry a NIC's traffic, in the order of their queues. If no name tells of a queue,
+// each interrupt of the device counts as one.
 func ReadInterrupts(root kernel.Root, nic string) []Interrupt {
-	chain := devices(root, netDirectory+nic+"/device")
-	chain = chain[:min(len(chain), 2)] // a bridge further up has interrupts of its own
-	numbers := idset.Set(onBus(chain, "msi_irqs").Numbered("msi_irqs", ""))
-	all, queued := []Interrupt{}, []Interrupt{}
-	for line := range strings.Lines(root.Text("proc/interrupts")) {
-		label, rest, _ := strings.Cut(line, ":")
-		number, err := strconv.Atoi(strings.TrimSpace(label))
-		fields := strings.Fields(rest)
-		if err != nil || len(fields) == 0 {
-			continue
-		}
-		name := fields[len(fields)-1]
-		// Without MSI, or on a bus that has none, only a name tells.
-		named := name == nic || strings.HasPrefix(name, nic+"-") || (len(chain) > 0 && strings.HasPrefix(name, filepath.Base(string(chain[0]))+"-"))
-		if !numbers.Has(number) && (len(numbers) > 0 || !named) {
-			continue
-		}
-		path := fmt.Sprintf("proc/irq/%d/smp_affinity_list", number)
-		info, err := os.Stat(root.Path(path))
-		interrupt := Interrupt{Number: number, Name: name, Queue: len(all), CPUs: root.Set(path), Managed: err == nil && info.Mode().Perm()&0o200 == 0}
-		if all = append(all, interrupt); queueInterrupt.MatchString(name) {
-			interrupt.Queue, _ = strconv.Atoi(queueInterrupt.FindStringSubmatch(name)[1])
+	all := deviceInterrupts(root, nic)
+	var queued []Interrupt
+	for _, interrupt := range all {
+		if match := queueInterrupt.FindStringSubmatch(interrupt.Name); match != nil {
+			interrupt.Queue, _ = strconv.Atoi(match[1])
 			queued = append(queued, interrupt)
 		}
 	}
 	if len(queued) == 0 {
 		return all
 	}
+
 	slices.SortStableFunc(queued, func(a, b Interrupt) int { return a.Queue - b.Queue })
 	rank := map[int]int{}
 	for i, interrupt := range queued { // hns3 counts in twos
@@ -135,7 +142,47 @@ func ReadInterrupts(root kernel.Root, nic string) []Interrupt {
 	return queued
 }
 
-// defaultRoute is the interface that it leaves by.
+// deviceInterrupts finds a NIC's interrupts by its device, since their names need not hold that of the interface, and
+// may hold that of another.
+func deviceInterrupts(root kernel.Root, nic string) []Interrupt {
+	chain := devices(root, netDirectory+nic+"/device")
+	chain = chain[:min(len(chain), 2)] // a bridge further up has interrupts of its own
+	msi := idset.Set(nearestWith(chain, "msi_irqs").Numbered("msi_irqs", ""))
+	isOwn := func(number int, name string) bool {
+		if len(msi) > 0 {
+			return msi.Has(number)
+		}
+		// Without MSI, or on a bus that has none, only a name tells.
+		namesDevice := len(chain) > 0 && strings.HasPrefix(name, filepath.Base(string(chain[0]))+"-")
+		return name == nic || strings.HasPrefix(name, nic+"-") || namesDevice
+	}
+
+	interrupts := []Interrupt{}
+	for line := range strings.Lines(root.Text("proc/interrupts")) {
+		label, rest, _ := strings.Cut(line, ":")
+		number, err := strconv.Atoi(strings.TrimSpace(label))
+		fields := strings.Fields(rest)
+		if err != nil || len(fields) == 0 {
+			continue
+		}
+		name := fields[len(fields)-1]
+		if !isOwn(number, name) {
+			continue
+		}
+		path := fmt.Sprintf("proc/irq/%d/smp_affinity_list", number)
+		info, err := os.Stat(root.Path(path))
+		interrupts = append(interrupts, Interrupt{
+			Number:  number,
+			Name:    name,
+			Queue:   len(interrupts),
+			CPUs:    root.Set(path),
+			Managed: err == nil && info.Mode().Perm()&0o200 == 0, // the kernel makes the file read-only
+		})
+	}
+	return interrupts
+}
+
+// defaultRoute returns the interface of the default route.
 func defaultRoute(root kernel.Root) string {
 	for line := range strings.Lines(root.Text("proc/net/route")) {
 		if fields := strings.Fields(line); len(fields) > 1 && fields[1] == "00000000" {

@@ -41,7 +41,7 @@ type LastLevel struct {
 	Resources []string `json:"resources,omitempty"`
 }
 
-func numbers(text string) (all []int) {
+func parseNumbers(text string) (all []int) {
 	for field := range strings.FieldsSeq(text) {
 		if n, err := strconv.Atoi(field); err == nil {
 			all = append(all, n)
@@ -50,7 +50,7 @@ func numbers(text string) (all []int) {
 	return all
 }
 
-// ClockDirectory is that of a cpufreq policy, which before Linux 4.3 only its CPU has.
+// ClockDirectory returns the directory of a cpufreq policy, which before Linux 4.3 only its CPU has.
 func ClockDirectory(root kernel.Root, policy string) string {
 	if path := FrequencyDirectory + "/" + policy; root.Exists(path) {
 		return path + "/"
@@ -59,17 +59,31 @@ func ClockDirectory(root kernel.Root, policy string) string {
 }
 
 func (m *Machine) readClocks(root kernel.Root) {
-	m.Clocks, m.Uncore = []Clock{}, []Clock{}
+	m.Clocks = []Clock{}
 	var covered idset.Set
 	for _, id := range m.Online().Union(m.Offline) {
 		name := fmt.Sprint("policy", id)
-		if path := ClockDirectory(root, name); !covered.Has(id) && root.Int(path+"cpuinfo_max_freq", 0) > 0 {
-			clock := Clock{Name: name, CPUs: idset.Of(append(numbers(root.Text(path+"related_cpus")), id)...).Intersect(m.Online()),
-				Min: root.Int(path+"cpuinfo_min_freq", 0), Max: root.Int(path+"cpuinfo_max_freq", 0), Steps: idset.Of(numbers(root.Text(path + "scaling_available_frequencies"))...),
-				Driver: root.Text(path + "scaling_driver"), Governors: strings.Fields(root.Text(path + "scaling_available_governors"))}
-			m.Clocks, covered = append(m.Clocks, clock), covered.Union(clock.CPUs)
+		path := ClockDirectory(root, name)
+		if covered.Has(id) || root.Int(path+"cpuinfo_max_freq", 0) <= 0 {
+			continue
 		}
+		related := idset.Of(append(parseNumbers(root.Text(path+"related_cpus")), id)...)
+		clock := Clock{
+			Name:      name,
+			CPUs:      related.Intersect(m.Online()),
+			Min:       root.Int(path+"cpuinfo_min_freq", 0),
+			Max:       root.Int(path+"cpuinfo_max_freq", 0),
+			Steps:     idset.Of(parseNumbers(root.Text(path + "scaling_available_frequencies"))...),
+			Driver:    root.Text(path + "scaling_driver"),
+			Governors: strings.Fields(root.Text(path + "scaling_available_governors")),
+		}
+		m.Clocks = append(m.Clocks, clock)
+		covered = covered.Union(clock.CPUs)
 	}
+}
+
+func (m *Machine) readUncore(root kernel.Root) {
+	m.Uncore = []Clock{}
 	// A write to a package would overwrite each of its parts, where it has those.
 	names := root.List(UncoreDirectory, "uncore")
 	if len(names) == 0 {
@@ -77,30 +91,57 @@ func (m *Machine) readClocks(root kernel.Root) {
 	}
 	for _, name := range names {
 		path := UncoreDirectory + "/" + name + "/initial_"
-		m.Uncore = append(m.Uncore, Clock{Name: name, Min: root.Int(path+"min_freq_khz", 0), Max: root.Int(path+"max_freq_khz", 0)})
+		m.Uncore = append(m.Uncore, Clock{
+			Name: name,
+			Min:  root.Int(path+"min_freq_khz", 0),
+			Max:  root.Int(path+"max_freq_khz", 0),
+		})
 	}
 }
 
 func (m *Machine) readLastLevel(root kernel.Root) {
-	last := LastLevel{Domains: map[int]idset.Set{}, MinWays: 1}
-	var covered idset.Set
-	for _, cpu := range m.CPUs {
-		// Where the kernel gives a cache no id, resctrl counts them in order.
-		if path := cpuPath(cpu.ID, "cache/index3/"); root.Text(path+"level") == "3" && !covered.Has(cpu.ID) {
-			id, shared := root.Int(path+"id", len(last.Domains)), readList(root, path+"shared_cpu_list", path+"shared_cpu_map").Union(idset.Set{cpu.ID})
-			last.Domains[id], covered = last.Domains[id].Union(shared.Intersect(m.Online())), covered.Union(shared)
+	last := LastLevel{Domains: m.cacheDomains(root), MinWays: 1}
+	const info = ResctrlDirectory + "/info"
+	for _, name := range root.List(info, "L3") {
+		path := info + "/" + name
+		mask, err := strconv.ParseUint(root.Text(path+"/cbm_mask"), 16, 64)
+		if err != nil {
+			continue
 		}
+		last.Resources = append(last.Resources, name)
+		last.Ways = bits.OnesCount64(mask)
+		last.MinWays = max(root.Int(path+"/min_cbm_bits", 1), 1)
 	}
-	for _, name := range root.List(ResctrlDirectory+"/info", "L3") {
-		path := ResctrlDirectory + "/info/" + name
-		if mask, err := strconv.ParseUint(root.Text(path+"/cbm_mask"), 16, 64); err == nil {
-			last.Resources, last.Ways, last.MinWays = append(last.Resources, name), bits.OnesCount64(mask), max(root.Int(path+"/min_cbm_bits", 1), 1)
-		}
-	}
+
 	// Until resctrl is mounted, the ways of the cache stand for the bits of its mask.
-	if i := slices.IndexFunc(m.Caches, func(c Cache) bool { return c.Level == 3 }); i >= 0 && !root.Exists(ResctrlDirectory+"/info") && m.HasFileSystem("resctrl") &&
-		(m.Architecture != "amd64" || slices.Contains(strings.Fields(root.Fields("proc/cpuinfo")["flags"]), "cat_l3")) {
-		last.Resources, last.Ways = []string{"L3"}, min(m.Caches[i].Ways, 32)
+	level3 := slices.IndexFunc(m.Caches, func(cache Cache) bool { return cache.Level == 3 })
+	if level3 >= 0 && !root.Exists(info) && m.canDivideCache(root) {
+		last.Resources = []string{"L3"}
+		last.Ways = min(m.Caches[level3].Ways, 32)
 	}
 	m.LastLevel = last
+}
+
+func (m *Machine) canDivideCache(root kernel.Root) bool {
+	if !m.HasFileSystem("resctrl") {
+		return false
+	}
+	return m.Architecture != "amd64" || slices.Contains(strings.Fields(root.Fields("proc/cpuinfo")["flags"]), "cat_l3")
+}
+
+// cacheDomains returns the online CPUs of each last-level cache, by its id.
+func (m *Machine) cacheDomains(root kernel.Root) map[int]idset.Set {
+	domains := map[int]idset.Set{}
+	var covered idset.Set
+	for _, cpu := range m.CPUs {
+		path := cpuPath(cpu.ID, "cache/index3/")
+		if covered.Has(cpu.ID) || root.Text(path+"level") != "3" {
+			continue
+		}
+		id := root.Int(path+"id", len(domains)) // where the kernel gives a cache no id, resctrl counts them in order
+		sharing := sharingCPUs(root, path).Union(idset.Set{cpu.ID})
+		domains[id] = domains[id].Union(sharing.Intersect(m.Online()))
+		covered = covered.Union(sharing)
+	}
+	return domains
 }

@@ -56,12 +56,14 @@ type Machine struct {
 // ReadCPUs reads only the CPUs, the nodes and the memory. It fails if it finds no CPU.
 func ReadCPUs(root kernel.Root) (*Machine, error) {
 	m := &Machine{Memory: ReadMemory(root)}
-	if m.readCPUs(root); len(m.CPUs) == 0 {
+	m.readCPUs(root)
+	if len(m.CPUs) == 0 {
 		return nil, fmt.Errorf("%s shows no CPU, so this is not Linux or a snapshot of it", root.Path(CPUDirectory))
 	}
 	sockets := map[int]bool{}
 	for _, cpu := range m.CPUs {
-		if sockets[cpu.Socket] = true; cpu.Siblings[0] == cpu.ID {
+		sockets[cpu.Socket] = true
+		if cpu.Siblings[0] == cpu.ID {
 			m.Cores++
 		}
 	}
@@ -79,50 +81,92 @@ func Read(root kernel.Root) (*Machine, error) {
 	m.readCaches(root)
 	m.readLastLevel(root)
 	m.readClocks(root)
+	m.readUncore(root)
 	m.readNICs(root)
 	m.readDisks(root)
 	return m, nil
 }
 
 // armModels names the cores that servers have, by implementer and part.
-var armModels = map[string]string{"0x48 0xd01": "Kunpeng 920", "0x48 0xd02": "Kunpeng 920B", "0x41 0xd0c": "Neoverse N1", "0x41 0xd40": "Neoverse V1",
-	"0x41 0xd49": "Neoverse N2", "0x41 0xd4f": "Neoverse V2", "0xc0 0xac3": "AmpereOne"}
+var armModels = map[string]string{
+	"0x48 0xd01": "Kunpeng 920",
+	"0x48 0xd02": "Kunpeng 920B",
+	"0x41 0xd0c": "Neoverse N1",
+	"0x41 0xd40": "Neoverse V1",
+	"0x41 0xd49": "Neoverse N2",
+	"0x41 0xd4f": "Neoverse V2",
+	"0xc0 0xac3": "AmpereOne",
+}
 
 // A boot flag may carry the password of a disk or of a network boot.
 var secretFlag = regexp.MustCompile(`(?i)(\S*(pass|secret|token|iscsi|netroot)\w*=)\S{2,}`)
 
 func (m *Machine) readIdentity(root kernel.Root) {
-	const dmi = "sys/class/dmi/id/"
-	info, words := root.Fields("proc/cpuinfo"), func(names ...string) string {
-		for i, name := range names {
-			names[i] = root.Text(dmi + name)
-		}
-		return strings.Join(strings.Fields(strings.Join(names, " ")), " ")
-	}
-	m.Name, m.Product, m.BIOS = root.Text("proc/sys/kernel/hostname"), words("sys_vendor", "product_name"), words("bios_vendor", "bios_version", "bios_date")
-	m.Kernel = cmp.Or(root.Text("proc/sys/kernel/osrelease"), append(strings.Fields(root.Text("proc/version")), "", "", "")[2])
-	m.BootFlags, m.SMT, m.Route = secretFlag.ReplaceAllString(root.Text("proc/cmdline"), "$1***"), root.Text(CPUDirectory+"/smt/control"), defaultRoute(root)
-	m.Model, m.Virtual = info["model name"], slices.Contains(strings.Fields(info["flags"]), "hypervisor") || strings.Contains(m.Product, "QEMU") || strings.Contains(m.Product, "KVM")
-	if part := info["CPU implementer"] + " " + info["CPU part"]; part != " " {
-		m.Architecture, m.Model = "arm64", cmp.Or(armModels[part], m.Model, "ARM "+part)
-	} else if info["vendor_id"] != "" {
-		m.Architecture = "amd64"
-	}
+	m.Name = root.Text("proc/sys/kernel/hostname")
+	m.Product = readFirmware(root, "sys_vendor", "product_name")
+	m.BIOS = readFirmware(root, "bios_vendor", "bios_version", "bios_date")
+	m.Kernel = kernelRelease(root)
+	m.BootFlags = secretFlag.ReplaceAllString(root.Text("proc/cmdline"), "$1***")
+	m.SMT = root.Text(CPUDirectory + "/smt/control")
+	m.readProcessor(root)
+
+	m.Route = defaultRoute(root)
 	m.Forwards = root.Text("proc/sys/net/ipv4/ip_forward") == "1"
-	having := func(text string, names ...string) []string {
-		return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(strings.Fields(text), name) })
-	}
-	m.FileSystems = having(root.Text("proc/filesystems"), "hugetlbfs", "resctrl", "tmpfs")
-	m.Filters = having(root.Text("proc/modules"), "ip_tables", "nf_conntrack", "nf_tables")
+	m.FileSystems = wordsAmong(root.Text("proc/filesystems"), "hugetlbfs", "resctrl", "tmpfs")
+	m.Filters = wordsAmong(root.Text("proc/modules"), "ip_tables", "nf_conntrack", "nf_tables")
 	if len(root.Named("firewalld")) > 0 {
 		m.Filters = append(m.Filters, "firewalld")
 	}
 }
 
+// readProcessor comes after the product is known.
+func (m *Machine) readProcessor(root kernel.Root) {
+	info := root.Fields("proc/cpuinfo")
+	m.Model = info["model name"]
+	m.Virtual = slices.Contains(strings.Fields(info["flags"]), "hypervisor") ||
+		strings.Contains(m.Product, "QEMU") ||
+		strings.Contains(m.Product, "KVM")
+
+	armPart := info["CPU implementer"] + " " + info["CPU part"]
+	switch {
+	case armPart != " ":
+		m.Architecture = "arm64"
+		m.Model = cmp.Or(armModels[armPart], m.Model, "ARM "+armPart)
+	case info["vendor_id"] != "":
+		m.Architecture = "amd64"
+	}
+}
+
+// readFirmware joins some of the texts that the firmware has about the machine.
+func readFirmware(root kernel.Root, names ...string) string {
+	var words []string
+	for _, name := range names {
+		words = append(words, strings.Fields(root.Text("sys/class/dmi/id/"+name))...)
+	}
+	return strings.Join(words, " ")
+}
+
+func kernelRelease(root kernel.Root) string {
+	if release := root.Text("proc/sys/kernel/osrelease"); release != "" {
+		return release
+	}
+	banner := strings.Fields(root.Text("proc/version")) // Linux version 5.15.0 …
+	if len(banner) < 3 {
+		return ""
+	}
+	return banner[2]
+}
+
+// wordsAmong returns those of some names that are words of a text.
+func wordsAmong(text string, names ...string) []string {
+	words := strings.Fields(text)
+	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(words, name) })
+}
+
 // HasFileSystem reports whether the kernel has one of those that dbdyno mounts.
 func (m *Machine) HasFileSystem(name string) bool { return slices.Contains(m.FileSystems, name) }
 
-// Online is the ids of the CPUs.
+// Online returns the ids of the CPUs.
 func (m *Machine) Online() (ids idset.Set) {
 	for _, cpu := range m.CPUs {
 		ids = append(ids, cpu.ID)
@@ -148,7 +192,7 @@ func (m *Machine) Node(id int) Node {
 	return Node{ID: id}
 }
 
-// MemoryNodes is the nodes that have memory.
+// MemoryNodes returns the nodes that have memory.
 func (m *Machine) MemoryNodes() (ids idset.Set) {
 	for _, node := range m.Nodes {
 		if node.Memory > 0 {

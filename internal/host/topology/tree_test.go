@@ -9,7 +9,8 @@ import (
 )
 
 func TestOddMachines(t *testing.T) {
-	// Nodes 0, 2 and 5, the last without CPUs; CPU 3 is offline, and CPU 4 is on a node that is. The lists end as in Linux 5.15.
+	// Nodes 0, 2 and 5, the last without CPUs; CPU 3 is offline, and CPU 4 is on a node that is.
+	// The lists end as in Linux 5.15.
 	root := kerneltest.Tree(t, `
 		cpu/online 0-2,4␀
 		cpu/present 0-4
@@ -35,15 +36,23 @@ func TestOddMachines(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := fmt.Sprintln(m.CPUs, m.Offline, m.Sockets, m.Cores, m.Nodes, m.MemoryNodes(), m.Caches, m.Memory.PageSize, m.Model, m.BootFlags)
-	if want := "[{0 0 36 7 0-1} {1 0 36 7 0-1} {2 2 8442 2 2} {4 1 0 4 4}] 3 3 3 [{0 0-1 1 GB [10 20 30] []} {2 2 0 bytes [] []} {5  2 MB [] []}] 0,5 " +
-		"[{3  30 MB 0 1}] 64 kB Kunpeng 920 iommu.passthrough=1 rd.iscsi.password=***\n"; got != want {
+	got := fmt.Sprintln(m.CPUs, m.Offline, m.Sockets, m.Cores,
+		m.Nodes, m.MemoryNodes(),
+		m.Caches, m.Memory.PageSize, m.Model, m.BootFlags)
+	want := "[{0 0 36 7 0-1} {1 0 36 7 0-1} {2 2 8442 2 2} {4 1 0 4 4}] 3 3 3" +
+		" [{0 0-1 1 GB [10 20 30] []} {2 2 0 bytes [] []} {5  2 MB [] []}] 0,5" +
+		" [{3  30 MB 0 1}] 64 kB Kunpeng 920 iommu.passthrough=1 rd.iscsi.password=***\n"
+	if got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
-	if m, err = Read(kerneltest.Tree(t, "cpu/cpu{0,1}/uevent\ncpu/cpu2/online 0")); err != nil || fmt.Sprint(m.Nodes[0].CPUs, m.Offline, m.Cores) != "0-1 2 2" {
+}
+
+func TestMachinesThatShowLittle(t *testing.T) {
+	m, err := Read(kerneltest.Tree(t, "cpu/cpu{0,1}/uevent\ncpu/cpu2/online 0"))
+	if err != nil || fmt.Sprint(m.Nodes[0].CPUs, m.Offline, m.Cores) != "0-1 2 2" {
 		t.Errorf("a machine that shows next to nothing reads as %+v, %v", m, err)
 	}
-	if _, err = Read(kerneltest.Tree(t, "")); err == nil {
+	if _, err := Read(kerneltest.Tree(t, "")); err == nil {
 		t.Error("an empty directory was read as a machine")
 	}
 }

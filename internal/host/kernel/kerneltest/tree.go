@@ -26,19 +26,30 @@ func Tree(t testing.TB, description string) kernel.Root {
 		if strings.HasPrefix(pattern, "cpu/") || strings.HasPrefix(pattern, "node/") {
 			pattern = "sys/devices/system/" + pattern
 		}
-		numbers, _ := idset.Parse(append(braces.FindStringSubmatch(pattern), "", "0")[1])
-		for _, n := range numbers {
-			path := root.Path(braces.ReplaceAllString(pattern, fmt.Sprint(n)))
-			err := os.MkdirAll(filepath.Dir(path), 0o755)
-			if target, isLink := strings.CutPrefix(text, "-> "); err == nil && isLink {
-				err = os.Symlink(target, path)
-			} else if err == nil && pattern != "" {
-				err = os.WriteFile(path, []byte(strings.NewReplacer("#", fmt.Sprint(n), `\n`, "\n", "␀", "\n\x00").Replace(text)+"\n"), 0o644)
-			}
-			if err != nil {
+		if pattern == "" {
+			continue
+		}
+		numbers := idset.Set{0}
+		if match := braces.FindStringSubmatch(pattern); match != nil {
+			numbers, _ = idset.Parse(match[1])
+		}
+		for _, number := range numbers {
+			path := root.Path(braces.ReplaceAllString(pattern, fmt.Sprint(number)))
+			if err := create(path, text, number); err != nil {
 				t.Fatal(err)
 			}
 		}
 	}
 	return root
+}
+
+func create(path, text string, number int) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if target, isLink := strings.CutPrefix(text, "-> "); isLink {
+		return os.Symlink(target, path)
+	}
+	content := strings.NewReplacer("#", fmt.Sprint(number), `\n`, "\n", "␀", "\n\x00").Replace(text)
+	return os.WriteFile(path, []byte(content+"\n"), 0o644)
 }
