@@ -10,14 +10,14 @@ import (
 	"github.com/dbdyno/dbdyno/internal/compat/benchmarksql"
 	"github.com/dbdyno/dbdyno/internal/experiment"
 	"github.com/dbdyno/dbdyno/internal/experiment/trials"
-	jobs "github.com/dbdyno/dbdyno/internal/job"
+	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/report/describe"
 	"github.com/dbdyno/dbdyno/internal/report/publish"
 )
 
 // experimentFunc is experiment.Sweep or experiment.Tune.
-type experimentFunc func(context.Context, experiment.Frontend, jobs.Description) error
+type experimentFunc func(context.Context, experiment.Frontend, job.Description) error
 
 // experimentCommand completes the command of a sweep or a tuning.
 func (a *app) experimentCommand(verb option.Verb, do experimentFunc, command *cobra.Command) *cobra.Command {
@@ -34,8 +34,8 @@ func (a *app) experimentCommand(verb option.Verb, do experimentFunc, command *co
 }
 
 // describeCommand returns what a command line asks for. Its argument, if it has one, is the workload.
-func describeCommand(values option.Values, args []string) jobs.Description {
-	description := jobs.Description{Options: values}
+func describeCommand(values option.Values, args []string) job.Description {
+	description := job.Description{Options: values}
 	if len(args) > 0 {
 		description.Workload = args[0]
 	}
@@ -46,7 +46,7 @@ func (a *app) experimentFrontend() experiment.Frontend {
 	invocation := a.invocation()
 	return experiment.Frontend{
 		Invocation: invocation,
-		ApplyProps: func(description *jobs.Description) error {
+		ApplyProps: func(description *job.Description) error {
 			_, err := benchmarksql.ApplyProps(description) // each trial's verdict has the remarks that matter
 			return err
 		},

@@ -5,9 +5,6 @@ import "github.com/dbdyno/dbdyno/internal/result"
 // Metric is the unit of the throughput that is compared, as in "NOPM".
 type Metric string
 
-// NOPM is the unit of result.NOPM.
-const NOPM Metric = "NOPM"
-
 // commonMetric returns the metric by which all runs of some points are compared. That is transactions a second, unless
 // they all have another.
 func commonMetric(points []*Point) result.Metric {

@@ -168,7 +168,7 @@ func absoluteValue(directory, key, value string) string {
 		}
 	case option.DatabaseURL:
 		target, err := db.ParseTarget(value)
-		if err == nil && target.Scheme == db.SQLite {
+		if err == nil && target.Scheme.IsEmbedded() {
 			target.Database = absolutePath(directory, target.Database)
 			return target.String()
 		}
