@@ -38,5 +38,5 @@ func (a *app) merge(ctx context.Context, shards []string, out string) error {
 		return err
 	}
 	defer invocation.SaveRunPage(merged, directory.Path)
-	return invocation.Output.ShowRun(merged)
+	return invocation.PrintRun(merged)
 }

@@ -65,8 +65,8 @@ func (o Output) ShowComparison(comparison *compare.Report, request Request) erro
 	return nil
 }
 
-// ShowRun prints the report of a run. It returns usage.ErrFault if the run is invalid.
-func (o Output) ShowRun(r *result.Result) error {
+// PrintRun prints the report of a run. It returns usage.ErrFault if the run is invalid.
+func (o Output) PrintRun(r *result.Result) error {
 	if err := o.Print(Run(r, "")); err != nil {
 		return err
 	}
