@@ -5,42 +5,49 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/base/wording"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// TrialGrade is the efficiency and the grade of a paced trial, with the rules that it missed.
-func TrialGrade(t record.Trial) string {
-	text := GradeText(t.Grade)
-	if t.Efficiency > 0 {
-		text = fmt.Sprintf("%.1f%% efficiency, %s", t.Efficiency, text)
+// addCapacity reports on a search for the most warehouses whose paced run passes.
+func (s *summary) addCapacity(sweep *compare.Sweep) {
+	s.answer(passedSentence(sweep.Capacity))
+	if sentence := failedSentence(sweep); sentence != "" {
+		s.answer(sentence)
 	}
-	if len(t.Missed) > 0 {
-		text += " by " + strings.Join(t.Missed, ", ")
-	}
-	return text
+	s.addTable("Points", pointsTable(sweep.Metric, sweep.Points, false), "")
 }
 
-func (s *Sheet) capacity(sweep *compare.Sweep) {
-	c := sweep.Capacity
-	switch p := c.Point; {
-	case p == nil:
-		s.Answers = []string{"No number of warehouses has passed."}
-	case c.Grade != result.Pass:
-		s.Answers = []string{fmt.Sprintf("%s failed no limit, but had too few samples to pass.", Count(c.Held, "warehouse"))}
-	default:
-		s.Answers = []string{fmt.Sprintf("%s passed in %s, with %s NOPM%s.", Count(c.Held, "warehouse"), Count(c.Runs, "run"), Figure(p.Throughput),
-			map[bool]string{true: fmt.Sprintf(" and %.1f%% efficiency", p.Efficiency)}[p.Efficiency > 0])}
+func passedSentence(capacity *compare.Capacity) string {
+	point := capacity.Point
+	if point == nil {
+		return "No number of warehouses has passed."
 	}
-	for _, t := range sweep.Trials {
-		if t.Name == sweep.Plan.Capacity.Point(c.Failed).Name && (t.Outcome == record.Invalid || t.Grade == result.Fail) {
-			why := "missed the limits on " + strings.Join(t.Missed, ", ")
-			if t.Outcome == record.Invalid {
-				why = "was invalid"
-			}
-			s.Answers = append(s.Answers, fmt.Sprintf("A run with %s %s.", Count(c.Failed, "warehouse"), why))
-			break
+	warehouses := wording.Count(capacity.Held, "warehouse")
+	if capacity.Grade != result.Pass {
+		return warehouses + " failed no limit, but had too few samples to pass."
+	}
+
+	figures := wording.Figure(point.Throughput) + " " + result.NOPM.Unit
+	if point.Efficiency > 0 {
+		figures += " and " + percent(point.Efficiency) + " efficiency"
+	}
+	return fmt.Sprintf("%s passed in %s, with %s.", warehouses, wording.Count(capacity.Runs, "run"), figures)
+}
+
+// failedSentence says what went wrong with the fewest warehouses that failed. It is empty if none did.
+func failedSentence(sweep *compare.Sweep) string {
+	failed := sweep.Capacity.Failed
+	subject := "A run with " + wording.Count(failed, "warehouse")
+	for _, trial := range sweep.Trials {
+		switch {
+		case trial.Name != sweep.Plan.Capacity.Point(failed).Name:
+		case trial.Outcome == record.Invalid:
+			return subject + " was invalid."
+		case trial.Grade == result.Fail:
+			return subject + " missed the limits on " + strings.Join(trial.Missed, ", ") + "."
 		}
 	}
-	s.add(pointsTable("Points", sweep.Metric, sweep.Points, false))
+	return ""
 }

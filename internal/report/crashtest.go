@@ -5,58 +5,95 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/dbdyno/dbdyno/internal/base/wording"
+	"github.com/dbdyno/dbdyno/internal/report/describe"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// CrashTest is the outcome of a crash test.
-func CrashTest(t *result.CrashTest) Sheet {
-	s := Sheet{Title: "Crash test of " + t.Server, Findings: t.Verdict.Findings, Orders: true, Answers: []string{crashAnswer(t)},
-		About: []string{Heading(&result.Result{Workload: t.Workload, Engine: t.Engine, Settings: t.Settings})}}
-	if t.RecoverySeconds > 0 {
-		s.Answers = append(s.Answers, fmt.Sprintf("Recovery took %s%.2f s, from the kill to the server's first answer.",
-			map[bool]string{true: "up to "}[len(t.Crashes) > 1], t.RecoverySeconds))
+func crashTestArticle(test *result.CrashTest) Article {
+	load := &result.Result{Workload: test.Workload, Engine: test.Engine, Settings: test.Settings}
+	s := summary{
+		title:    "Crash test of " + test.Server,
+		about:    []string{describe.Run(load)},
+		findings: test.Verdict.Findings,
+		notice:   test.Notice(),
 	}
-	s.Answers = append(s.Answers, "Killing a process does not test a power cut.")
-	crashes := [][]string{{"crash", "load s", "NOPM", "processes killed", "recovery s"}}
-	for i, c := range t.Crashes {
-		recovery := "-"
-		if c.RecoverySeconds != nil {
-			recovery = fmt.Sprintf("%.2f", *c.RecoverySeconds)
-		}
-		crashes = append(crashes, []string{strconv.Itoa(i + 1), fmt.Sprintf("%g", c.LoadSeconds), humanize.Comma(int64(c.NOPM)), strconv.Itoa(c.Processes), recovery})
+
+	s.answer(crashConclusion(test))
+	if test.RecoverySeconds > 0 {
+		s.answer(recoverySentence(test))
 	}
-	s.add(Table{Title: "Crashes", Rows: crashes, Kinds: "nnnnn"})
-	if o := t.Orders; o != nil {
-		row := func(name string, all, there int64) []string {
-			return []string{name, humanize.Comma(all), humanize.Comma(there)}
-		}
-		s.add(Table{Title: "New-Orders", Kinds: "tnn", Rows: [][]string{{"as the terminal saw it", "sent", "in the database"},
-			row("acknowledged", o.Acknowledged, o.Acknowledged-o.Lost),
-			row("rolled back or cut off", o.RolledBack+o.CutOff, o.UndonePresent),
-			row("commit in flight", o.InFlight, o.InFlightPresent)}})
+	s.answer("Killing a process does not test a power cut.")
+
+	s.addTable("Crashes", crashesTable(test.Crashes), "")
+	if test.Orders != nil {
+		s.addTable("New-Orders", ordersTable(test), "")
 	}
-	return s
+	return s.article(CrashTest)
 }
 
-func crashAnswer(t *result.CrashTest) string {
-	crashes, o := english.Plural(len(t.Crashes), "crash", ""), t.Orders
+func crashConclusion(test *result.CrashTest) string {
+	crashes := english.Plural(len(test.Crashes), "crash", "")
+	orders := test.Orders
+	didNotRecover := func(crash result.Crash) bool { return crash.Error != "" && crash.RecoverySeconds == nil }
+
 	switch {
-	case t.Conclusion == result.Passed:
-		return fmt.Sprintf("PASSED: all %s acknowledged New-Orders survived %s, and no rolled-back one did.", humanize.Comma(o.Acknowledged), crashes)
-	case o != nil && o.Lost > 0:
-		return fmt.Sprintf("FAILED: crash %d lost %s.", len(t.Crashes), Count(o.Lost, "acknowledged New-Order"))
-	case slices.ContainsFunc(t.Crashes, func(c result.Crash) bool { return c.Error != "" && c.RecoverySeconds == nil }):
+	case test.Conclusion == result.Passed:
+		const format = "PASSED: all %s acknowledged New-Orders survived %s, and no rolled-back one did."
+		return fmt.Sprintf(format, wording.Integer(orders.Acknowledged), crashes)
+	case orders != nil && orders.Lost > 0:
+		lost := wording.Count(orders.Lost, "acknowledged New-Order")
+		return fmt.Sprintf("FAILED: crash %d lost %s.", len(test.Crashes), lost)
+	case slices.ContainsFunc(test.Crashes, didNotRecover):
 		return "FAILED: the server did not come back."
-	case t.Conclusion == result.Failed:
+	case test.Conclusion == result.Failed:
 		return "FAILED: see the errors below."
-	case t.Status != result.Finished:
+	case test.Status != result.Finished:
 		return "INCONCLUSIVE: the test was not finished."
-	case !t.Verdict.Valid:
+	case !test.Verdict.Valid:
 		return "INCONCLUSIVE: there was nothing to lose."
 	default:
-		return "INCONCLUSIVE: nothing was lost in " + crashes + ", but the server is not set up to keep its commits; see the warnings below."
+		return "INCONCLUSIVE: nothing was lost in " + crashes +
+			", but the server is not set up to keep its commits; see the warnings below."
 	}
+}
+
+func recoverySentence(test *result.CrashTest) string {
+	took := fmt.Sprintf("%.2f s", test.RecoverySeconds)
+	if len(test.Crashes) > 1 {
+		took = "up to " + took
+	}
+	return "Recovery took " + took + ", from the kill to the server's first answer."
+}
+
+func crashesTable(crashes []result.Crash) *Table {
+	table := newTable(numberColumns("crash", "load s", result.NOPM.Unit, "processes killed", "recovery s"))
+	for i, crash := range crashes {
+		recovery := describe.NoValue
+		if crash.RecoverySeconds != nil {
+			recovery = fmt.Sprintf("%.2f", *crash.RecoverySeconds)
+		}
+		table.AddRow(
+			strconv.Itoa(i+1),
+			fmt.Sprintf("%g", crash.LoadSeconds),
+			describe.Throughput(result.NOPM, crash.NOPM),
+			strconv.Itoa(crash.Processes),
+			recovery,
+		)
+	}
+	return table
+}
+
+func ordersTable(test *result.CrashTest) *Table {
+	table := newTable(proseColumns("as the terminal saw it"), numberColumns("sent", "in the database"))
+	addOrders := func(outcome string, sent, present int64) {
+		table.AddRow(outcome, wording.Integer(sent), wording.Integer(present))
+	}
+	orders := test.Orders
+	addOrders("acknowledged", orders.Acknowledged, orders.Acknowledged-orders.Lost)
+	addOrders("rolled back or cut off", orders.RolledBack+orders.CutOff, orders.UndonePresent)
+	addOrders("commit in flight", orders.InFlight, orders.InFlightPresent)
+	return table
 }

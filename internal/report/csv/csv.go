@@ -7,7 +7,7 @@ import (
 	"regexp"
 
 	"github.com/dbdyno/dbdyno/internal/base/wording"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
+	"github.com/dbdyno/dbdyno/internal/report"
 )
 
 // Write writes a heading and the records. It writes nothing if there are no records.

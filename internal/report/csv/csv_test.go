@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result/resulttest"
 )
 

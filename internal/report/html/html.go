@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/chart"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
 )
 
 var (

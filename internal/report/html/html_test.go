@@ -12,7 +12,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/result/resulttest"
 	"github.com/dbdyno/dbdyno/internal/testbed/need"

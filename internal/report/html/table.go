@@ -1,8 +1,8 @@
 package html
 
 import (
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/chart"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
 )
 
 // tableView is a table with the classes of the style sheet.

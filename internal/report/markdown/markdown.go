@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/describe"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
 )
 
 // Write writes a document. The runs come first, since they share a table and a notice.

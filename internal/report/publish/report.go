@@ -7,11 +7,11 @@ import (
 	"io"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/report/console"
 	"github.com/dbdyno/dbdyno/internal/report/csv"
 	"github.com/dbdyno/dbdyno/internal/report/html"
 	"github.com/dbdyno/dbdyno/internal/report/markdown"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
 	"github.com/dbdyno/dbdyno/internal/report/text"
 	"github.com/dbdyno/dbdyno/internal/result"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/analysis/verdict"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/textlayout"
 	"github.com/dbdyno/dbdyno/internal/base/wording"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
+	"github.com/dbdyno/dbdyno/internal/report"
 )
 
 const (

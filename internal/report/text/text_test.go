@@ -6,7 +6,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/textlayout"
-	report "github.com/dbdyno/dbdyno/internal/report/next"
+	"github.com/dbdyno/dbdyno/internal/report"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
