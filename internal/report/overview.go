@@ -2,14 +2,12 @@ package report
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/base/wording"
 	"github.com/dbdyno/dbdyno/internal/report/describe"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
-
-const overviewNote = "Response times are those of the first type of transaction in each mix, " +
-	"which for TPC-C's usual one is new_order."
 
 // overview returns an article with a row for each of several runs. names are the runs' short names.
 func overview(runs []Stored, names []string) Article {
@@ -38,10 +36,22 @@ func overview(runs []Stored, names []string) Article {
 		Only:     Markdown | HTML,
 		ID:       "all",
 		Title:    wording.Count(len(runs), "result"),
-		Sections: []Section{{ID: "table", Blocks: []Block{{Table: table, Note: overviewNote}}}},
+		Sections: []Section{{ID: "table", Blocks: []Block{{Table: table, Note: responseTimesNote(runs)}}}},
 		Notice:   notice,
 		Footnote: runFootnote,
 	}
+}
+
+// responseTimesNote says which transactions the table's response times belong to.
+func responseTimesNote(runs []Stored) string {
+	var types wording.Phrases
+	for _, stored := range runs {
+		name, _ := stored.Run.Leading()
+		if !slices.Contains(types, name) {
+			types.Add(name)
+		}
+	}
+	return "Response times are those of the first type of transaction in each mix: " + types.String() + "."
 }
 
 // overviewMetric returns the metric that the table shows beside transactions a second.

@@ -43,13 +43,13 @@ func TestDuration(t *testing.T) {
 
 func TestFindingCannotMoveTheCursor(t *testing.T) {
 	found := finding.Finding{ID: "range", Severity: finding.Warning, Message: "a\x1b[2J\nb"}
-	if got, want := Finding(found), "warning: a [2J\nb"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	if got := Finding(found); got != "warning: a [2J\nb" {
+		t.Errorf("without a file it is %q", got)
 	}
 
 	found.Place = finding.Place{File: "my.cnf", Line: 3}
-	if got, want := Finding(found), "my.cnf:3: warning: a [2J b [range]"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	if got := Finding(found); got != "my.cnf:3: warning: a [2J b [range]" {
+		t.Errorf("with a file it is %q", got)
 	}
 }
 
