@@ -8,20 +8,12 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/wording"
+	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/topology"
 	"github.com/dbdyno/dbdyno/internal/report/describe"
 	"github.com/dbdyno/dbdyno/internal/report/hosttext"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
-
-// mainSettings lists the server settings that a reader looks for first. A page shows those that the server has.
-var mainSettings = []string{
-	"shared_buffers", "huge_pages", "max_connections", "max_wal_size", "checkpoint_timeout",
-	"wal_buffers", "wal_level", "wal_compression", "wal_sync_method",
-	"innodb_buffer_pool_size", "innodb_redo_log_capacity", "innodb_log_file_size", "innodb_flush_method",
-	"innodb_io_capacity", "innodb_adaptive_hash_index", "large_pages", "performance_schema",
-	"cache_size", "page_size",
-}
 
 // settings shows how the run, the server and the client were set up.
 func (r *storedRun) settings() Section {
@@ -170,9 +162,10 @@ func keysText(s result.Settings) string {
 	}
 }
 
+// serverPairs gives the settings that a reader looks for first, and how the server was placed.
 func (r *storedRun) serverPairs() []Pair {
 	shown := map[string]string{}
-	for _, name := range mainSettings {
+	for _, name := range db.MainSettings() {
 		if value, ok := r.Engine.Settings[name]; ok {
 			shown[name] = value
 		}
