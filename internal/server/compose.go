@@ -181,14 +181,14 @@ func lintFile(
 	ctx context.Context, program installed.Program, file *conffile.File, root kernel.Root,
 ) (finding.List, error) {
 	if TraitsOf(program.Engine).Settings.NoCatalog { // so only the syntax can be checked
-		return finding.List(file.Findings), nil
+		return file.Findings, nil
 	}
 	file.Paths = append(file.Paths, commandLine)
 	report, err := lint.Check(ctx, []*conffile.File{file}, lintOptions(program, root))
 	if err != nil {
 		return nil, err
 	}
-	return finding.List(report.Findings), nil
+	return report.Findings, nil
 }
 
 func lintOptions(program installed.Program, root kernel.Root) lint.Options {
