@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
@@ -30,6 +32,9 @@ const (
 	// exitSignal is how package os reports a process that a signal has ended.
 	exitSignal exitCode = -1
 )
+
+// commandTimeout ends a run of an hour that a test expected to stop early, so that the test fails with its output.
+const commandTimeout = 10 * time.Minute
 
 // process is a dbdyno that a user has started.
 type process struct {
@@ -58,7 +63,10 @@ func (u user) command(args ...string) *process {
 	self, err := os.Executable()
 	must(u.t, err)
 
-	p := &process{Cmd: exec.CommandContext(u.t.Context(), self, args...), t: u.t}
+	ctx, cancel := context.WithTimeout(u.t.Context(), commandTimeout)
+	u.t.Cleanup(cancel)
+
+	p := &process{Cmd: exec.CommandContext(ctx, self, args...), t: u.t}
 	p.Dir = u.directory
 	p.Env = []string{asProgram + "=1", "TMPDIR=" + u.directory, testbed.QuickJVM}
 	p.Env = append(p.Env, "GOMAXPROCS="+os.Getenv("GOMAXPROCS"))
