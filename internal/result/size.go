@@ -65,6 +65,8 @@ func (s Size) String() string {
 	}
 
 	switch {
+	case s == Size{}:
+		return "no tables"
 	case scale.Count > 0 && s.Tables > 1:
 		return counted(s.Tables, "set") + " of " + scale.String()
 	case scale.Count > 0:

@@ -27,7 +27,7 @@ func TestEveryCommandTakesAWorkloadWithoutTables(t *testing.T) {
 		{line: "compare first second", want: "pings an hour"},
 		{line: "sweep ping --vary terminals=1,2 --dry-run" + onFile, want: "terminals=2"},
 		{line: "sweep ping --vary terminals=1,2 --repeat 1" + onFile + briefly, want: "pings an hour"},
-		{line: "check ping" + onFile, want: "no consistency conditions"},
+		{line: "check ping" + onFile, want: "Checking no tables"},
 		{line: "drop ping --dry-run" + onFile},
 		{line: "drop ping" + onFile, want: "no ping tables"},
 		{line: "load ping" + onFile, want: "no tables to load", exitCode: 2},
