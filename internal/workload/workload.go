@@ -113,6 +113,3 @@ type Outcome struct {
 	RolledBack bool // as the workload intended
 	Counters   [7]uint16
 }
-
-// UsedSize is result.Result.UsedSize.
-func UsedSize(r *result.Result) string { return r.UsedSize() }

@@ -56,6 +56,12 @@ type CrashAuditor interface {
 	AuditOrders(orders *result.Orders) finding.List
 }
 
+// IDMover is the Auditor of workloads of which some add or delete the rows with the highest ids.
+type IDMover interface {
+	// MovesLastID reports whether runs of the named workload may change a table's last id, and so its apparent size.
+	MovesLastID(workload string) bool
+}
+
 // None is the Auditor of a workload that has nothing to audit.
 type None struct{}
 

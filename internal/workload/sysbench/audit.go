@@ -13,7 +13,10 @@ import (
 // auditor judges the results of sysbench's workloads.
 type auditor struct{}
 
-var _ audit.LockAdviser = auditor{}
+var _ interface {
+	audit.LockAdviser
+	audit.IDMover
+} = auditor{}
 
 // Audit says what the keys of a run were, and what they found.
 func (auditor) Audit(r *result.Result) finding.List {
@@ -37,6 +40,11 @@ func (auditor) Audit(r *result.Result) finding.List {
 
 func (auditor) AdviseOnLocks(*result.Result) (next, evidence string) {
 	return "Spread the keys, with more rows or --rand-type uniform, or use fewer terminals.", ""
+}
+
+func (auditor) MovesLastID(workload string) bool {
+	name := Name(workload)
+	return name == Insert || name == Delete || name == BulkInsert
 }
 
 func describeKeys(keys *result.Keys) string {

@@ -51,7 +51,7 @@ func newSite(t *testing.T, bed testbed.Bed) site {
 func (s site) tryLoad(w *Workload, tables, rows, workers int) (workload.Loaded, error) {
 	spec := workload.Spec{Size: workload.Size{Tables: tables, TableSize: rows}, Seed: 4}
 	request := workload.Request{Spec: spec, Replace: true, Workers: workers}
-	w.Shape(&request)
+	w.applyLayout(&request)
 	return workload.Load(s.T.Context(), s.Database, w, request)
 }
 

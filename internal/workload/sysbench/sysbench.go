@@ -95,11 +95,11 @@ func (w *Workload) PlanLoad(request *workload.Request, defaults workload.LoadDef
 	}
 	request.Given.Size = w.givenSize()
 	request.Spec.Size = request.Given.Size.Or(usual)
-	w.Shape(request)
+	w.applyLayout(request)
 }
 
-// Shape applies the options that decide the tables and their rows to a load that has its size.
-func (w *Workload) Shape(request *workload.Request) {
+// applyLayout applies the options that decide the tables and their rows to a load that has its size.
+func (w *Workload) applyLayout(request *workload.Request) {
 	spec := &request.Spec
 	spec.Keys = new(w.options.Keys)
 	spec.Layout.LooseKey = w.options.Secondary

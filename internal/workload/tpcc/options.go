@@ -46,6 +46,7 @@ var (
 		Group:      option.WorkloadGroup,
 		Verbs:      option.Running | option.CrashTest,
 		Workloads:  []string{Name},
+		InPlans:    option.EmptyIsNone,
 		Effect:     option.Unlike,
 		Repeat:     option.IfGiven, // The stored percentages have to be rounded.
 		Stored:     storedMix,
