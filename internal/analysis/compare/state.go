@@ -10,6 +10,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
+	"github.com/dbdyno/dbdyno/internal/result/audit"
 )
 
 // State is what a database was like for a run. Runs may be averaged only if they measured the same state.
@@ -118,7 +119,8 @@ func (s State) knowsItsRows() bool { return s.Data != nil && s.Data.TableSize > 
 // movesItsSize reports whether the size of the tables is known only from their last id, and the workload moves that id.
 func (s State) movesItsSize() bool {
 	unlabelled := s.Data != nil && s.Data.LoadedBy == result.LoadedByOther
-	return unlabelled && (strings.HasSuffix(s.Workload, "_insert") || strings.HasSuffix(s.Workload, "_delete"))
+	mover, mayMove := audit.For(s.Workload).(audit.IDMover)
+	return unlabelled && mayMove && mover.MovesLastID(s.Workload)
 }
 
 // movingSetting matches the settings beyond the incidental ones that a server changes by itself, that follow its port
