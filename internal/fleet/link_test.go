@@ -55,7 +55,9 @@ func serveAndClose(l *link, conn io.ReadWriteCloser) <-chan error {
 var firstLine = fmt.Sprint(preamble, protocolVersion, "\n")
 
 // line returns a message whose serial number is its number.
-func line(number int) string { return fmt.Sprintf(`{"number":%d,"ack":0,"clock":%[1]d}`+"\n", number) }
+func line(number int) string {
+	return fmt.Sprintf(`{"number":%d,"heard":0,"clock":%[1]d}`+"\n", number)
+}
 
 // feed has a link serve a connection that yields a text and then ends.
 func feed(l *link, text string) error {
@@ -79,7 +81,7 @@ func TestWhatALinkMakesOfAConnection(t *testing.T) {
 			delivered: []int64{1, 2},
 			err:       "EOF",
 		},
-		"a heartbeat": {text: firstLine + `{"ack":0}` + "\n" + line(1), delivered: []int64{1}, err: "EOF"},
+		"a heartbeat": {text: firstLine + `{"heard":0}` + "\n" + line(1), delivered: []int64{1}, err: "EOF"},
 		"a gap":       {text: firstLine + line(1) + line(3) + line(2), delivered: []int64{1}, err: "2 was lost"},
 		"a cut in mid-line": {
 			text:      firstLine + line(1) + line(2)[:15],
@@ -164,7 +166,7 @@ func TestOnlyUnacknowledgedMessagesAreWrittenAgain(t *testing.T) {
 		}
 		first := connectPeer(t, e.link)
 		first.expectNumbers(1, 2, 3, 0)
-		first.write(`{"ack":1}` + "\n")
+		first.write(`{"heard":1}` + "\n")
 		_ = first.Close()
 
 		second := connectPeer(t, e.link)
@@ -172,7 +174,7 @@ func TestOnlyUnacknowledgedMessagesAreWrittenAgain(t *testing.T) {
 		if e.allAcked() {
 			t.Error("the link holds nothing, though two messages are unacknowledged")
 		}
-		second.write(`{"ack":3}` + "\n")
+		second.write(`{"heard":3}` + "\n")
 		if !e.allAcked() {
 			t.Error("the link holds a message after all were acknowledged")
 		}

@@ -28,17 +28,17 @@ type message struct {
 	// Number counts a sender's messages from 1. A message without a number is a heartbeat.
 	Number int64 `json:"number,omitempty"`
 	// Ack is the number of the last message that the sender has received.
-	Ack int64 `json:"ack"`
+	Ack int64 `json:"heard"`
 
 	// These come from the controller.
 
 	// Request is an encoded Request. The agent decodes it, so that it can say so if it cannot.
 	Request json.RawMessage `json:"request,omitempty"`
 	Ping    bool            `json:"ping,omitempty"`
-	Start   *Start          `json:"start,omitempty"`
+	Start   *Start          `json:"go,omitempty"`
 	Stop    bool            `json:"stop,omitempty"`
 	// TunnelClosed says why the controller can no longer pass on what goes through the tunnel.
-	TunnelClosed string `json:"tunnel_closed,omitempty"`
+	TunnelClosed string `json:"unwatched,omitempty"`
 
 	// These come from an agent.
 
@@ -46,14 +46,14 @@ type message struct {
 	// Clock answers a ping, in nanoseconds since 1970.
 	Clock int64 `json:"clock,omitempty"`
 	// ReadyFor says that the shard waits at the barrier before a step.
-	ReadyFor Step          `json:"ready_for,omitempty"`
+	ReadyFor Step          `json:"meet,omitempty"`
 	Progress *loadProgress `json:"progress,omitempty"`
 	Loaded   *Loaded       `json:"loaded,omitempty"`
-	Chunk    *fileChunk    `json:"chunk,omitempty"`
+	Chunk    *fileChunk    `json:"piece,omitempty"`
 	Done     *done         `json:"done,omitempty"`
 
 	// Tunnel carries the first shard's calls to the database's machine in one direction, and the answers in the other.
-	Tunnel []byte `json:"tunnel,omitempty"`
+	Tunnel []byte `json:"watch,omitempty"`
 }
 
 // kind names a message for the log, which must not see its content.
