@@ -12,7 +12,7 @@ import (
 )
 
 // selectOne is a workload without tables.
-type selectOne struct{ workload.Workload }
+type selectOne struct{}
 
 func (selectOne) Name() string                             { return "select_one" }
 func (selectOne) Describe(*result.Settings, workload.Size) {}
