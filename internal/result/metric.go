@@ -64,9 +64,6 @@ func (r *Result) isInMix(index int) bool {
 	return index >= 0 && (index >= len(mix) || mix[index] > 0)
 }
 
-// IsDerivedFromTPCC reports whether the run's figures must be shown with the notice that they are no TPC results.
-func (r *Result) IsDerivedFromTPCC() bool { return r.HeadlineMetric() == NOPM }
-
 // Of returns the figure of a run's window.
 func (m Metric) Of(r *Result) float64 {
 	switch {
@@ -79,11 +76,6 @@ func (m Metric) Of(r *Result) float64 {
 	default:
 		return m.Rate(r.Transactions[m.Counted].Completed, r.Window.Seconds)
 	}
-}
-
-// OfInterval returns the figure of one interval.
-func (m Metric) OfInterval(interval *Interval) float64 {
-	return m.Rate(m.Count(interval.Transactions), interval.Seconds)
 }
 
 // Count returns how many of the tallied transactions count towards the figure.

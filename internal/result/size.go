@@ -83,11 +83,6 @@ func (s Settings) Size() Size {
 	return Size{Tables: s.Tables, Warehouses: s.Warehouses, TableSize: s.TableSize, Scale: s.Scale}
 }
 
-// Size returns how much data the database held.
-func (d Data) Size() Size {
-	return Size{Tables: d.Tables, Warehouses: d.Warehouses, TableSize: d.TableSize, Scale: d.Scale}
-}
-
 // UsedSize says in words how much data a run worked on, and is empty if the run has no size.
 // It gives no number of rows that the tables were not seen to have.
 func (r *Result) UsedSize() string {

@@ -32,8 +32,6 @@ type Definition struct {
 	Help        string
 	HelpOptions []*option.Option
 
-	// GivenSize reads the size of a set of tables from the definition's own options. It is zero if none was given.
-	GivenSize func(values option.Values) Size
 	// SetBytes estimates the disk space of one set of tables. It returns 0 for a size in another workload's unit.
 	SetBytes func(size Size) bytesize.Size
 }

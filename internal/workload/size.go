@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
-	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -18,17 +17,6 @@ const (
 	MaxTableSize     = math.MaxInt32
 	DefaultTableSize = 10_000
 )
-
-// GivenSize returns the size that the options ask for. A field is zero if its option was not given.
-func GivenSize(values option.Values) Size {
-	size := Size{Tables: option.Tables.Get(values)}
-	for _, definition := range definitions {
-		if definition.GivenSize != nil {
-			size = size.Or(definition.GivenSize(values))
-		}
-	}
-	return size
-}
 
 // DataSize estimates the disk space that data of a size takes on any of the servers.
 func DataSize(size Size) bytesize.Size {

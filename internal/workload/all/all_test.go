@@ -86,15 +86,18 @@ func TestTheDefaultSizeOfALoad(t *testing.T) {
 }
 
 func TestTheDataSizeIsEstimated(t *testing.T) {
-	want := map[string]bytesize.Size{
-		"":                       0,
-		"tables=2":               2 * 10_000 * 250,
-		"table-size=4":           4 * 250,
-		"tables=2 warehouses=10": 2200 * bytesize.MB,
+	cases := []struct {
+		size workload.Size
+		want bytesize.Size
+	}{
+		{size: workload.Size{}, want: 0},
+		{size: workload.Size{Tables: 2}, want: 2 * 10_000 * 250},
+		{size: workload.Size{TableSize: 4}, want: 4 * 250},
+		{size: workload.Size{Tables: 2, Warehouses: 10}, want: 2200 * bytesize.MB},
 	}
-	for options, bytes := range want {
-		if got := workload.PlannedDataSize(workload.GivenSize(valuesOf(t, options))); got != bytes {
-			t.Errorf("%q: got %v, want %v", options, got, bytes)
+	for _, c := range cases {
+		if got := workload.PlannedDataSize(c.size); got != c.want {
+			t.Errorf("%v: got %v, want %v", c.size, got, c.want)
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 // bulkBytes is the length of sysbench's multi-row INSERTs.
 const bulkBytes = 512 << 10
 
-// ErrBulkRate says why bulk_insert has no open loop.
-var ErrBulkRate = errors.New("bulk_insert stores tens of thousands of rows at once, so it cannot keep a rate")
+// errBulkRate says why bulk_insert has no open loop.
+var errBulkRate = errors.New("bulk_insert stores tens of thousands of rows at once, so it cannot keep a rate")
 
 // bulkTerminal is a terminal of bulk_insert. It appends to a table of its own, after the last row that is there.
 type bulkTerminal struct {

@@ -21,10 +21,7 @@ func Definition() workload.Definition {
 		Help: "All but tpcc are sysbench's, and take its options." +
 			" Write a switch as --skip-trx or --range-selects=off.",
 		HelpOptions: ScriptOptions(),
-		GivenSize: func(values option.Values) workload.Size {
-			return workload.Size{TableSize: TableSizeOption.Get(values)}
-		},
-		SetBytes: func(size workload.Size) bytesize.Size { return bytesize.Size(size.TableSize) * rowBytes },
+		SetBytes:    func(size workload.Size) bytesize.Size { return bytesize.Size(size.TableSize) * rowBytes },
 	}
 }
 
@@ -37,7 +34,7 @@ func fromValues(name string, values option.Values) (workload.Workload, error) {
 
 	hasRate := option.Rate.Get(values)+option.RateLimit.Get(values) > 0
 	if Name(name) == BulkInsert && hasRate {
-		errs = append(errs, spelling.Errorf("%v and %v: %w", option.Rate, option.RateLimit, ErrBulkRate))
+		errs = append(errs, spelling.Errorf("%v and %v: %w", option.Rate, option.RateLimit, errBulkRate))
 	}
 	return New(Name(name), options), errors.Join(errs...)
 }

@@ -21,10 +21,7 @@ func Definition() workload.Definition {
 		New:            fromValues,
 		RefuseForOther: refusePacing,
 		Auditor:        auditor{},
-		GivenSize: func(values option.Values) workload.Size {
-			return workload.Size{Warehouses: WarehousesOption.Get(values)}
-		},
-		SetBytes: func(size workload.Size) bytesize.Size { return bytesize.Size(size.Warehouses) * warehouseBytes },
+		SetBytes:       func(size workload.Size) bytesize.Size { return bytesize.Size(size.Warehouses) * warehouseBytes },
 	}
 }
 
