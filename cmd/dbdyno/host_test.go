@@ -163,11 +163,12 @@ func (g *guest) testAReboot() {
 	must(g.t, kernel.Live.Write(swappiness, g.original[swappiness]))
 }
 
-// systemctlScript stands in for systemctl. It is a format for the process id of irqbalance.
+// systemctlScript stands in for systemctl, whose stop returns only when the service has ended.
+// It is a format for the process id of irqbalance.
 const systemctlScript = `#!/bin/sh
 echo $@ >> calls
 case $1 in
-stop) kill %d;;
+stop) kill %d; while kill -0 %[1]d 2>/dev/null; do sleep 0.1; done;;
 start) irqbalance --foreground --interval=86400 >/dev/null 2>&1 & ;;
 esac
 `
