@@ -21,7 +21,9 @@ func Definition() workload.Definition {
 		New:            fromValues,
 		RefuseForOther: refusePacing,
 		Auditor:        auditor{},
-		SetBytes:       func(size workload.Size) bytesize.Size { return bytesize.Size(size.Warehouses) * warehouseBytes },
+		SetBytes: func(size workload.Size) bytesize.Size {
+			return bytesize.Size(size.Warehouses) * warehouseBytes
+		},
 	}
 }
 
