@@ -11,16 +11,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/plan"
 )
 
-// application is one apply.
-type application struct {
-	*Journal
-	*record
-	previous *record
-	// before is each knob that it may change, with the value that it found as the original.
-	before []Entry
-	saved  bool // the record is as on the disk
-}
-
 // Apply makes a plan's changes, and reads each back. If one fails or ctx ends, it puts back what it has changed.
 // A knob that an earlier apply changed keeps its first original.
 func (j *Journal) Apply(ctx context.Context, p *plan.Plan) (*Report, error) {
@@ -29,95 +19,151 @@ func (j *Journal) Apply(ctx context.Context, p *plan.Plan) (*Report, error) {
 		return nil, err
 	}
 	defer release()
+
 	if err := j.endTrial(); err != nil {
 		return nil, err
 	}
-	if p, err = p.Against(j.Root); err != nil {
+	p, err = p.Against(j.Root)
+	if err != nil {
 		return nil, usage.Mark(err)
 	}
-	r, stale, err := j.load()
+	r, rebooted, err := j.load()
 	if err != nil {
 		return nil, err
 	}
+
+	a := newApplier(j, r)
+	if err := a.apply(ctx, j.orderedChanges(p)); err != nil {
+		return nil, a.rollBack(err)
+	}
+	return j.report(r, rebooted), nil
+}
+
+// orderedChanges returns a plan's changes in the order of writing. It adds each knob that already has its planned
+// value, if one of the changes could disturb that value.
+func (j *Journal) orderedChanges(p *plan.Plan) []plan.Change {
+	changes := slices.Clone(p.Changes)
+	for _, unchanged := range p.Unchanged {
+		if j.needsGuarding(unchanged, p.Changes) {
+			changes = append(changes, unchanged)
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b plan.Change) int { return knob.Compare(a.Key, b.Key) })
+	return changes
+}
+
+// needsGuarding reports whether a knob still has its planned value, and could lose it through one of the changes.
+func (j *Journal) needsGuarding(unchanged plan.Change, changes []plan.Change) bool {
+	k, err := knob.Open(j.Root, unchanged.Key)
+	if err != nil {
+		return false
+	}
+	disturbs := func(change plan.Change) bool {
+		return change.Key.Kind() != knob.Online && slices.Contains(j.knob(change.Key).Affects(), unchanged.Key)
+	}
+	if !slices.ContainsFunc(changes, disturbs) {
+		return false
+	}
+	current, err := k.Read()
+	return err == nil && k.Has(current, unchanged.To) && k.Holds() == ""
+}
+
+// applier holds the state of one apply.
+type applier struct {
+	journal *Journal
+	// record is the journal as this apply changes it, and previous is the journal as this apply found it.
+	record, previous *record
+	// saved is true while the disk has every original that record has.
+	saved bool
+	// touched lists each knob that this apply may change, with the value that this apply found as its original.
+	touched []Entry
+}
+
+func newApplier(j *Journal, r *record) *applier {
 	previous := *r
 	previous.Entries = slices.Clone(r.Entries)
-	a := &application{Journal: j, record: r, previous: &previous}
-	if err = a.run(ctx, j.steps(p)); err == nil {
-		return j.report(r, stale), nil
-	}
-	for _, item := range j.restore(a.before) {
-		if item.State == Failed {
-			return nil, fmt.Errorf("%w\nThen putting the old values back failed too: %s\n`dbdyno host revert` tries again", err, item.Error)
-		}
-	}
-	return nil, errors.Join(fmt.Errorf("%w\nEvery knob is as it was before this command", err), j.save(&previous))
+	return &applier{journal: j, record: r, previous: &previous}
 }
 
-// steps is a plan's changes in order. A knob that is already right is among them if one of those could disturb it.
-func (j *Journal) steps(p *plan.Plan) []plan.Change {
-	steps := slices.Clone(p.Changes)
-	for _, right := range p.Unchanged {
-		disturbs := func(c plan.Change) bool {
-			return c.Key.Kind() != knob.Online && slices.Contains(j.knob(c.Key).Affects(), right.Key)
-		}
-		if k, err := knob.Open(j.Root, right.Key); err == nil && slices.ContainsFunc(p.Changes, disturbs) {
-			if now, err := k.Read(); err == nil && k.Has(now, right.To) && k.Holds() == "" {
-				steps = append(steps, right)
-			}
-		}
-	}
-	slices.SortStableFunc(steps, func(a, b plan.Change) int { return knob.Compare(a.Key, b.Key) })
-	return steps
-}
-
-func (a *application) run(ctx context.Context, changes []plan.Change) error {
-	// All old values are kept at the start, since a write can change those of later steps.
+func (a *applier) apply(ctx context.Context, changes []plan.Change) error {
+	// All old values are recorded at the start, since a write can change the values of later knobs.
 	for _, change := range changes {
-		a.differs(change)
+		a.prepare(change)
 	}
-	a.notePossible(a.record, a.possibleValues(changes))
+	a.journal.notePossible(a.record, a.possibleValues(changes))
+
 	for _, change := range changes {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if !a.differs(change) {
-			continue
-		}
-		if a.find(change.Key) == nil {
-			return fmt.Errorf("%s cannot be read, so it could not be put back", change.Key)
-		}
-		if !a.saved {
-			if err := a.save(a.record); err != nil {
-				return err
-			}
-			a.saved = true
-		}
-		if err := a.step(change.Key, func() error { return a.knob(change.Key).Set(change.To) }); err != nil {
-			return explain(change.Key, err)
+		if err := a.makeChange(change); err != nil {
+			return err
 		}
 	}
-	for _, change := range changes {
-		if now, _ := a.knob(change.Key).Read(); !a.knob(change.Key).Has(now, change.To) {
-			return fmt.Errorf("%s was set to %s, but a later change has made it %s", change.Key, change.To, now)
-		}
+	if err := a.verify(changes); err != nil {
+		return err
 	}
-	for _, touched := range a.before {
-		entry := a.find(touched.Key)
-		entry.Applied, _ = a.knob(entry.Key).Read() // that of a CPU that is now offline may be gone
-		entry.Settled, entry.Possible = true, nil
-		// A value that this command neither asked for nor changed may still be someone else's.
-		asked := slices.ContainsFunc(changes, func(c plan.Change) bool { return c.Key == entry.Key })
-		if was := a.previous.find(entry.Key); was != nil && was.Settled && !asked && entry.Applied == touched.Original {
-			entry.Applied = was.Applied
-		}
-	}
-	return a.save(a.record)
+
+	a.settle(changes)
+	return a.journal.save(a.record)
 }
 
-// possibleValues is the value that each knob has, and the one that it is to get.
-func (a *application) possibleValues(changes []plan.Change) map[knob.Key][]string {
+// prepare reports whether a change is still to be made. If it is, or if an earlier command has made it, prepare
+// records the old value of every knob that the change can touch.
+func (a *applier) prepare(change plan.Change) (due bool) {
+	k := a.journal.knob(change.Key)
+	current, err := k.Read()
+	due = err != nil || !k.Has(current, change.To)
+	entry := a.record.find(k.Key)
+	plannedEarlier := entry != nil && entry.Planned
+	if !due && !plannedEarlier {
+		return false
+	}
+
+	// Every CPU that goes offline affects the same knobs, and there may be thousands of them.
+	isOnline := func(entry Entry) bool { return entry.Key.Kind() == knob.Online }
+	affectedAreRecorded := k.Key.Kind() == knob.Online && slices.ContainsFunc(a.touched, isOnline)
+
+	a.recordOriginal(k, true)
+	if affectedAreRecorded {
+		return due
+	}
+	for _, key := range k.Affects() {
+		if affected, err := knob.Open(a.journal.Root, key); err == nil {
+			a.recordOriginal(affected, false)
+		}
+	}
+	return due
+}
+
+// recordOriginal adds a knob to the record as unsettled. It passes over a knob that cannot be read yet.
+func (a *applier) recordOriginal(k *knob.Knob, planned bool) {
+	isTouched := slices.ContainsFunc(a.touched, func(entry Entry) bool { return entry.Key == k.Key })
+	if !isTouched {
+		current, err := k.Read()
+		if err != nil {
+			return
+		}
+		found := Entry{Key: k.Key, Original: current}
+		a.touched = append(a.touched, found)
+		if a.record.find(k.Key) == nil {
+			a.record.Entries = append(a.record.Entries, found)
+		}
+		a.record.find(k.Key).Settled = false
+		a.saved = false
+	}
+
+	entry := a.record.find(k.Key)
+	if planned && !entry.Planned {
+		entry.Planned = true
+		a.saved = false
+	}
+}
+
+// possibleValues returns, for each touched knob, the value that it has and the value that it is to get.
+func (a *applier) possibleValues(changes []plan.Change) map[knob.Key][]string {
 	possible := map[knob.Key][]string{}
-	for _, entry := range a.before {
+	for _, entry := range a.touched {
 		possible[entry.Key] = []string{entry.Original}
 	}
 	for _, change := range changes {
@@ -128,47 +174,77 @@ func (a *application) possibleValues(changes []plan.Change) map[knob.Key][]strin
 	return possible
 }
 
-func explain(key knob.Key, err error) error {
+// makeChange writes one knob, unless it has its value already. The journal is on the disk before the write.
+func (a *applier) makeChange(change plan.Change) error {
+	due := a.prepare(change) // again, since an earlier write may have changed the knob or made it readable
+	if !due {
+		return nil
+	}
+	if a.record.find(change.Key) == nil {
+		return fmt.Errorf("%s cannot be read, so it could not be put back", change.Key)
+	}
+
+	if !a.saved {
+		if err := a.journal.save(a.record); err != nil {
+			return err
+		}
+		a.saved = true
+	}
+
+	if err := a.journal.setKnob(a.journal.knob(change.Key), change.To); err != nil {
+		return withAdvice(change.Key, err)
+	}
+	return nil
+}
+
+// withAdvice adds what the user can do about a write that has failed.
+func withAdvice(key knob.Key, err error) error {
 	if key.Kind() == knob.HugePages {
 		return fmt.Errorf("%w; memory is in use or in pieces: stop the database, or reserve the pages at boot", err)
 	}
 	return fmt.Errorf("%w; to do without it, plan with --skip %s", err, key)
 }
 
-// differs reports whether a change is still to be made. If so, or if an earlier command has made it, it keeps the
-// values that the change can touch.
-func (a *application) differs(change plan.Change) bool {
-	k := a.knob(change.Key)
-	now, err := k.Read()
-	differs := err != nil || !k.Has(now, change.To)
-	if entry := a.find(k.Key); !differs && (entry == nil || !entry.Planned) {
-		return false
-	}
-	// Every CPU that goes offline affects the same knobs, and there may be thousands of those.
-	known := k.Key.Kind() == knob.Online && slices.ContainsFunc(a.before, func(e Entry) bool { return e.Key.Kind() == knob.Online })
-	if a.keep(k, true); !known {
-		for _, key := range k.Affects() {
-			if affected, err := knob.Open(a.Root, key); err == nil {
-				a.keep(affected, false)
-			}
+// verify fails if a later write has undone one of the changes.
+func (a *applier) verify(changes []plan.Change) error {
+	for _, change := range changes {
+		k := a.journal.knob(change.Key)
+		current, _ := k.Read()
+		if !k.Has(current, change.To) {
+			return fmt.Errorf("%s was set to %s, but a later change has made it %s", change.Key, change.To, current)
 		}
 	}
-	return differs
+	return nil
 }
 
-// keep passes over a knob that cannot be read yet.
-func (a *application) keep(k *knob.Knob, planned bool) {
-	if !slices.ContainsFunc(a.before, func(entry Entry) bool { return entry.Key == k.Key }) {
-		now, err := k.Read()
-		if err != nil {
-			return
+// settle records the value that each touched knob has ended with.
+func (a *applier) settle(changes []plan.Change) {
+	for _, touched := range a.touched {
+		entry := a.record.find(touched.Key)
+		entry.Applied, _ = a.journal.knob(entry.Key).Read() // the knob of a CPU that is now offline may be gone
+		entry.Settled = true
+		entry.Possible = nil
+
+		// A value that this command neither asked for nor changed may still be someone else's.
+		asked := slices.ContainsFunc(changes, func(change plan.Change) bool { return change.Key == entry.Key })
+		changed := entry.Applied != touched.Original
+		earlier := a.previous.find(entry.Key)
+		if earlier != nil && earlier.Settled && !asked && !changed {
+			entry.Applied = earlier.Applied
 		}
-		if a.before, a.saved = append(a.before, Entry{Key: k.Key, Original: now}), false; a.find(k.Key) == nil {
-			a.Entries = append(a.Entries, Entry{Key: k.Key, Original: now})
+	}
+}
+
+// rollBack puts the knobs and then the journal back as this apply found them. It returns the cause, with what
+// became of the knobs. If a knob does not go back, the journal stays as it is for a later revert.
+func (a *applier) rollBack(cause error) error {
+	items := a.journal.restore(a.touched)
+	for _, item := range items {
+		if item.State == Failed {
+			return fmt.Errorf("%w\nThen putting the old values back failed too: %s\n`dbdyno host revert` tries again",
+				cause, item.Error)
 		}
-		a.find(k.Key).Settled = false
 	}
-	if entry := a.find(k.Key); planned && !entry.Planned {
-		entry.Planned, a.saved = true, false
-	}
+	saveErr := a.journal.save(a.previous)
+	return errors.Join(fmt.Errorf("%w\nEvery knob is as it was before this command", cause), saveErr)
 }

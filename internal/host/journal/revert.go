@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -14,120 +13,161 @@ type Drift string
 
 // The choices.
 const (
-	Keep   Drift = "keep"   // leave it, and keep its original in the journal
-	Force  Drift = "force"  // put it back too
-	Forget Drift = "forget" // leave it for good
+	Keep   Drift = "keep"   // leave the knob, and keep its original in the journal
+	Force  Drift = "force"  // put the knob back too
+	Forget Drift = "forget" // leave the knob for good
 )
 
-// Revert puts the original values back. The journal keeps those that it did not, so that it can be run again.
+// Revert puts the original values back. The journal keeps the knobs that did not go back, so that Revert can be run
+// again.
 func (j *Journal) Revert(drift Drift) (*Report, error) {
 	release, err := j.lock()
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	trial := &Report{Knobs: []Item{}}
+
+	trialReport := &Report{Knobs: []Item{}}
 	if j.hasTrial() {
-		if trial, err = j.ofTrials().Revert(drift); err != nil {
+		trialReport, err = j.trialJournal().Revert(drift)
+		if err != nil {
 			return nil, err
 		}
 	}
-	r, stale, err := j.load()
+
+	r, rebooted, err := j.load()
 	if err != nil {
 		return nil, err
 	}
-	before, report := j.report(r, stale), &Report{Journal: j.Path(), Rebooted: stale != nil, Knobs: []Item{}}
-	left := map[knob.Key]Item{}
+	before := j.report(r, rebooted)
+	var spared map[knob.Key]Item
 	if drift != Force {
-		left = j.othersChanges(r)
+		spared = j.driftedKnobs(r)
 	}
-	// A knob that is left is given the value that it has, should putting another back change it.
-	var wanted, kept []Entry
-	possible := map[knob.Key][]string{}
-	for i, entry := range r.Entries {
-		if item, isLeft := left[entry.Key]; isLeft {
-			entry.Original = item.Now
-		} else {
-			possible[entry.Key] = []string{j.look(entry).Now}
-			r.Entries[i].Settled = false
-		}
-		wanted = append(wanted, entry)
-	}
-	j.notePossible(r, possible)
+
+	targets := j.beginRevert(r, spared)
 	if err := j.save(r); err != nil {
 		return nil, err
 	}
-	for _, item := range j.restore(wanted) {
-		shown := slices.ContainsFunc(before.Knobs, func(changed Item) bool { return changed.Key == item.Key })
-		if was, isLeft := left[item.Key]; isLeft && item.State == Restored {
-			item = was
+	outcomes := j.restore(targets)
+
+	report := j.emptyReport(rebooted)
+	var remaining []Entry
+	for _, item := range outcomes {
+		if found, isSpared := spared[item.Key]; isSpared && item.State == Restored {
+			item = found
 		}
-		if item.State != Restored && item.State != Gone && drift != Forget {
-			kept = append(kept, *r.find(item.Key))
+		isDone := item.State == Restored || item.State == Gone
+		if !isDone && drift != Forget {
+			remaining = append(remaining, *r.find(item.Key))
 		}
-		if shown || item.State == Failed {
+		if before.lists(item.Key) || item.State == Failed {
 			report.Knobs = append(report.Knobs, item)
 		}
 	}
-	if r.Entries = kept; len(kept) > 0 {
+
+	r.Entries = remaining
+	if len(remaining) > 0 {
 		report.Since = &r.Began
 	}
-	return report.with(trial), j.save(r)
+	report.addTrial(trialReport)
+	return report, j.save(r)
 }
 
-// othersChanges is the knobs that someone else has changed, and those that cannot go back without undoing that.
-func (j *Journal) othersChanges(r *record) map[knob.Key]Item {
-	left := map[knob.Key]Item{}
+// driftedKnobs returns the knobs that someone else has changed, and the knobs that cannot go back without undoing
+// such a change.
+func (j *Journal) driftedKnobs(r *record) map[knob.Key]Item {
+	drifted := map[knob.Key]Item{}
 	for _, entry := range r.Entries {
 		k := j.knob(entry.Key)
-		if item := j.look(entry); item.State == Drifted && !k.Has(item.Now, entry.Original) {
-			left[entry.Key] = item
-			if held := r.find(k.Holds()); held != nil {
-				left[held.Key] = j.look(*held)
-			}
+		item := j.inspect(entry)
+		if item.State != Drifted || k.Has(item.Now, entry.Original) {
+			continue
+		}
+		drifted[entry.Key] = item
+		if held := r.find(k.Holds()); held != nil {
+			drifted[held.Key] = j.inspect(*held)
 		}
 	}
-	return left
+	return drifted
 }
 
-// restore gives knobs their originals, and goes on after a failure.
+// beginRevert marks the knobs that are to go back as unsettled. It returns every entry, with the value to restore
+// as its original. A spared knob gets the value that it has now, in case putting another knob back changes it.
+func (j *Journal) beginRevert(r *record, spared map[knob.Key]Item) []Entry {
+	targets := slices.Clone(r.Entries)
+	possible := map[knob.Key][]string{}
+	for i, entry := range r.Entries {
+		if item, isSpared := spared[entry.Key]; isSpared {
+			targets[i].Original = item.Now
+			continue
+		}
+		possible[entry.Key] = []string{j.inspect(entry).Now}
+		r.Entries[i].Settled = false
+	}
+	j.notePossible(r, possible)
+	return targets
+}
+
+// restore gives knobs their originals, and goes on after a failure. The knobs that go back last do so in reverse.
 func (j *Journal) restore(entries []Entry) []Item {
+	ordered := slices.Clone(entries)
+	slices.SortStableFunc(ordered, func(a, b Entry) int { return knob.Compare(a.Key, b.Key) })
+
 	var first, last []Entry
-	for _, entry := range slices.SortedStableFunc(slices.Values(entries), func(a, b Entry) int { return knob.Compare(a.Key, b.Key) }) {
+	for _, entry := range ordered {
 		if entry.Key.GoesBackLast() {
-			last = append([]Entry{entry}, last...)
+			last = append(last, entry)
 		} else {
 			first = append(first, entry)
 		}
 	}
-	return append(j.converge(first), j.converge(last)...)
+	slices.Reverse(last)
+
+	items := j.restoreInOrder(first)
+	return append(items, j.restoreInOrder(last)...)
 }
 
-// converge writes whatever differs, and then once more, since one knob may refuse its value until another has
-// its own: vm.dirty_bytes takes no 0, but becomes 0 when vm.dirty_ratio is set.
-func (j *Journal) converge(entries []Entry) (items []Item) {
-	failures := map[knob.Key]error{}
-	for range 2 {
+// restoreInOrder writes every knob that differs from its original. It makes two passes, since one knob may refuse
+// its value until another is back: vm.dirty_bytes takes no 0, but becomes 0 when vm.dirty_ratio is set.
+func (j *Journal) restoreInOrder(entries []Entry) []Item {
+	const passes = 2
+	writeErrors := map[knob.Key]error{}
+	for range passes {
 		for _, entry := range entries {
 			k := j.knob(entry.Key)
-			if now, err := k.Read(); err == nil && !k.Has(now, entry.Original) {
-				failures[k.Key] = j.step(k.Key, func() error { return k.Set(entry.Original) })
+			if current, err := k.Read(); err == nil && !k.Has(current, entry.Original) {
+				writeErrors[k.Key] = j.setKnob(k, entry.Original)
 			}
 		}
 	}
+
+	var items []Item
 	for _, entry := range entries {
-		k := j.knob(entry.Key)
-		now, err := k.Read()
-		item := Item{Key: entry.Key, Original: entry.Original, Applied: entry.Applied, Now: now, State: Restored}
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			item.Now, item.State = "", Gone
-		case err != nil:
-			item.State, item.Error = Failed, err.Error()
-		case !k.Has(now, entry.Original):
-			item.State, item.Error = Failed, cmp.Or(failures[k.Key], errors.New(string(k.Key)+" changes again whenever it is set")).Error()
-		}
-		items = append(items, item)
+		items = append(items, j.checkRestored(entry, writeErrors[entry.Key]))
 	}
 	return items
+}
+
+// checkRestored reads a knob back. writeErr is the error of the last write to the knob.
+func (j *Journal) checkRestored(entry Entry, writeErr error) Item {
+	k := j.knob(entry.Key)
+	current, err := k.Read()
+	if errors.Is(err, fs.ErrNotExist) {
+		return entry.item("", Gone)
+	}
+	if err == nil && k.Has(current, entry.Original) {
+		return entry.item(current, Restored)
+	}
+
+	item := entry.item(current, Failed)
+	switch {
+	case err != nil:
+		item.Error = err.Error()
+	case writeErr != nil:
+		item.Error = writeErr.Error()
+	default:
+		item.Error = string(k.Key) + " changes again whenever it is set"
+	}
+	return item
 }
