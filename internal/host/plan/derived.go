@@ -14,18 +14,21 @@ import (
 
 // Derived is the placement in the words of each program that has to keep to it.
 type Derived struct {
-	// ServerFlags are for `dbdyno server`.
-	ServerFlags []string `json:"server_flags"`
-	OpenGauss   Threads  `json:"opengauss"`
-	Gazelle     struct {
-		CPUs         string `json:"num_cpus"`
-		Wakeup       string `json:"num_wakeup"`
-		SocketMemory string `json:"socket_mem"`
-		HugeDir      string `json:"huge_dir"`
-	} `json:"gazelle"`
+	// ServerFlags lists the flags for `dbdyno server`.
+	ServerFlags []string        `json:"server_flags"`
+	OpenGauss   Threads         `json:"opengauss"`
+	Gazelle     GazelleSettings `json:"gazelle"`
 }
 
-// Threads is where openGauss's threads go.
+// GazelleSettings says where the threads and the memory of Gazelle, a network stack in user space, go.
+type GazelleSettings struct {
+	CPUs         string `json:"num_cpus"`
+	Wakeup       string `json:"num_wakeup"`
+	SocketMemory string `json:"socket_mem"`
+	HugeDir      string `json:"huge_dir"`
+}
+
+// Threads says where openGauss's threads go.
 type Threads struct {
 	ThreadPool string `json:"thread_pool_attr"`
 	// WALWriter is also the value of walwriter_cpu_bind, its later name.
@@ -35,71 +38,100 @@ type Threads struct {
 	Nodes int `json:"numa_distribute_nodes,omitempty"`
 }
 
-// ThreadsOn places them on some CPUs of a machine.
+// The size of openGauss's thread pool.
+const (
+	poolThreadsPerCPU = 3
+	maxPoolThreads    = 4096
+	maxPoolGroups     = 64
+)
+
+// gazelleMemory is what Gazelle gets in huge pages on each of the database's nodes.
+const gazelleMemory = 2 * bytesize.GB
+
+// ThreadsOn places openGauss's threads on some CPUs of a machine.
 func ThreadsOn(m *topology.Machine, cpus idset.Set) Threads {
+	threads := Threads{WALWriter: -1}
+	pool := cpus
 	// The log writer spins, so it has a core to itself. It stays among the server's CPUs, or it could not move there.
-	p, pool, threads := &planner{m: m}, cpus, Threads{WALWriter: -1}
-	if p.m.CoresOf(cpus) > 1 {
-		threads.WALWriter, pool = cpus[0], cpus.Minus(p.siblings(cpus[0]))
+	if m.CoresOf(cpus) > 1 {
+		threads.WALWriter = cpus[0]
+		pool = cpus.Minus(coreOf(m, cpus[0]))
 	}
-	nodes := len(p.nodesOf(pool))
-	threads.ThreadPool = fmt.Sprintf("%d,%d,(cpubind:%s)", PoolSize(len(pool)), min(max(nodes, 1), 64), pool)
+
+	nodes := len(nodesOf(m, pool))
+	groups := min(max(nodes, 1), maxPoolGroups)
+	threads.ThreadPool = fmt.Sprintf("%d,%d,(cpubind:%s)", PoolSize(len(pool)), groups, pool)
 	if m.Architecture == "arm64" && nodes > 1 && nodes == len(m.Nodes) {
 		threads.Nodes = nodes
 	}
 	return threads
 }
 
-// PoolSize is the number of threads in openGauss's pool for so many CPUs.
-func PoolSize(cpus int) int { return max(min(3, 4096/cpus), 1) * cpus }
+// PoolSize returns the number of threads in openGauss's pool for a number of CPUs.
+func PoolSize(cpus int) int {
+	perCPU := min(poolThreadsPerCPU, maxPoolThreads/cpus)
+	return max(perCPU, 1) * cpus
+}
 
-// gazelleMemory is what Gazelle gets in huge pages on each of the database's nodes.
-const gazelleMemory = 2 * bytesize.GB
-
-func (p *planner) derive() {
-	cpus := p.Placement.Database
+// derive returns nil if no database is placed.
+func (p *planner) derive() *Derived {
+	cpus := p.plan.Placement.Database
 	if len(cpus) == 0 {
-		return
+		return nil
 	}
-	d := &Derived{ServerFlags: []string{"--cpus", cpus.String()}}
-	p.Derived = d
-	if nodes := p.memoryNodes(); len(nodes) > 0 && len(nodes) < len(p.m.MemoryNodes()) {
-		d.ServerFlags = append(d.ServerFlags, "--numa-bind", nodes.String())
+	return &Derived{
+		ServerFlags: p.serverFlags(),
+		OpenGauss:   ThreadsOn(p.machine, cpus),
+		Gazelle:     gazelleOn(p.machine, cpus),
 	}
-	if p.HugePages > 0 {
-		d.ServerFlags = append(d.ServerFlags, "--huge-pages")
-	}
-	if p.Tmpfs {
-		d.ServerFlags = append(d.ServerFlags, "--run-from", knob.TmpfsPath)
-	}
-
-	d.OpenGauss = ThreadsOn(p.m, cpus)
-
-	// One thread of the stack on each node's last core, and the one that wakes others on the core before that.
-	var stack, wakeup, memory []string
-	for _, node := range p.nodesOf(cpus) {
-		own := slices.DeleteFunc(node.CPUs.Intersect(cpus), func(id int) bool { return p.siblings(id)[0] != id })
-		if len(own) > 0 && node.Memory > 0 {
-			stack, wakeup = append(stack, strconv.Itoa(own[len(own)-1])), append(wakeup, strconv.Itoa(own[max(len(own)-2, 0)]))
-			memory = append(append(memory, slices.Repeat([]string{"0"}, node.ID-len(memory))...), fmt.Sprint(gazelleMemory.Units(bytesize.MB)))
-		}
-	}
-	d.Gazelle.CPUs, d.Gazelle.Wakeup, d.Gazelle.SocketMemory, d.Gazelle.HugeDir = strings.Join(stack, ","), strings.Join(wakeup, ","), strings.Join(memory, ","), knob.HugetlbfsPath
 }
 
-func (p *planner) siblings(id int) idset.Set {
-	for _, cpu := range p.m.CPUs {
-		if cpu.ID == id {
-			return cpu.Siblings
-		}
+func (p *planner) serverFlags() []string {
+	flags := []string{"--cpus", p.plan.Placement.Database.String()}
+	nodes := p.databaseMemoryNodes()
+	if len(nodes) > 0 && len(nodes) < len(p.machine.MemoryNodes()) {
+		flags = append(flags, "--numa-bind", nodes.String())
 	}
-	return idset.Set{id}
+	if p.request.HugePages > 0 {
+		flags = append(flags, "--huge-pages")
+	}
+	if p.request.Tmpfs {
+		flags = append(flags, "--run-from", knob.TmpfsPath)
+	}
+	return flags
 }
 
-// memoryNodes is the database's nodes that have memory.
-func (p *planner) memoryNodes() (ids idset.Set) {
-	for _, node := range p.nodesOf(p.Placement.Database) {
+// gazelleOn puts a thread of the stack on each node's last core, and the thread that wakes others on the core before.
+func gazelleOn(m *topology.Machine, cpus idset.Set) GazelleSettings {
+	isLaterThread := func(cpu int) bool { return coreOf(m, cpu)[0] != cpu }
+	var stack, wakeup, megabytes []string
+	for _, node := range nodesOf(m, cpus) {
+		cores := slices.DeleteFunc(node.CPUs.Intersect(cpus), isLaterThread)
+		if len(cores) == 0 || node.Memory == 0 {
+			continue
+		}
+		last := len(cores) - 1
+		stack = append(stack, strconv.Itoa(cores[last]))
+		wakeup = append(wakeup, strconv.Itoa(cores[max(last-1, 0)]))
+
+		for len(megabytes) < node.ID { // the list has a place for every node
+			megabytes = append(megabytes, "0")
+		}
+		megabytes = append(megabytes, fmt.Sprint(gazelleMemory.Units(bytesize.MB)))
+	}
+	return GazelleSettings{
+		CPUs:         strings.Join(stack, ","),
+		Wakeup:       strings.Join(wakeup, ","),
+		SocketMemory: strings.Join(megabytes, ","),
+		HugeDir:      knob.HugetlbfsPath,
+	}
+}
+
+// databaseMemoryNodes returns the database's nodes that have memory.
+func (p *planner) databaseMemoryNodes() idset.Set {
+	var ids idset.Set
+	for _, node := range nodesOf(p.machine, p.plan.Placement.Database) {
 		ids = append(ids, node.ID)
 	}
-	return ids.Intersect(p.m.MemoryNodes())
+	return ids.Intersect(p.machine.MemoryNodes())
 }

@@ -9,32 +9,14 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 )
 
-// Exported is a file that keeps a plan over reboots.
-type Exported struct {
-	Name, Text string
-	// Directory is where it has to be installed.
-	Directory string
-}
+// Where the systemd unit finds the exported plan.
+const (
+	exportedPlanDirectory = "/etc/dbdyno"
+	exportedPlanName      = "host-plan.json"
+)
 
-// Export returns the sysctls as a file for sysctl.d, and the rest as a plan with the systemd unit that applies it.
-// The sysctls are in that plan too, since other knobs change some of them. A process's affinity is left out.
-func (p *Plan) Export(program string) ([]Exported, error) {
-	const directory, name = "/etc/dbdyno", "host-plan.json"
-	kept := *p
-	kept.Changes = slices.DeleteFunc(slices.Concat([]Change{}, p.Changes, p.Unchanged), func(c Change) bool { return c.Key.Kind() == knob.Affinity })
-	kept.Changes, kept.Unchanged = append([]Change{}, kept.Changes...), []Change{}
-	var sysctls strings.Builder
-	for _, change := range kept.Changes {
-		if change.Key.Kind() == knob.Sysctl {
-			fmt.Fprintf(&sysctls, "# %s\n%s = %s\n", strings.Join(strings.Fields(change.Why), " "), change.Key, change.To)
-		}
-	}
-	text, err := json.MarshalIndent(kept, "", "  ")
-	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "\n", `\n`).Replace(program) + `"`
-	return []Exported{
-		{"90-dbdyno.conf", sysctls.String(), "/etc/sysctl.d"},
-		{name, string(text) + "\n", directory},
-		{"dbdyno-host.service", `[Unit]
+// unitFormat is the systemd unit. It takes the escaped path of the program, and the path of the plan.
+const unitFormat = `[Unit]
 Description=Tune this machine for a database, as dbdyno planned
 Wants=network-online.target
 After=network-online.target irqbalance.service systemd-sysctl.service
@@ -42,10 +24,58 @@ After=network-online.target irqbalance.service systemd-sysctl.service
 [Service]
 Type=oneshot
 RemainAfterExit=yes
-ExecStart=` + quoted + ` host apply --yes ` + directory + "/" + name + `
+ExecStart="%s" host apply --yes %s
 
 [Install]
 WantedBy=multi-user.target
-`, "/etc/systemd/system"},
-	}, err
+`
+
+// unitEscaper escapes a text between double quotes in a systemd unit.
+var unitEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "\n", `\n`)
+
+// Exported is a file that keeps a plan over reboots.
+type Exported struct {
+	Name, Text string
+	// Directory is where the file has to be installed.
+	Directory string
+}
+
+// Export returns the sysctls as a file for sysctl.d, and the rest as a plan with the systemd unit that applies it.
+// The sysctls are in that plan too, since other knobs change some of them. A process's affinity is left out.
+func (p *Plan) Export(program string) ([]Exported, error) {
+	atBoot := p.forBoot()
+	text, err := json.MarshalIndent(atBoot, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	unit := fmt.Sprintf(unitFormat, unitEscaper.Replace(program), exportedPlanDirectory+"/"+exportedPlanName)
+	return []Exported{
+		{Name: "90-dbdyno.conf", Text: sysctlFile(atBoot.Changes), Directory: "/etc/sysctl.d"},
+		{Name: exportedPlanName, Text: string(text) + "\n", Directory: exportedPlanDirectory},
+		{Name: "dbdyno-host.service", Text: unit, Directory: "/etc/systemd/system"},
+	}, nil
+}
+
+// forBoot returns the plan with its unchanged knobs among the changes, since a reboot may reset them too.
+func (p *Plan) forBoot() *Plan {
+	atBoot := *p
+	atBoot.Changes = []Change{}
+	atBoot.Unchanged = []Change{}
+	for _, change := range slices.Concat(p.Changes, p.Unchanged) {
+		if change.Key.Kind() != knob.Affinity {
+			atBoot.Changes = append(atBoot.Changes, change)
+		}
+	}
+	return &atBoot
+}
+
+func sysctlFile(changes []Change) string {
+	var text strings.Builder
+	for _, change := range changes {
+		if change.Key.Kind() == knob.Sysctl {
+			comment := strings.Join(strings.Fields(change.Why), " ")
+			fmt.Fprintf(&text, "# %s\n%s = %s\n", comment, change.Key, change.To)
+		}
+	}
+	return text.String()
 }

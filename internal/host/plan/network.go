@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,67 +11,92 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/topology"
 )
 
-func (p *planner) network() {
+var irqbalanceService = knob.Service.Key("irqbalance")
+
+func (p *planner) planNetwork() {
 	for _, nic := range p.nics {
-		p.offloads(nic)
-		if len(p.Placement.Interrupts) > 0 {
-			p.pin(nic)
+		p.planOffloads(nic)
+		if len(p.plan.Placement.Interrupts) > 0 {
+			queues := p.planQueues(nic)
+			p.planInterrupts(nic, queues)
 		}
 	}
 }
 
-func (p *planner) offloads(nic topology.NIC) {
+func (p *planner) planOffloads(nic topology.NIC) {
+	forwards := nic.Master != "" || p.machine.Forwards
 	for _, feature := range kernel.Offloads() {
-		switch key := knob.Offload.Key(nic.Name, feature); {
-		case nic.Offloads[feature] == kernel.Offload{Fixed: true}:
-			p.lack(key, "the driver keeps it off")
-		case feature == "rx-lro" && (nic.Master != "" || p.m.Forwards):
-			p.lack(key, "it would break the forwarding of packets")
+		key := knob.Offload.Key(nic.Name, feature)
+		offload := nic.Offloads[feature]
+		switch {
+		case offload.Fixed && !offload.On:
+			p.unavailable(key, "the driver keeps it off")
+		case feature == "rx-lro" && forwards:
+			p.unavailable(key, "it would break the forwarding of packets")
 		default:
 			p.set(key, "on", "spares the CPU work on each packet")
 		}
 	}
 }
 
-func (p *planner) pin(nic topology.NIC) {
-	// With fewer queues than CPUs, the nodes and then the cores take turns.
-	turn, seen := map[int][2]int{}, map[[2]int]int{}
-	for _, cpu := range p.m.CPUs {
-		if thread := slices.Index(cpu.Siblings, cpu.ID); p.Placement.Interrupts.Has(cpu.ID) {
-			turn[cpu.ID] = [2]int{thread, seen[[2]int{cpu.Node, thread}]}
-			seen[[2]int{cpu.Node, thread}]++
-		}
+// planQueues gives a NIC a queue for each CPU that takes interrupts, as far as its driver allows. It returns the
+// number of queues that the NIC will have.
+func (p *planner) planQueues(nic topology.NIC) int {
+	key := knob.Queues.Key(nic.Name)
+	if nic.MaxQueues == 0 {
+		p.unavailable(key, "the driver does not let their number be set")
+		return nic.Queues
 	}
-	cpus := slices.Clone([]int(p.Placement.Interrupts))
-	slices.SortStableFunc(cpus, func(a, b int) int {
-		first, second := turn[a], turn[b]
-		return slices.Compare(first[:], second[:])
-	})
+	queues := min(len(p.plan.Placement.Interrupts), nic.MaxQueues)
+	p.set(key, strconv.Itoa(queues), "one for each CPU that takes interrupts; the link may drop for some seconds")
+	return queues
+}
 
-	key, queues := knob.Interrupts.Key(nic.Name), len(cpus)
-	from, movable := p.value(key)
-	if nic.MaxQueues > 0 {
-		queues = min(queues, nic.MaxQueues)
-		p.set(knob.Queues.Key(nic.Name), strconv.Itoa(queues), "one for each CPU that takes interrupts; the link may drop for some seconds")
-	} else {
-		p.lack(knob.Queues.Key(nic.Name), "the driver does not let their number be set")
-	}
-	if !movable {
-		p.lack(key, "none of its interrupts shows, or the kernel places them itself")
+// planInterrupts pins each of a NIC's queues to a CPU.
+func (p *planner) planInterrupts(nic topology.NIC, queues int) {
+	key := knob.Interrupts.Key(nic.Name)
+	if !p.hasKnob(key) {
+		p.unavailable(key, "none of its interrupts shows, or the kernel places them itself")
 		return
 	}
-	if nic.MaxQueues == 0 || nic.Queues == queues {
-		queues = len(strings.Fields(from))
+	if queues == nic.Queues { // the queues stay as they are, so the knob shows how many have interrupts
+		queues = len(strings.Fields(p.current(key)))
 	}
+
+	cpus := p.interruptCPUsInTurn()
 	if queues < len(cpus) {
-		p.advisef("%s has %d queues, so only that many of the %d CPUs for interrupts will have any; consider a lower --irq-cpus.", nic.Name, queues, len(cpus))
+		p.advisef("%s has %d queues, so only that many of the %d CPUs for interrupts will have any; "+
+			"consider a lower --irq-cpus.", nic.Name, queues, len(cpus))
 	}
-	var items []string
-	for i := range queues {
-		items = append(items, strconv.Itoa(cpus[i%len(cpus)]))
+	var queueCPUs []string
+	for queue := range queues {
+		queueCPUs = append(queueCPUs, strconv.Itoa(cpus[queue%len(cpus)]))
 	}
-	p.set(key, strings.Join(items, " "), "the CPU of each queue in turn, away from the database and the client")
-	if _, shows := p.value(knob.Service.Key("irqbalance")); shows {
-		p.set(knob.Service.Key("irqbalance"), knob.Stopped, "it would move the interrupts again")
+	p.set(key, strings.Join(queueCPUs, " "), "the CPU of each queue in turn, away from the database and the client")
+
+	if p.hasKnob(irqbalanceService) {
+		p.set(irqbalanceService, knob.Stopped, "it would move the interrupts again")
 	}
+}
+
+// interruptCPUsInTurn returns the CPUs for interrupts in the order in which queues get them. The nodes take turns,
+// and every core gets a queue before any gets a second. That matters when there are fewer queues than CPUs.
+func (p *planner) interruptCPUsInTurn() []int {
+	type group struct{ node, thread int }
+	groupSizes := map[group]int{}
+	thread := map[int]int{} // a CPU's place in its core
+	round := map[int]int{}  // a CPU's place in its group
+	for _, cpu := range p.machine.CPUs {
+		if !p.plan.Placement.Interrupts.Has(cpu.ID) {
+			continue
+		}
+		g := group{node: cpu.Node, thread: slices.Index(cpu.Siblings, cpu.ID)}
+		thread[cpu.ID] = g.thread
+		round[cpu.ID] = groupSizes[g]
+		groupSizes[g]++
+	}
+
+	cpus := slices.Clone([]int(p.plan.Placement.Interrupts))
+	slices.SortStableFunc(cpus, func(a, b int) int { return cmp.Or(thread[a]-thread[b], round[a]-round[b]) })
+	return cpus
 }

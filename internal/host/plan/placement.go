@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/idset"
@@ -20,169 +18,211 @@ type Placement struct {
 	Spare      idset.Set `json:"spare"`
 }
 
-// Used is all but the spare CPUs.
+// Used returns all but the spare CPUs.
 func (p Placement) Used() idset.Set { return p.Database.Union(p.Interrupts).Union(p.Client) }
 
-// stock is the cores that are still free, by node, each in the order of their first CPUs.
-type stock map[int][]idset.Set
-
-func newStock(m *topology.Machine) stock {
-	s, seen := stock{}, map[int]bool{}
-	for _, cpu := range m.CPUs {
-		core := slices.DeleteFunc(slices.Clone(cpu.Siblings), func(id int) bool { return seen[id] })
-		if len(core) > 0 {
-			s[cpu.Node] = append(s[cpu.Node], core)
-		}
-		for _, id := range core {
-			seen[id] = true
-		}
+// mainCPUs returns the CPUs of the machine's main program: the database, or on a client's machine the client.
+func (p Placement) mainCPUs(role Role) idset.Set {
+	if role == Client {
+		return p.Client
 	}
-	return s
+	return p.Database
 }
 
-func (s stock) nodes() idset.Set { return slices.Sorted(maps.Keys(s)) }
-
-func (s stock) count(nodes idset.Set) (cores int) {
-	for _, node := range nodes {
-		cores += len(s[node])
+// placeCPUs divides the CPUs among the interrupts, the database and the client.
+func (p *planner) placeCPUs() error {
+	free := allCores(p.machine)
+	nodes, err := p.requestedNodes(free)
+	if err != nil {
+		return err
 	}
-	return cores
-}
-
-// takeLast takes the last core of whichever of the nodes has most left, until it has enough or there is none.
-// That leaves the nodes even, and their first CPUs, on which the kernel does its own work, to the database.
-func (s stock) takeLast(nodes idset.Set, enough func(cpus, cores int) bool) (taken idset.Set) {
-	for cores := 0; !enough(len(taken), cores) && s.count(nodes) > 0; cores++ {
-		node := slices.MaxFunc(nodes, func(a, b int) int { return len(s[a]) - len(s[b]) })
-		last := len(s[node]) - 1
-		taken, s[node] = taken.Union(s[node][last]), s[node][:last]
-	}
-	return taken
-}
-
-// takeFirst takes cores from the start of the nodes: in turn from each, or from one until it has none.
-func (s stock) takeFirst(nodes idset.Set, cores int, inTurn bool) (taken idset.Set) {
-	for i := 0; cores > 0 && s.count(nodes) > 0; {
-		node := nodes[i%len(nodes)]
-		if len(s[node]) > 0 {
-			taken, s[node], cores = taken.Union(s[node][0]), s[node][1:], cores-1
-		}
-		if inTurn || len(s[node]) == 0 {
-			i++
-		}
-	}
-	return taken
-}
-
-func (p *planner) place() error {
-	free := newStock(p.m)
-	all, nodes := free.nodes(), p.Nodes
-	if missing := nodes.Minus(all); len(missing) > 0 {
-		return fmt.Errorf("--nodes %s: the nodes with online CPUs are %s", nodes, all.Minus(idset.Set{topology.NoNode}))
-	} else if len(nodes) == 0 {
-		nodes = all
-	}
-	if p.ClientCores > 0 && p.Role != Both {
+	if p.request.ClientCores > 0 && p.request.Role != Both {
 		return errors.New("--client-cores is for --role both; on a machine of its own, --cores limits the client")
 	}
 	if err := p.placeInterrupts(free, nodes); err != nil {
 		return err
 	}
-	placeClient := func() {
-		wanted := cmp.Or(p.ClientCores, max(p.m.Cores/8, 1))
-		from := all.Minus(nodes)
-		if free.count(from) == 0 || free.count(from) < p.ClientCores {
-			from = all
-		}
-		if p.Role == Both && free.count(from) >= max(p.ClientCores, 1) {
-			p.Placement.Client = free.takeLast(from, func(_, cores int) bool { return cores == wanted })
-		}
-	}
-	if p.Cores == 0 {
-		placeClient()
-	}
-	left := free.count(nodes)
-	if left == 0 || p.Cores > left {
-		return fmt.Errorf("the nodes %s have %d cores left beside %d CPUs for interrupts and the client, and %d are needed; ask for fewer",
-			nodes.Minus(idset.Set{topology.NoNode}), left, len(p.Placement.Used()), max(p.Cores, 1))
-	}
-	main := free.takeFirst(nodes, cmp.Or(p.Cores, left), len(p.Nodes) > 0)
-	if p.Cores > 0 {
-		placeClient()
-	}
-	if p.Role == Both && len(p.Placement.Client) == 0 {
-		return fmt.Errorf("too few of the %d cores are left for the client; give the database or the interrupts fewer, or use --role server", p.m.Cores)
-	}
-	if p.Role == Client {
-		p.Placement.Client = main
+
+	if p.request.Role == Both {
+		err = p.placeDatabaseAndClient(free, nodes)
 	} else {
-		p.Placement.Database = main
+		err = p.placeMain(free, nodes)
 	}
-	p.Placement.Spare = p.m.Online().Minus(p.Placement.Used())
+	if err != nil {
+		return err
+	}
+
+	p.plan.Placement.Spare = p.machine.Online().Minus(p.plan.Placement.Used())
 	return nil
 }
 
-// findNICs takes the name of a NIC, or of a bond or a bridge for those in it.
-func (p *planner) findNICs(name string) []topology.NIC {
-	return slices.DeleteFunc(slices.Clone(p.m.NICs), func(nic topology.NIC) bool { return name == "" || (nic.Name != name && nic.Master != name) })
+// requestedNodes returns the nodes that the main program may use.
+func (p *planner) requestedNodes(free freeCores) (idset.Set, error) {
+	all := free.nodes()
+	requested := p.request.Nodes
+	if len(requested) == 0 {
+		return all, nil
+	}
+	if len(requested.Minus(all)) > 0 {
+		return nil, fmt.Errorf("--nodes %s: the nodes with online CPUs are %s", requested, withoutNoNode(all))
+	}
+	return requested, nil
 }
 
+// placeDatabaseAndClient places the database first if its number of cores is given. Otherwise it gets the rest.
+func (p *planner) placeDatabaseAndClient(free freeCores, nodes idset.Set) error {
+	if p.request.Cores == 0 {
+		p.placeClient(free, nodes)
+	}
+	if err := p.placeMain(free, nodes); err != nil {
+		return err
+	}
+	if p.request.Cores > 0 {
+		p.placeClient(free, nodes)
+	}
+
+	if len(p.plan.Placement.Client) == 0 {
+		return fmt.Errorf("too few of the %d cores are left for the client; "+
+			"give the database or the interrupts fewer, or use --role server", p.machine.Cores)
+	}
+	return nil
+}
+
+// placeMain places the database, or on a client's machine the client.
+func (p *planner) placeMain(free freeCores, nodes idset.Set) error {
+	placement := &p.plan.Placement
+	left := free.count(nodes)
+	if left == 0 || p.request.Cores > left {
+		return fmt.Errorf("the nodes %s have %d cores left beside %d CPUs for interrupts and the client, "+
+			"and %d are needed; ask for fewer",
+			withoutNoNode(nodes), left, len(placement.Used()), max(p.request.Cores, 1))
+	}
+
+	roundRobin := len(p.request.Nodes) > 0
+	cpus := free.takeFirst(nodes, cmp.Or(p.request.Cores, left), roundRobin)
+	if p.request.Role == Client {
+		placement.Client = cpus
+	} else {
+		placement.Database = cpus
+	}
+	return nil
+}
+
+// placeClient places a client beside the database, on other nodes if they have room. It places nothing if too few
+// cores are left.
+func (p *planner) placeClient(free freeCores, databaseNodes idset.Set) {
+	needed := max(p.request.ClientCores, 1)
+	nodes := free.nodes().Minus(databaseNodes)
+	if free.count(nodes) < needed {
+		nodes = free.nodes()
+	}
+	if free.count(nodes) < needed {
+		return
+	}
+	wanted := cmp.Or(p.request.ClientCores, max(p.machine.Cores/8, 1))
+	p.plan.Placement.Client = free.takeLast(nodes, func(_, cores int) bool { return cores == wanted })
+}
+
+// placeInterrupts chooses the NICs and keeps CPUs for their interrupts, if the request asks for either.
+func (p *planner) placeInterrupts(free freeCores, mainNodes idset.Set) error {
+	wanted := p.wantedInterruptCPUs()
+	isCountGiven := p.request.IRQCPUs != nil
+	asksForCPUs := (isCountGiven || p.request.Spread != "") && wanted != 0
+	if p.request.NIC == "" && !asksForCPUs {
+		return nil
+	}
+
+	if err := p.chooseNICs(); err != nil {
+		return err
+	}
+	nodes, err := p.interruptNodes(free, mainNodes)
+	if err != nil {
+		return err
+	}
+	if !isCountGiven { // the default leaves a node half of its cores
+		wanted = min(wanted, max(free.count(nodes)/2, 1))
+	}
+
+	cpus := free.takeLast(nodes, func(cpus, _ int) bool { return cpus >= wanted })
+	if len(cpus) < wanted {
+		return fmt.Errorf("--irq-cpus %d: the nodes %s have %d CPUs; ask for fewer, or for --irq-placement spread",
+			wanted, nodes, len(cpus))
+	}
+	if len(cpus) > wanted && isCountGiven {
+		p.advisef("The interrupts get %d CPUs and not %d, so that the threads of a core stay together.",
+			len(cpus), wanted)
+	}
+	p.plan.Placement.Interrupts = cpus
+	return nil
+}
+
+// wantedInterruptCPUs returns the requested number, or else the CPUs of a tenth of the cores.
+func (p *planner) wantedInterruptCPUs() int {
+	if p.request.IRQCPUs != nil {
+		return *p.request.IRQCPUs
+	}
+	threadsPerCore := len(p.machine.CPUs[0].Siblings)
+	tenth := p.machine.Cores / 10 * threadsPerCore
+	if p.machine.Cores >= 4 {
+		return max(tenth, 1)
+	}
+	return tenth
+}
+
+// interruptNodes returns the NICs' own nodes, unless they are unknown or the interrupts are to be spread.
+func (p *planner) interruptNodes(free freeCores, mainNodes idset.Set) (idset.Set, error) {
+	var nicNodes idset.Set
+	for _, nic := range p.nics {
+		nicNodes = nicNodes.Union(idset.Set{nic.Node})
+	}
+	nicNodes = withoutNoNode(nicNodes.Intersect(free.nodes()))
+
+	switch {
+	case p.request.Spread != AllNodes && len(nicNodes) > 0:
+		return nicNodes, nil
+	case p.request.Spread == Local && len(free.nodes()) > 1:
+		return nil, errors.New("--irq-placement local: the NIC's node is not known, or has no online CPU; use spread")
+	default:
+		return mainNodes, nil
+	}
+}
+
+// chooseNICs takes the requested NIC, or else the NIC of the default route, or else the only NIC that is up.
 func (p *planner) chooseNICs() error {
+	p.nics = p.findNICs(cmp.Or(p.request.NIC, p.machine.Route))
+	if len(p.nics) > 0 {
+		return nil
+	}
+
 	var names, up []string
-	for _, nic := range p.m.NICs {
-		if names = append(names, nic.Name); nic.Up {
+	for _, nic := range p.machine.NICs {
+		names = append(names, nic.Name)
+		if nic.Up {
 			up = append(up, nic.Name)
 		}
 	}
-	switch p.nics = p.findNICs(cmp.Or(p.NIC, p.m.Route)); {
-	case p.NIC != "" && len(p.nics) == 0:
-		return fmt.Errorf("--nic %s: the interfaces that have a device are [%s]", p.NIC, strings.Join(names, " "))
-	case len(p.nics) == 0 && len(up) == 1:
+	switch {
+	case p.request.NIC != "":
+		return fmt.Errorf("--nic %s: the interfaces that have a device are [%s]",
+			p.request.NIC, strings.Join(names, " "))
+	case len(up) == 1:
 		p.nics = p.findNICs(up[0])
-	case len(p.nics) == 0:
+	default:
 		p.advisef("Name the NIC with --nic, so that its interrupts are moved to the CPUs that are kept for them.")
 	}
 	return nil
 }
 
-func (p *planner) placeInterrupts(free stock, nodes idset.Set) error {
-	wanted := p.m.Cores / 10 * len(p.m.CPUs[0].Siblings)
-	if p.m.Cores >= 4 {
-		wanted = max(wanted, 1)
-	}
-	if p.IRQCPUs != nil {
-		wanted = *p.IRQCPUs
-	}
-	if p.NIC == "" && ((p.IRQCPUs == nil && p.Spread == "") || wanted == 0) {
+// findNICs returns the NIC that has a name, or the members of the bond or bridge that has it.
+func (p *planner) findNICs(name string) []topology.NIC {
+	if name == "" {
 		return nil
 	}
-	if err := p.chooseNICs(); err != nil {
-		return err
+	var nics []topology.NIC
+	for _, nic := range p.machine.NICs {
+		if nic.Name == name || nic.Master == name {
+			nics = append(nics, nic)
+		}
 	}
-	var own idset.Set
-	for _, nic := range p.nics {
-		own = own.Union(idset.Set{nic.Node}.Intersect(free.nodes()).Minus(idset.Set{topology.NoNode}))
-	}
-	switch {
-	case p.Spread != AllNodes && len(own) > 0:
-		nodes = own
-	case p.Spread == Local && len(free) > 1:
-		return errors.New("--irq-placement local: the NIC's node is not known, or has no online CPU; use spread")
-	}
-	if p.IRQCPUs == nil { // a default leaves a node half of its cores
-		wanted = min(wanted, max(free.count(nodes)/2, 1))
-	}
-	p.Placement.Interrupts = free.takeLast(nodes, func(cpus, _ int) bool { return cpus >= wanted })
-	switch got := len(p.Placement.Interrupts); {
-	case got < wanted:
-		return fmt.Errorf("--irq-cpus %d: the nodes %s have %d CPUs; ask for fewer, or for --irq-placement spread", wanted, nodes, got)
-	case got > wanted && p.IRQCPUs != nil:
-		p.advisef("The interrupts get %d CPUs and not %d, so that the threads of a core stay together.", got, wanted)
-	}
-	return nil
-}
-
-// nodesOf lists the nodes that some CPUs are on.
-func (p *planner) nodesOf(cpus idset.Set) (nodes []topology.Node) {
-	return slices.DeleteFunc(slices.Clone(p.m.Nodes), func(node topology.Node) bool { return len(node.CPUs.Intersect(cpus)) == 0 })
+	return nics
 }

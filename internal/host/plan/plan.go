@@ -3,16 +3,11 @@
 package plan
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
-	"github.com/dbdyno/dbdyno/internal/host/topology"
 )
 
 // Format is the version of a saved plan.
@@ -49,18 +44,22 @@ type Request struct {
 	Cores       int
 	ClientCores int
 	// HugePages is the size of the database's page cache, to be kept in huge pages.
-	HugePages                  bytesize.Size
-	Gazelle, Hugetlbfs, Tmpfs  bool
-	Offline, CacheShare        bool
+	HugePages                 bytesize.Size
+	Gazelle, Hugetlbfs, Tmpfs bool
+	// Offline takes the spare CPUs offline.
+	Offline bool
+	// CacheShare cuts the last-level cache down in proportion to the cores in use.
+	CacheShare                 bool
 	Frequency, UncoreFrequency Hertz
-	Process                    knob.Key // the affinity of a running database
-	// Skip is the keys, or the kinds, of knobs to leave alone.
+	// Process is the key of the affinity of a running database or client.
+	Process knob.Key
+	// Skip lists the keys, or the kinds, of knobs to leave alone.
 	Skip []string
-	// Sysctls is the user's own, which stand in place of the planned ones. Their From is not set.
+	// Sysctls lists the user's own sysctls, which replace the planned ones. Their From is not set.
 	Sysctls []Change
 }
 
-// Change is one knob's.
+// Change takes one knob from its current value to its planned value.
 type Change struct {
 	Key  knob.Key `json:"key"`
 	From string   `json:"from"`
@@ -68,113 +67,32 @@ type Change struct {
 	Why  string   `json:"why"`
 }
 
-// Missing is a knob that the plan would have set.
+// Missing is a knob that the plan would have set, with the reason why it cannot.
 type Missing struct {
 	Key knob.Key `json:"key"`
 	Why string   `json:"why"`
 }
 
-// Plan is a plan. Only its changes are applied.
+// Plan says how to tune one machine. Only its changes are applied.
 type Plan struct {
 	Format    int       `json:"format"`
 	Host      string    `json:"host"`
 	Placement Placement `json:"placement"`
 	Changes   []Change  `json:"changes"`
-	// Unchanged is the knobs that have their values already.
+	// Unchanged lists the knobs that have their values already.
 	Unchanged   []Change  `json:"unchanged"`
 	Unavailable []Missing `json:"unavailable"`
-	// Advice is what dbdyno will not do itself.
+	// Advice lists the steps that dbdyno will not take itself.
 	Advice []string `json:"advice"`
 	// Derived is nil if no database is placed.
 	Derived *Derived `json:"derived,omitempty"`
 }
 
-type planner struct {
-	Request
-	*Plan
-	m    *topology.Machine
-	nics []topology.NIC // whose interrupts are placed
-	errs []error
-}
-
-// Make plans. It fails if the machine cannot have what is asked for.
-func Make(m *topology.Machine, request Request) (*Plan, error) {
-	request.Role = cmp.Or(request.Role, Server)
-	p := &planner{Request: request, m: m, Plan: &Plan{Format: Format, Host: m.Name, Changes: []Change{}, Unchanged: []Change{}, Unavailable: []Missing{}, Advice: []string{}}}
-	if err := p.place(); err != nil {
-		return nil, err
-	}
-	p.derive()
-	p.kernel()
-	p.hugePages()
-	p.disks()
-	p.network()
-	p.cpus()
-	p.cache()
-	p.ownSysctls()
-	p.skip()
-	p.advise()
-	slices.SortStableFunc(p.Changes, func(a, b Change) int { return knob.Compare(a.Key, b.Key) })
-	if err := errors.Join(p.errs...); err != nil {
-		return nil, err
-	}
-	return p.Plan, nil
-}
-
-func (p *planner) skip() {
-	all := slices.Concat(p.Changes, p.Unchanged)
-	for _, name := range p.Skip {
-		found := false
-		for _, change := range all {
-			if strings.HasPrefix(string(change.Key)+":", name+":") || string(change.Key.Kind()) == name {
-				p.forget(change.Key)
-				found = true
-			}
-		}
-		if !found {
-			p.advisef("--skip %s matches nothing in this plan.", name)
-		}
-	}
-}
-
-func (p *planner) value(key knob.Key) (value string, has bool) {
-	value, has = p.m.Knobs[string(key)]
-	return value, has
-}
-
-// set plans a knob's value, in place of any that was planned before.
-func (p *planner) set(key knob.Key, to, why string, args ...any) {
-	p.forget(key)
-	from, has := p.value(key)
-	switch change := (Change{key, from, to, fmt.Sprintf(why, args...)}); {
-	case !has:
-		p.lack(key, "this machine does not have it")
-	case from == to:
-		p.Unchanged = append(p.Unchanged, change)
-	default:
-		p.Changes = append(p.Changes, change)
-	}
-}
-
-func (p *planner) forget(key knob.Key) {
-	isIt := func(c Change) bool { return c.Key == key }
-	p.Changes, p.Unchanged = slices.DeleteFunc(p.Changes, isIt), slices.DeleteFunc(p.Unchanged, isIt)
-	p.Unavailable = slices.DeleteFunc(p.Unavailable, func(m Missing) bool { return m.Key == key })
-}
-
-func (p *planner) lack(key knob.Key, why string) {
-	p.Unavailable = append(p.Unavailable, Missing{key, why})
-}
-
-func (p *planner) advisef(format string, args ...any) {
-	p.Advice = append(p.Advice, fmt.Sprintf(format, args...))
-}
-
-func (p *planner) failf(format string, args ...any) {
-	p.errs = append(p.errs, fmt.Errorf(format, args...))
-}
-
-// Due is the changes whose knobs do not have their new values yet.
+// Due returns the changes whose knobs do not have their new values yet.
 func (p *Plan) Due() []Change {
 	return slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool { return c.From == c.To })
+}
+
+func hasKey(key knob.Key) func(Change) bool {
+	return func(change Change) bool { return change.Key == key }
 }

@@ -5,18 +5,18 @@ import (
 	"path/filepath"
 )
 
-// IsSaved reports whether a file's content is a plan as dbdyno writes them.
+// IsSaved reports whether a file's content is a plan as dbdyno writes them. A plan with wrong knobs still counts.
 func IsSaved(content []byte) bool {
 	if !bytes.HasPrefix(content, []byte("{\n  \"format\": ")) {
 		return false
 	}
-	p, _ := Parse(string(content)) // one whose knobs are wrong is still a plan
-	return p != nil
+	_, err := decode(string(content))
+	return err == nil
 }
 
-// ExportedIn is what an earlier export wrote in a directory, going by the plan that it left there.
+// ExportedIn returns the files that an earlier export wrote in a directory, going by the plan that it left there.
 func ExportedIn(directory, program string) []Exported {
-	earlier, err := Read(filepath.Join(directory, "host-plan.json"))
+	earlier, err := Read(filepath.Join(directory, exportedPlanName))
 	if err != nil {
 		return nil
 	}
