@@ -4,14 +4,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -24,71 +21,88 @@ const (
 	memory  rig.Quantity = "Resident memory, MB"
 	files   rig.Quantity = "Open files"
 	threads rig.Quantity = "Threads"
-	parts                = 5
 )
+
+// parts is the number of rows into which the time is divided.
+const parts = 5
 
 // sample is the process at one moment.
 type sample map[rig.Quantity]float64
+
+// soak holds two command lines of dbdyno: one that loads the data, and one that is watched.
+type soak struct{ load, watched string }
 
 func main() {
 	binary := flag.String("dbdyno", "", "dbdyno's `binary`")
 	window := flag.Duration("run", 30*time.Minute, "the `time` to run for")
 	trials := flag.Int("sweep", 0, "in place of a run, sweep this `number` of trials, a multiple of 4")
 	flag.Parse()
-	load := "load tpcc --server db --warehouses 2"
-	watched := fmt.Sprint("run tpcc --server db --terminals 10 --rate 50 --warmup 0s --duration ", *window)
+
+	s := longRun(*window)
 	if *trials > 0 {
-		load = "load oltp_read_write --server db"
-		watched = fmt.Sprint("sweep oltp_read_write --server db --vary terminals=1,2,4,8 --rate-limit 50 --warmup 0s --duration 1s --repeat ", *trials/4)
+		s = longSweep(*trials)
 	}
-	if err := soak(*binary, load, watched); err != nil {
+	if err := rig.WithWorkspace(*binary, s.run); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func soak(binary, load, watched string) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	w, err := rig.OpenWorkshop(binary)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, w.Close()) }()
-	if _, err := w.DoAll(ctx, strings.Fields("server create db --engine postgres --stock"), strings.Fields(load)); err != nil {
-		return err
-	}
-	command := rig.Command(ctx, w.Directory, append([]string{w.Binary}, strings.Fields(watched)...))
-	command.Stdout, command.Stderr = os.Stderr, os.Stderr
-	began := time.Now()
-	if err := command.Start(); err != nil {
-		return err
-	}
-	ended := make(chan error)
-	go func() { ended <- command.Wait() }()
-	var samples []sample
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-tick:
-			if s, ok := read(command.Process.Pid); ok {
-				samples = append(samples, s)
-			}
-		case err := <-ended:
-			fmt.Printf("dbdyno %s\ntook %s\n\n%s", watched, time.Since(began).Round(time.Second), table(samples))
-			return err
-		}
+func longRun(window time.Duration) soak {
+	return soak{
+		load:    "load tpcc --server db --warehouses 2",
+		watched: fmt.Sprintf("run tpcc --server db --terminals 10 --rate 50 --warmup 0s --duration %v", window),
 	}
 }
 
-// read is false for a process that has ended.
-func read(pid int) (sample, bool) {
-	p, err := procfs.NewProc(pid)
+func longSweep(trials int) soak {
+	const points = 4
+	return soak{
+		load: "load oltp_read_write --server db",
+		watched: fmt.Sprintf("sweep oltp_read_write --server db --vary terminals=1,2,4,8 "+
+			"--rate-limit 50 --warmup 0s --duration 1s --repeat %d", trials/points),
+	}
+}
+
+// run prints the table even if the watched command fails or is interrupted.
+func (s soak) run(ctx context.Context, w rig.Workspace) error {
+	err := w.RunAll(ctx, strings.Fields("server create db --engine postgres --stock"), strings.Fields(s.load))
+	if err != nil {
+		return err
+	}
+
+	command := w.Command(ctx, strings.Fields(s.watched)...)
+	command.Stdout = os.Stderr
+	command.Stderr = os.Stderr
+	var samples []sample
+	began := time.Now()
+	err = rig.RunWatched(command, time.Second, func(pid int) {
+		if taken, ok := takeSample(pid); ok {
+			samples = append(samples, taken)
+		}
+	})
+	fmt.Printf("dbdyno %s\ntook %s\n\n%s", s.watched, time.Since(began).Round(time.Second), table(samples))
+	return err
+}
+
+// takeSample returns false for a process that has ended.
+func takeSample(pid int) (sample, bool) {
+	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return nil, false
 	}
-	stat, statErr := p.Stat()
-	open, openErr := p.FileDescriptorsLen()
-	s := sample{memory: float64(stat.ResidentMemory()) / float64(bytesize.MB), files: float64(open), threads: float64(stat.NumThreads)}
-	return s, statErr == nil && openErr == nil && stat.RSS > 0
+	stat, err := process.Stat()
+	if err != nil || stat.RSS == 0 {
+		return nil, false
+	}
+	openFiles, err := process.FileDescriptorsLen()
+	if err != nil {
+		return nil, false
+	}
+	return sample{
+		memory:  float64(stat.ResidentMemory()) / float64(bytesize.MB),
+		files:   float64(openFiles),
+		threads: float64(stat.NumThreads),
+	}, true
 }
 
 func table(samples []sample) string {
@@ -97,10 +111,12 @@ func table(samples []sample) string {
 	for part := range parts {
 		row := fmt.Sprintf("%d–%d%%", part*100/parts, (part+1)*100/parts)
 		rows = append(rows, row)
-		for _, s := range samples[part*len(samples)/parts : (part+1)*len(samples)/parts] {
-			for quantity, value := range s {
-				figure := rig.Figure{Quantity: quantity, Of: row}
-				figures[figure] = append(figures[figure], value)
+
+		start := part * len(samples) / parts
+		end := (part + 1) * len(samples) / parts
+		for _, taken := range samples[start:end] {
+			for quantity, value := range taken {
+				figures.Add(quantity, row, value)
 			}
 		}
 	}

@@ -16,8 +16,8 @@ import (
 
 type benchmark struct {
 	options
-	rig.Figures
-	server *rig.Server
+	server  *rig.Server
+	figures rig.Figures
 }
 
 // The tools.
@@ -27,118 +27,170 @@ const (
 	pipelined = "dbdyno, pipelined"
 )
 
+// The scripts.
 const (
-	pointSelect, readOnly, readWrite = "oltp_point_select", "oltp_read_only", "oltp_read_write"
-
-	prepareSeconds rig.Quantity = "prepare, s"
+	pointSelect = "oltp_point_select"
+	readOnly    = "oltp_read_only"
+	readWrite   = "oltp_read_write"
 )
+
+var scripts = []string{pointSelect, readOnly, readWrite}
+
+const prepareSeconds rig.Quantity = "prepare, s"
 
 func tps(script string) rig.Quantity { return rig.Quantity(script + ", TPS") }
 func cpu(script string) rig.Quantity { return rig.Quantity(script + ", client µs a transaction") }
 
-// command gives every tool the same options. The password is that of a throw-away server.
+// isMeasured is false for the pipelined point select, since one statement is no pipeline.
+func isMeasured(tool, script string) bool { return tool != pipelined || script != pointSelect }
+
+// program returns the start of a tool's command line.
+func (b *benchmark) program(tool string) []string {
+	switch tool {
+	case serial:
+		return []string{b.dbdyno, "sysbench"}
+	case pipelined:
+		return []string{b.dbdyno, "sysbench", "--mode=pipelined"}
+	default:
+		return []string{b.sysbench}
+	}
+}
+
+// command gives every tool the same options. The password belongs to a throw-away server.
 func (b *benchmark) command(ctx context.Context, tool, script, action string) *exec.Cmd {
-	args := map[string][]string{peer: {b.sysbench}, serial: {b.dbdyno, "sysbench"}, pipelined: {b.dbdyno, "sysbench", "--mode=pipelined"}}[tool]
 	driver := "mysql"
 	if b.server.IsPostgres() {
 		driver = "pgsql"
 	}
 	target := b.server.Database.Target
-	for _, option := range []string{"host=127.0.0.1", fmt.Sprint("port=", b.server.Port), "user=" + target.User, "password=" + testbed.Password, "db=" + target.Database} {
-		args = append(args, "--"+driver+"-"+option)
-	}
-	command := rig.Command(ctx, b.server.Directory, append(args, "--db-driver="+driver, fmt.Sprint("--tables=", b.tables),
-		fmt.Sprint("--table-size=", b.tableSize), fmt.Sprint("--threads=", b.threads), fmt.Sprint("--time=", b.seconds), script, action))
+	args := append(b.program(tool),
+		"--"+driver+"-host=127.0.0.1",
+		"--"+driver+"-port="+strconv.Itoa(b.server.Port),
+		"--"+driver+"-user="+target.User,
+		"--"+driver+"-password="+testbed.Password,
+		"--"+driver+"-db="+target.Database,
+		"--db-driver="+driver,
+		"--tables="+strconv.Itoa(b.tables),
+		"--table-size="+strconv.Itoa(b.tableSize),
+		"--threads="+strconv.Itoa(b.threads),
+		"--time="+strconv.Itoa(b.seconds),
+		script, action,
+	)
+	command := rig.Command(ctx, b.server.Directory, args)
 	command.Env = append(command.Env, "PGSSLMODE=disable")
 	return command
 }
 
-func (b *benchmark) run(ctx context.Context) error {
-	loaders, tools := []string{peer, serial}, []string{peer, serial, pipelined}
+func (b *benchmark) run(ctx context.Context, server *rig.Server) error {
+	b.server = server
+	loaders := []string{peer, serial}
+	tools := []string{peer, serial, pipelined}
 	for round := range b.rounds {
 		for _, tool := range loaders {
-			if err := b.prepare(ctx, tool, round == 0 && tool == peer); err != nil {
+			keepTables := round == 0 && tool == peer
+			if err := b.prepare(ctx, tool, keepTables); err != nil {
 				return fmt.Errorf("prepare with %s: %w", tool, err)
 			}
 		}
-		for _, script := range []string{pointSelect, readOnly, readWrite} {
-			for i, tool := range tools {
-				var err error
-				if i == 0 || script == readWrite {
-					err = b.startAfresh(ctx)
-				}
-				if err == nil && (script != pointSelect || tool != pipelined) { // one statement is no pipeline
-					err = b.measure(ctx, tool, script)
-				}
-				if err != nil {
-					return fmt.Errorf("run %s with %s: %w", script, tool, err)
-				}
+		for _, script := range scripts {
+			if err := b.runScript(ctx, script, tools); err != nil {
+				return err
 			}
 		}
 		// The order turns round, so that a machine that slows down favours no tool.
 		slices.Reverse(loaders)
 		slices.Reverse(tools)
 	}
-	return nil
+
+	_, err := fmt.Print(b.table())
+	return err
 }
 
-// prepare times a load. The tables that it keeps are those of every run.
-func (b *benchmark) prepare(ctx context.Context, tool string, keep bool) error {
+// prepare times a load. If it keeps the tables, every run starts from them.
+func (b *benchmark) prepare(ctx context.Context, tool string, keepTables bool) error {
 	if err := b.server.Restore(ctx, rig.Empty); err != nil {
 		return err
 	}
 	start := time.Now()
-	if output, err := b.command(ctx, tool, readWrite, "prepare").CombinedOutput(); err != nil {
+	output, err := b.command(ctx, tool, readWrite, "prepare").CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
-	b.Record(prepareSeconds, tool, time.Since(start).Seconds())
-	if !keep {
+	b.figures.Record(prepareSeconds, tool, time.Since(start).Seconds())
+
+	if !keepTables {
 		return nil
 	}
-	if err := b.server.Tidy(ctx); err != nil {
+	if err := b.server.Vacuum(ctx); err != nil {
 		return err
 	}
 	return b.server.Save(ctx, peer)
 }
 
-func (b *benchmark) startAfresh(ctx context.Context) error {
+// runScript measures each tool in turn. The tools share one restore of the tables, unless the script writes.
+func (b *benchmark) runScript(ctx context.Context, script string, tools []string) error {
+	for i, tool := range tools {
+		if i == 0 || script == readWrite {
+			if err := b.restoreTables(ctx); err != nil {
+				return fmt.Errorf("restore the tables for %s with %s: %w", script, tool, err)
+			}
+		}
+		if !isMeasured(tool, script) {
+			continue
+		}
+		if err := b.measure(ctx, tool, script); err != nil {
+			return fmt.Errorf("run %s with %s: %w", script, tool, err)
+		}
+	}
+	return nil
+}
+
+func (b *benchmark) restoreTables(ctx context.Context) error {
 	if err := b.server.Restore(ctx, peer); err != nil {
 		return err
 	}
 	return b.server.Prewarm(ctx)
 }
 
-var transactions = regexp.MustCompile(`transactions: +(\d+) +\(([\d.]+) per sec`)
+var transactionsLine = regexp.MustCompile(`transactions: +(\d+) +\(([\d.]+) per sec`)
 
-// measure reads the same line of each tool's summary, and takes its CPU time from the kernel.
+// measure reads the same line of each tool's summary, and takes the tool's CPU time from the kernel.
 func (b *benchmark) measure(ctx context.Context, tool, script string) error {
 	command := b.command(ctx, tool, script, "run")
 	output, err := command.CombinedOutput()
-	match := transactions.FindSubmatch(output)
+	match := transactionsLine.FindStringSubmatch(string(output))
 	if err != nil || match == nil {
 		return fmt.Errorf("%v\n%s", command.ProcessState, output)
 	}
-	count, _ := strconv.ParseFloat(string(match[1]), 64)
-	rate, _ := strconv.ParseFloat(string(match[2]), 64)
-	b.Record(tps(script), tool, rate)
-	b.Record(cpu(script), tool, float64((command.ProcessState.UserTime()+command.ProcessState.SystemTime()).Microseconds())/count)
+
+	transactions, _ := strconv.ParseFloat(match[1], 64)
+	rate, _ := strconv.ParseFloat(match[2], 64)
+	cpuTime := command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+	b.figures.Record(tps(script), tool, rate)
+	b.figures.Record(cpu(script), tool, float64(cpuTime.Microseconds())/transactions)
 	return nil
 }
 
 func (b *benchmark) table() string {
 	var text strings.Builder
-	tools := []string{peer, serial, pipelined}
-	fmt.Fprintf(&text, "%s %s, %d tables of %d rows, %d threads, %d rounds of %d s\n\n%s\n%s\n",
-		b.server.Database.Name, b.server.Database.Version, b.tables, b.tableSize, b.threads, b.rounds, b.seconds,
-		b.Table([]rig.Quantity{tps(pointSelect), tps(readOnly), tps(readWrite), prepareSeconds}, tools),
-		b.Table([]rig.Quantity{cpu(pointSelect), cpu(readOnly), cpu(readWrite)}, tools))
-	for _, tool := range tools[1:] {
-		for _, script := range []string{pointSelect, readOnly, readWrite} {
-			if script != pointSelect || tool != pipelined {
-				fmt.Fprintf(&text, "%s, %s, against sysbench: %.2f\n", tool, script, b.Median(tps(script), tool)/b.Median(tps(script), peer))
+	database := b.server.Database
+	fmt.Fprintf(&text, "%s %s, %d tables of %d rows, %d threads, %d rounds of %d s\n\n",
+		database.Name, database.Version, b.tables, b.tableSize, b.threads, b.rounds, b.seconds)
+
+	rows := []string{peer, serial, pipelined}
+	speeds := []rig.Quantity{tps(pointSelect), tps(readOnly), tps(readWrite), prepareSeconds}
+	costs := []rig.Quantity{cpu(pointSelect), cpu(readOnly), cpu(readWrite)}
+	fmt.Fprintln(&text, b.figures.Table(speeds, rows))
+	fmt.Fprintln(&text, b.figures.Table(costs, rows))
+
+	for _, tool := range []string{serial, pipelined} {
+		for _, script := range scripts {
+			if isMeasured(tool, script) {
+				ratio := b.figures.Ratio(tps(script), tool, peer)
+				fmt.Fprintf(&text, "%s, %s, against sysbench: %.2f\n", tool, script, ratio)
 			}
 		}
 	}
-	fmt.Fprintf(&text, "Speed of prepare against sysbench: %.2f\n", b.Median(prepareSeconds, peer)/b.Median(prepareSeconds, serial))
+	fmt.Fprintf(&text, "Speed of prepare against sysbench: %.2f\n", b.figures.Ratio(prepareSeconds, peer, serial))
 	return text.String()
 }

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"log"
@@ -33,17 +32,12 @@ func main() {
 }
 
 func run(o options) error {
-	if err := rig.Programs(&o.dbdyno, &o.sysbench); err != nil {
+	if err := rig.ResolvePrograms(&o.dbdyno, &o.sysbench); err != nil {
 		return err
 	}
 	if o.rounds < 1 || o.seconds < 1 {
 		return errors.New("-rounds and -time must be above 0")
 	}
-	return rig.Report(o.engine, func(ctx context.Context, s *rig.Server) (string, error) {
-		b := &benchmark{options: o, server: s, Figures: rig.Figures{}}
-		if err := b.run(ctx); err != nil {
-			return "", err
-		}
-		return b.table(), nil
-	})
+	b := &benchmark{options: o, figures: rig.Figures{}}
+	return rig.WithServer(o.engine, b.run)
 }

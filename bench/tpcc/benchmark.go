@@ -8,47 +8,78 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/bench/internal/rig"
-	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
 type benchmark struct {
 	options
-	server *rig.Server
-	rig.Figures
+	server  *rig.Server
+	figures rig.Figures
 }
 
-// trial is a tool running on the tables of itself or of another.
+// trial is one tool running on the tables that it, or another tool, has loaded.
 type trial struct {
-	name         string
-	tool, tables tool
+	name           string
+	runner, loader tool
 }
 
-func (b *benchmark) run(ctx context.Context) error {
-	own, goTPC := b.dbdynoTool(b.warehouses), b.goTPCTool()
-	benchmarkSQL, err := b.benchmarkSQLTool()
-	if err != nil {
+func (b *benchmark) run(ctx context.Context, server *rig.Server) error {
+	b.server = server
+	if err := b.writeProps(); err != nil {
 		return err
 	}
-	tools := []tool{own, goTPC, benchmarkSQL}
-	dropIn := own
-	dropIn.run = func(int) []string { return b.bridged(b.dbdyno, "benchmarksql", "run", b.server.File("props")) }
-	trials := []trial{{own.name, own, own}, {goTPC.name, goTPC, goTPC}, {onTheirTables, own, benchmarkSQL},
-		{benchmarkSQL.name, benchmarkSQL, benchmarkSQL}, {fromProps, dropIn, benchmarkSQL}}
-	if b.jar != "" {
-		tools, trials = []tool{own, benchmarkSQL}, trials[2:]
+	if err := b.runRounds(ctx); err != nil {
+		return err
 	}
+
+	if b.manyTerminals > 0 {
+		dbdyno := b.dbdynoTool(b.warehouses)
+		many := trial{name: manyTerminalsRow, runner: dbdyno, loader: dbdyno}
+		if err := b.measure(ctx, many, b.manyTerminals); err != nil {
+			return fmt.Errorf("run %s: %w", many.name, err)
+		}
+	}
+	if b.largeWarehouses != 0 {
+		large := b.dbdynoTool(b.largeWarehouses)
+		large.name = largeLoadRow
+		if err := b.timeLoad(ctx, large); err != nil {
+			return err
+		}
+	}
+
+	_, err := fmt.Print(b.table())
+	return err
+}
+
+// firstRound returns the loaders and the trials, in the order that the first round has.
+func (b *benchmark) firstRound() (loaders []tool, trials []trial) {
+	dbdyno := b.dbdynoTool(b.warehouses)
+	loaders = append(loaders, dbdyno)
+
+	if !b.bridged() {
+		goTPC := b.goTPCTool()
+		loaders = append(loaders, goTPC)
+		trials = append(trials,
+			trial{name: dbdynoRow, runner: dbdyno, loader: dbdyno},
+			trial{name: goTPCRow, runner: goTPC, loader: goTPC},
+		)
+	}
+
+	benchmarkSQL := b.benchmarkSQLTool()
+	loaders = append(loaders, benchmarkSQL)
+	trials = append(trials,
+		trial{name: peerTablesRow, runner: dbdyno, loader: benchmarkSQL},
+		trial{name: benchmarkSQLRow, runner: benchmarkSQL, loader: benchmarkSQL},
+		trial{name: propsRow, runner: b.propsTool(), loader: benchmarkSQL},
+	)
+	return loaders, trials
+}
+
+func (b *benchmark) runRounds(ctx context.Context) error {
+	loaders, trials := b.firstRound()
 	for round := range b.rounds {
-		for _, t := range tools {
-			if round >= b.loads {
-				break
-			}
-			err := b.timeLoad(ctx, t)
-			if err == nil && round == 0 {
-				err = b.keep(ctx, t)
-			}
-			if err != nil {
-				return fmt.Errorf("load with %s: %w", t.name, err)
+		if round < b.loads {
+			if err := b.loadAll(ctx, loaders, round); err != nil {
+				return err
 			}
 		}
 		for _, t := range trials {
@@ -57,122 +88,64 @@ func (b *benchmark) run(ctx context.Context) error {
 			}
 		}
 		// The order turns round, so that a machine that slows down favours no tool.
-		slices.Reverse(tools)
+		slices.Reverse(loaders)
 		slices.Reverse(trials)
 	}
-	if b.crowd > 0 {
-		if err := b.measure(ctx, trial{crowded, own, own}, b.crowd); err != nil {
-			return fmt.Errorf("run %s: %w", crowded, err)
+	return nil
+}
+
+// loadAll times each tool's load. The tables of the first round are saved for all runs.
+func (b *benchmark) loadAll(ctx context.Context, loaders []tool, round int) error {
+	for _, loader := range loaders {
+		if err := b.timeLoad(ctx, loader); err != nil {
+			return fmt.Errorf("load with %s: %w", loader.name, err)
+		}
+		if round > 0 {
+			continue
+		}
+		if err := b.saveTables(ctx, loader); err != nil {
+			return fmt.Errorf("save the tables of %s: %w", loader.name, err)
 		}
 	}
-	if b.largeLoad == 0 {
-		return nil
-	}
-	large := b.dbdynoTool(b.largeLoad)
-	large.name = largeLoad
-	return b.timeLoad(ctx, large)
+	return nil
 }
 
-// keep completes the tables that a tool has loaded, and saves them under its name for every run.
-func (b *benchmark) keep(ctx context.Context, t tool) error {
-	if _, err := runAll(ctx, t, t.finish); err != nil {
-		return err
-	}
-	if err := b.server.Tidy(ctx); err != nil {
-		return err
-	}
-	return b.server.Save(ctx, t.name)
-}
-
-func (b *benchmark) timeLoad(ctx context.Context, t tool) error {
+func (b *benchmark) timeLoad(ctx context.Context, loader tool) error {
 	if err := b.server.Restore(ctx, rig.Empty); err != nil {
 		return err
 	}
 	start := time.Now()
-	peak, err := runAll(ctx, t, t.load)
-	b.Record(loadSeconds, t.name, time.Since(start).Seconds())
-	b.Record(loadMemory, t.name, peak)
-	return err
+	peakMB, err := runAll(ctx, loader.directory, loader.loadCommands)
+	if err != nil {
+		return err
+	}
+	b.figures.Record(loadSeconds, loader.name, time.Since(start).Seconds())
+	b.figures.Record(loadMemory, loader.name, peakMB)
+	return nil
 }
 
-// runAll runs commands in turn, and returns the most memory that one of them had, in MB.
-func runAll(ctx context.Context, t tool, commands [][]string) (peak float64, err error) {
+// saveTables completes the tables that a tool has loaded, and saves them under the tool's name.
+func (b *benchmark) saveTables(ctx context.Context, loader tool) error {
+	if _, err := runAll(ctx, loader.directory, loader.finishCommands); err != nil {
+		return err
+	}
+	if err := b.server.Vacuum(ctx); err != nil {
+		return err
+	}
+	return b.server.Save(ctx, loader.name)
+}
+
+// runAll runs commands in turn, and returns the most memory that one of them had.
+func runAll(ctx context.Context, directory string, commands [][]string) (peakMB float64, err error) {
+	watch := func(pid int) { peakMB = max(peakMB, rig.FamilyUsage(pid).PeakMB) }
 	for _, args := range commands {
 		var output bytes.Buffer
-		command := rig.Command(ctx, t.directory, args)
-		command.Stdout, command.Stderr = &output, &output
-		if err := command.Start(); err != nil {
-			return 0, err
-		}
-		done := make(chan error)
-		go func() { done <- command.Wait() }()
-		for running := true; running; {
-			select {
-			case err = <-done:
-				running = false
-			case <-time.After(500 * time.Millisecond):
-				_, memory := rig.FamilyUsage(command.Process.Pid)
-				peak = max(peak, memory)
-			}
-		}
-		if err != nil {
+		command := rig.Command(ctx, directory, args)
+		command.Stdout = &output
+		command.Stderr = &output
+		if err := rig.RunWatched(command, 500*time.Millisecond, watch); err != nil {
 			return 0, fmt.Errorf("%w\n%s", err, output.Bytes())
 		}
 	}
-	return peak, nil
-}
-
-// committedShare is the part of all transactions that commit an order.
-const committedShare = 0.45 * 0.99
-
-// measure takes all figures from outside the tool, in the same way for each: orders from the database, and
-// CPU time and memory from the kernel, at both ends of the window.
-func (b *benchmark) measure(ctx context.Context, t trial, terminals int) error {
-	if err := b.server.Restore(ctx, t.tables.name); err != nil {
-		return err
-	}
-	conn, err := b.server.Database.Connect(ctx, engine.Session{})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if err := b.server.Prewarm(ctx); err != nil {
-		return err
-	}
-	var output bytes.Buffer
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	command := rig.Command(running, t.tool.directory, t.tool.run(terminals))
-	command.Stdout, command.Stderr = &output, &output
-	if err := command.Start(); err != nil {
-		return err
-	}
-	var at [2]time.Time
-	var orders [2]int64
-	var cpu [2]time.Duration
-	var memory float64
-	for i, wait := range []time.Duration{b.warmup, b.window} {
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
-		if err == nil {
-			err = db.QueryInts(ctx, conn, "SELECT SUM(d_next_o_id) FROM "+t.tables.district, &orders[i])
-		}
-		at[i] = time.Now()
-		cpu[i], memory = rig.FamilyUsage(command.Process.Pid)
-	}
-	stop()
-	_ = command.Wait() // it was killed
-	committed := float64(orders[1] - orders[0])
-	if err != nil {
-		return err
-	}
-	if committed == 0 || memory == 0 {
-		return fmt.Errorf("it was not running by the end of the window\n%s", output.Bytes())
-	}
-	b.Record(ordersPerMinute, t.name, committed/at[1].Sub(at[0]).Minutes())
-	b.Record(clientCPU, t.name, float64((cpu[1]-cpu[0]).Microseconds())/(committed/committedShare))
-	b.Record(runMemory, t.name, memory)
-	return nil
+	return peakMB, nil
 }

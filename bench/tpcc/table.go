@@ -15,30 +15,49 @@ const (
 	loadMemory      rig.Quantity = "Loader memory, MB"
 )
 
-// The names of measurements that are not a tool's own.
+// The rows of the table.
 const (
-	onTheirTables = "dbdyno on BenchmarkSQL's tables"
-	fromProps     = "dbdyno benchmarksql, on those"
-	crowded       = "dbdyno, many terminals"
-	largeLoad     = "dbdyno, large load"
+	dbdynoRow        = "dbdyno"
+	goTPCRow         = "go-tpc"
+	peerTablesRow    = "dbdyno on BenchmarkSQL's tables"
+	propsRow         = "dbdyno benchmarksql, on those"
+	benchmarkSQLRow  = "BenchmarkSQL"
+	manyTerminalsRow = "dbdyno, many terminals"
+	largeLoadRow     = "dbdyno, large load"
 )
 
-// table is the medians with their ranges, and the ratios of the medians.
+// table returns the medians with their ranges, and the ratios of the medians.
 func (b *benchmark) table() string {
 	var text strings.Builder
+	database := b.server.Database
 	fmt.Fprintf(&text, "%s %s, %d warehouses, %d terminals, %d rounds of %v after %v\n\n",
-		b.server.Database.Name, b.server.Database.Version, b.warehouses, b.terminals, b.rounds, b.window, b.warmup)
-	text.WriteString(b.Table([]rig.Quantity{ordersPerMinute, clientCPU, runMemory, loadSeconds, loadMemory},
-		[]string{"dbdyno", "go-tpc", onTheirTables, fromProps, "BenchmarkSQL", crowded, largeLoad}))
-	ratio := func(name string, of, to float64) { fmt.Fprintf(&text, "\n%s: %.2f", name, of/to) }
-	best := func(q rig.Quantity) float64 { return b.Median(q, "BenchmarkSQL") }
-	if b.jar == "" {
-		best = func(q rig.Quantity) float64 { return min(b.Median(q, "go-tpc"), b.Median(q, "BenchmarkSQL")) }
-		ratio("Orders against go-tpc", b.Median(ordersPerMinute, "dbdyno"), b.Median(ordersPerMinute, "go-tpc"))
-		ratio("Client CPU against the better peer", b.Median(clientCPU, "dbdyno"), best(clientCPU))
+		database.Name, database.Version, b.warehouses, b.terminals, b.rounds, b.window, b.warmup)
+
+	columns := []rig.Quantity{ordersPerMinute, clientCPU, runMemory, loadSeconds, loadMemory}
+	rows := []string{dbdynoRow, goTPCRow, peerTablesRow, propsRow, benchmarkSQLRow, manyTerminalsRow, largeLoadRow}
+	fmt.Fprintln(&text, b.figures.Table(columns, rows))
+
+	writeRatio := func(name string, ratio float64) { fmt.Fprintf(&text, "%s: %.2f\n", name, ratio) }
+	if !b.bridged() {
+		writeRatio("Orders against go-tpc",
+			b.figures.Ratio(ordersPerMinute, dbdynoRow, goTPCRow))
+		writeRatio("Client CPU against the better peer",
+			b.figures.Median(clientCPU, dbdynoRow)/b.lowestOfPeers(clientCPU))
 	}
-	ratio("Orders against BenchmarkSQL, on its tables", b.Median(ordersPerMinute, onTheirTables), b.Median(ordersPerMinute, "BenchmarkSQL"))
-	ratio("Load speed against the faster peer", best(loadSeconds), b.Median(loadSeconds, "dbdyno"))
-	ratio("Orders of the benchmarksql verb against BenchmarkSQL", b.Median(ordersPerMinute, fromProps), b.Median(ordersPerMinute, "BenchmarkSQL"))
-	return text.String() + "\n"
+	writeRatio("Orders against BenchmarkSQL, on its tables",
+		b.figures.Ratio(ordersPerMinute, peerTablesRow, benchmarkSQLRow))
+	writeRatio("Load speed against the faster peer",
+		b.lowestOfPeers(loadSeconds)/b.figures.Median(loadSeconds, dbdynoRow))
+	writeRatio("Orders of the benchmarksql verb against BenchmarkSQL",
+		b.figures.Ratio(ordersPerMinute, propsRow, benchmarkSQLRow))
+	return text.String()
+}
+
+// lowestOfPeers returns the lowest median among the peers that have run.
+func (b *benchmark) lowestOfPeers(quantity rig.Quantity) float64 {
+	benchmarkSQL := b.figures.Median(quantity, benchmarkSQLRow)
+	if b.bridged() {
+		return benchmarkSQL
+	}
+	return min(benchmarkSQL, b.figures.Median(quantity, goTPCRow))
 }

@@ -5,49 +5,87 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
 
+	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// Command ends with its whole process group when ctx does.
+// untilSignal returns a context that Ctrl-C and SIGTERM cancel.
+func untilSignal() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+}
+
+// Command prepares a command that is killed, with its whole process group, when ctx ends.
 func Command(ctx context.Context, directory string, args []string) *exec.Cmd {
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
-	command.Dir, command.Env = directory, append(os.Environ(), "DBDYNO_PASSWORD="+testbed.Password)
+	command.Dir = directory
+	command.Env = append(os.Environ(), "DBDYNO_PASSWORD="+testbed.Password)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	return command
 }
 
-// Programs makes the paths of the tools absolute, and fails if one is not there.
-func Programs(paths ...*string) error {
+// RunWatched runs a command, and meanwhile calls watch with its process id at every interval.
+func RunWatched(command *exec.Cmd, interval time.Duration, watch func(pid int)) error {
+	if err := command.Start(); err != nil {
+		return err
+	}
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			watch(command.Process.Pid)
+		case err := <-ended:
+			return err
+		}
+	}
+}
+
+// ResolvePrograms makes the paths of tools absolute, and fails if one is not there.
+func ResolvePrograms(paths ...*string) error {
 	for _, path := range paths {
 		if _, err := os.Stat(*path); err != nil {
 			return fmt.Errorf("give the path of each tool, as -help lists them: %w", err)
 		}
-		var err error
-		if *path, err = filepath.Abs(*path); err != nil {
+		absolute, err := filepath.Abs(*path)
+		if err != nil {
 			return err
 		}
+		*path = absolute
 	}
 	return nil
 }
 
-// FamilyUsage is the CPU time of a process and its descendants, and the peak memory of the largest, in MB.
-func FamilyUsage(pid int) (cpu time.Duration, memory float64) {
+// Usage is what a process and its descendants have used so far.
+type Usage struct {
+	CPU time.Duration
+	// PeakMB is the peak memory of the largest process. It is 0 if all have ended.
+	PeakMB float64
+}
+
+// FamilyUsage reads the usage of a process and its descendants.
+func FamilyUsage(pid int) Usage {
+	var usage Usage
 	for _, member := range kernel.Family(pid) {
-		p, err := procfs.NewProc(member)
-		if err != nil { // it has ended
+		process, err := procfs.NewProc(member)
+		if err != nil { // the process has ended
 			continue
 		}
-		stat, _ := p.Stat()
-		status, _ := p.NewStatus()
-		cpu, memory = cpu+time.Duration(stat.CPUTime()*float64(time.Second)), max(memory, float64(status.VmHWM)/(1<<20))
+		stat, _ := process.Stat()
+		status, _ := process.NewStatus()
+		usage.CPU += time.Duration(stat.CPUTime() * float64(time.Second))
+		usage.PeakMB = max(usage.PeakMB, float64(status.VmHWM)/float64(bytesize.MB))
 	}
-	return cpu, memory
+	return usage
 }
