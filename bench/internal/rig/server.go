@@ -7,6 +7,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/engine/mysql"
 	"github.com/dbdyno/dbdyno/internal/server"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
@@ -69,7 +70,7 @@ func startServer(ctx context.Context, engineName string) (*testbed.Server, error
 	switch db.Scheme(engineName) {
 	case db.Postgres:
 		return testbed.Start(ctx, testbed.Postgres15(), postgresSettings...)
-	case db.MariaDB:
+	case mysql.MariaDBScheme:
 		return testbed.Start(ctx, testbed.MariaDB(), mariaDBSettings...)
 	default:
 		return nil, fmt.Errorf("-engine %s: use postgres or mariadb", engineName)
