@@ -20,6 +20,22 @@ type Derived struct {
 	Gazelle     GazelleSettings `json:"gazelle"`
 }
 
+// Settings returns rows of a program's name and one line of its settings. Only a program's first row has the name.
+// It returns nil for a nil Derived.
+func (d *Derived) Settings() [][]string {
+	if d == nil {
+		return nil
+	}
+	const dpdkArgs = `dpdk_args=["--socket-mem", %q, "--huge-dir", %q, "--proc-type", "primary"]`
+	return [][]string{
+		{"dbdyno server", strings.Join(d.ServerFlags, " ")},
+		{"openGauss", fmt.Sprintf("thread_pool_attr = '%s'", d.OpenGauss.ThreadPool)},
+		{"", fmt.Sprintf("wal_writer_cpu = %d (walwriter_cpu_bind in later versions)", d.OpenGauss.WALWriter)},
+		{"Gazelle", fmt.Sprintf("num_cpus=%q num_wakeup=%q", d.Gazelle.CPUs, d.Gazelle.Wakeup)},
+		{"", fmt.Sprintf(dpdkArgs, d.Gazelle.SocketMemory, d.Gazelle.HugeDir)},
+	}
+}
+
 // GazelleSettings says where the threads and the memory of Gazelle, a network stack in user space, go.
 type GazelleSettings struct {
 	CPUs         string `json:"num_cpus"`
