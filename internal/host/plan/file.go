@@ -9,11 +9,23 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dbdyno/dbdyno/internal/base/textfile"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 )
+
+// MarshalJSON writes the replacement character as an escape, since Read refuses the character itself. A plan that has
+// been read back holds one wherever it quotes a file name that is not UTF-8.
+func (p *Plan) MarshalJSON() ([]byte, error) {
+	type withoutMethods Plan
+	text, err := json.Marshal((*withoutMethods)(p))
+	if err != nil {
+		return nil, err
+	}
+	return bytes.ReplaceAll(text, []byte(string(utf8.RuneError)), []byte(`\ufffd`)), nil
+}
 
 // UnmarshalJSON insists on a new value. It also takes a bare number for a value, as someone who edits a plan may
 // write it.

@@ -71,6 +71,25 @@ func TestBytesThatAreNotUTF8AreNamedWithFileAndLine(t *testing.T) {
 	}
 }
 
+func TestAnExportReadsBackIfItQuotesANameThatIsNotUTF8(t *testing.T) {
+	p, err := Read(savePlanWithReason(t, `from \ufffd\ufffd.conf:1`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, err := p.Export("dbdyno")
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	path := filepath.Join(t.TempDir(), files[1].Name)
+	if err := os.WriteFile(path, []byte(files[1].Text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Read(path); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAPlanWithWrongKnobsStillCountsAsSaved(t *testing.T) {
 	const wrongKnob = "{\n  \"format\": 1,\n  \"changes\": [{\"key\": \"kernel.modprobe\", \"to\": \"x\"}]\n}\n"
 	if !IsSaved([]byte(wrongKnob)) {
