@@ -107,7 +107,7 @@ func (r Root) Adapter(nic string) (Adapter, error) {
 	return adapter, nil
 }
 
-// offloads reads the state of those that Offloads names. The map is never nil.
+// offloads reads the state of the features that Offloads names. The map is never nil.
 func (r Root) offloads(nic string) (map[string]Offload, error) {
 	offloads := map[string]Offload{}
 	names, err := r.features(nic)

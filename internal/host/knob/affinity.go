@@ -45,7 +45,7 @@ func (t threadCPUs) of(thread int) idset.Set {
 	return t[""]
 }
 
-// affinity is that of every thread of a process and of its descendants. Its value is the CPUs of the process,
+// affinity covers every thread of a process and of its descendants. Its value is the CPUs of the process,
 // and then those of each thread that has others, as in "0-7 4242=3".
 func affinity(root kernel.Root, args []string) access {
 	pid, _ := strconv.Atoi(args[0])

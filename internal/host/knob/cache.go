@@ -14,7 +14,7 @@ import (
 
 const schemataFile = topology.ResctrlDirectory + "/schemata"
 
-// readMasks returns those of resctrl's default group, which holds every task that is in no other.
+// readMasks returns the masks of resctrl's default group, which holds every task that is in no other.
 func readMasks(root kernel.Root) map[Key]string {
 	masks := map[Key]string{}
 	for line := range strings.Lines(root.Text(schemataFile)) {

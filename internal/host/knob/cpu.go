@@ -32,7 +32,7 @@ func online(root kernel.Root, args []string) access {
 	return a
 }
 
-// confinedInterrupts lists those that are kept off some CPU that is online.
+// confinedInterrupts lists the interrupts that are kept off some CPU that is online.
 func confinedInterrupts(root kernel.Root) []Key {
 	var keys []Key
 	all := root.Set(topology.CPUDirectory + "/online")
@@ -45,7 +45,7 @@ func confinedInterrupts(root kernel.Root) []Key {
 	return keys
 }
 
-// cpusets lists all but the top one, parents first.
+// cpusets lists every cpuset but the top one, parents first.
 func cpusets(root kernel.Root) []Key {
 	var keys []Key
 	top := root.Path(cpusetDirectory)

@@ -146,22 +146,23 @@ type Knob struct {
 
 // Open finds a knob by its key, without looking at the machine.
 func Open(root kernel.Root, key Key) (*Knob, error) {
-	unknown := fmt.Errorf("%q is not a knob that dbdyno knows", key)
 	place := rank(key)
 	if place < 0 {
-		return nil, unknown
+		return nil, unknownKnob(key)
 	}
 	d := &definitions[place]
 	args, prefixed := strings.CutPrefix(string(key), string(d.kind)+":")
 	if d.kind == Sysctl && (prefixed || !slices.Contains(sysctls, args)) {
-		return nil, unknown
+		return nil, unknownKnob(key)
 	}
 	match := d.args.FindStringSubmatch(args)
 	if match == nil {
-		return nil, unknown
+		return nil, unknownKnob(key)
 	}
 	return &Knob{Key: key, definition: d, access: d.open(root, match[1:])}, nil
 }
+
+func unknownKnob(key Key) error { return fmt.Errorf("%q is not a knob that dbdyno knows", key) }
 
 // Read returns the knob's value. The error is an fs.ErrNotExist if the machine lacks the knob.
 func (k *Knob) Read() (string, error) { return k.read() }

@@ -134,7 +134,7 @@ func readInterrupts(root kernel.Root, nic string) (string, error) {
 	return strings.Join(ofQueues, " "), nil
 }
 
-// writeInterrupts goes on after a failure, and returns all.
+// writeInterrupts goes on after a failure, and returns all errors.
 func writeInterrupts(root kernel.Root, nic, value string) error {
 	var errs []error
 	for i, queue := range movableInterrupts(root, nic) {

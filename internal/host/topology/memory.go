@@ -68,7 +68,8 @@ func readPools(root kernel.Root, directory string) Pools {
 	return pools
 }
 
-// pageSizeFor is for a snapshot, which does not say. A page of 8-byte entries maps one huge page of the usual size.
+// pageSizeFor infers the page size, which a snapshot does not hold.
+// A page of 8-byte entries maps one huge page of the usual size.
 func pageSizeFor(hugePage bytesize.Size) bytesize.Size {
 	switch hugePage {
 	case 2 * bytesize.MB:

@@ -116,8 +116,8 @@ func readNIC(root kernel.Root, name string) NIC {
 var queueInterrupt = regexp.MustCompile(
 	`(?i)(?:(?:in|out)put\.|_comp|[-_](?:txrx|tx-rx|rx|tx|rxq|txq|qp|fp)-?)(\d+)(?:@.*)?$`)
 
-// ReadInterrupts returns those that carry a NIC's traffic, in the order of their queues. If no name tells of a queue,
-// each interrupt of the device counts as one.
+// ReadInterrupts returns the interrupts that carry a NIC's traffic, in the order of their queues. If no name tells of
+// a queue, each interrupt of the device counts as one.
 func ReadInterrupts(root kernel.Root, nic string) []Interrupt {
 	all := deviceInterrupts(root, nic)
 	var queued []Interrupt

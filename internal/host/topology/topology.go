@@ -157,13 +157,13 @@ func kernelRelease(root kernel.Root) string {
 	return banner[2]
 }
 
-// wordsAmong returns those of some names that are words of a text.
+// wordsAmong returns the names that are words of a text.
 func wordsAmong(text string, names ...string) []string {
 	words := strings.Fields(text)
 	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(words, name) })
 }
 
-// HasFileSystem reports whether the kernel has one of those that dbdyno mounts.
+// HasFileSystem reports whether the kernel has a file system, among the types that dbdyno mounts.
 func (m *Machine) HasFileSystem(name string) bool { return slices.Contains(m.FileSystems, name) }
 
 // Online returns the ids of the CPUs.
