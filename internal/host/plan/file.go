@@ -18,9 +18,9 @@ import (
 
 // MarshalJSON writes the replacement character as an escape, since Read refuses the character itself. A plan that has
 // been read back holds one wherever it quotes a file name that is not UTF-8.
-func (p *Plan) MarshalJSON() ([]byte, error) {
+func (p Plan) MarshalJSON() ([]byte, error) {
 	type withoutMethods Plan
-	text, err := json.Marshal((*withoutMethods)(p))
+	text, err := json.Marshal(withoutMethods(p))
 	if err != nil {
 		return nil, err
 	}
