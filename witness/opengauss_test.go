@@ -31,9 +31,9 @@ func TestTheVendorsDriverLogsInToTheStandIn(t *testing.T) {
 		{name: "md5", options: opengauss.Options{HBA: opengauss.MD5, Stored: opengauss.MD5}, method: "md5"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			bed := testbed.Need(t, testbed.Postgres15())
+			bed := testbed.SharedServer(t, testbed.Postgres15())
 			test.options.TLS = bed.Server.TLS(t)
-			standIn, target := bed.BehindGauss(t, test.options)
+			standIn, target := bed.BehindOpenGauss(t, test.options)
 
 			if test.method != "md5_sha256" { // see TestMD5SHA256AsFarAsTheVendorsDriverGoes
 				expectLogin(t, standIn, target, test.method, "sslmode=disable")

@@ -115,7 +115,7 @@ func (b *benchmark) runCase(ctx context.Context, c limitCase) (named []string, e
 
 	address := net.JoinHostPort(b.server.Listen, strconv.Itoa(b.server.Port))
 	if c.answerDelay > 0 {
-		address, err = testbed.Delay(ctx, address, c.answerDelay)
+		address, err = testbed.StartDelayProxy(ctx, address, c.answerDelay)
 		if err != nil {
 			return nil, err
 		}

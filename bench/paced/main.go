@@ -76,7 +76,7 @@ func measure(ctx context.Context, config runner.Config, warehouses int) (*figure
 	defer directory.Close()
 
 	f := &figures{result: &result.Result{TransactionTypes: mix.Types()}}
-	config.Watch = func(sample *runner.Sample) { f.lateness.Record(sample.Begun - sample.Due) }
+	config.OnSample = func(sample *runner.Sample) { f.lateness.Record(sample.Begun - sample.Due) }
 	began := time.Now()
 	terminals, err := runner.Connect(ctx, config, mix, idleServer{})
 	if err != nil {

@@ -38,8 +38,8 @@ func TestBenchmarkSQLsScripts(t *testing.T) {
 		{testbed.MariaDB(), "mysql:loadbalance", "repeatable-read", "2 2"},
 	} {
 		t.Run(test.product.Name, func(t *testing.T) {
-			bed := testbed.Need(t, test.product)
-			database := bed.NewSite(t)
+			bed := testbed.SharedServer(t, test.product)
+			database := bed.NewConnectedDatabase(t)
 			u := newUser(t)
 			u.write("collect", "#!/bin/sh\ntouch collected\n")
 			u.write("props", fmt.Sprintf(twoHostProps,
@@ -97,7 +97,7 @@ func expectBenchmarkSQLsFiles(u user, directory string, r *result.Result) {
 
 func TestFileLocationWritesWhatAServerCanLoad(t *testing.T) {
 	slowAndParallel(t)
-	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.Postgres15()).NewConnectedDatabase(t)
 	u := newUser(t)
 	u.write("props", "warehouses=1\nfileLocation=./w_\ncsvNullValue=none\n")
 	u.succeeds("benchmarksql build props", "w_bmsql_")

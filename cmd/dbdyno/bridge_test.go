@@ -84,7 +84,7 @@ func TestWhatTheBridgeLacksIsNamed(t *testing.T) {
 func TestTheJVMEndsWithDbdyno(t *testing.T) {
 	slowAndParallel(t)
 	u := newUser(t).withJava().withEnv(passwordVariable)
-	u.url = jdbcURL("postgresql", testbed.Need(t, testbed.Postgres15()).NewTarget(t))
+	u.url = jdbcURL("postgresql", testbed.SharedServer(t, testbed.Postgres15()).NewTarget(t))
 	bench := "bench oltp_read_write --table-size 1000 --threads 3 --warmup 0s" +
 		" --jdbc-jar " + testbed.Jar(t, "postgresql")
 
@@ -120,7 +120,7 @@ func TestTheBridgeOnJava8(t *testing.T) {
 	testbed.Program(t, filepath.Join(home, "bin", "javac"))
 	u := newUser(t).withEnv("JAVA_HOME=" + home) // and no home for a cache
 
-	url := jdbcURL("mariadb", testbed.Need(t, testbed.MariaDB()).NewTarget(t)) + "&password=" + testbed.Password
+	url := jdbcURL("mariadb", testbed.SharedServer(t, testbed.MariaDB()).NewTarget(t)) + "&password=" + testbed.Password
 	const bench = "bench oltp_read_write --table-size 1000 --threads 2 --transactions 50 --warmup 0s"
 	u.succeeds(bench+" --db "+url+" --jdbc-jar "+testbed.Jar(t, "mariadb-java-client"),
 		"on mariadb", "on Java 1.8", "Verdict: valid", "statements are sent as text", "useServerPrepStmts=true")

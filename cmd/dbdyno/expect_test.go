@@ -77,7 +77,7 @@ func queryInt(t *testing.T, conn db.Conn, sql string) int64 {
 	return number
 }
 
-func expectNoTables(t *testing.T, database testbed.Site) {
+func expectNoTables(t *testing.T, database testbed.ConnectedDatabase) {
 	t.Helper()
 	left, err := database.Tables(t.Context(), database.Conn)
 	if err != nil || len(left) > 0 {

@@ -35,7 +35,7 @@ func newHubServer(t *testing.T) hubServer {
 	t.Helper()
 	u := newUser(t).withEnv(passwordVariable)
 	s := u.createServer("s", testbed.Postgres15(),
-		"--listen "+testbed.Hub+" --set fsync=off --set shared_buffers=256MB --set max_connections=200")
+		"--listen "+testbed.HubAddress+" --set fsync=off --set shared_buffers=256MB --set max_connections=200")
 	u.succeeds("server start s")
 	u.succeeds("load oltp_point_select --table-size 100 --server s")
 	queryServer(t, s, "CREATE USER client SUPERUSER PASSWORD '"+testbed.Password+"'")
@@ -104,7 +104,7 @@ func anotherBuild(t *testing.T) []byte {
 // installAsDbdyno returns a directory that holds a program under the name dbdyno, for any user.
 func installAsDbdyno(t *testing.T, content []byte) string {
 	t.Helper()
-	directory := testbed.OpenDirectory(t)
+	directory := testbed.PublicTempDir(t)
 	must(t, writeExecutable(filepath.Join(directory, "dbdyno"), content))
 	return directory
 }

@@ -219,7 +219,7 @@ func (r *reader) localiseWord(word string) string {
 // database returns the page's database on one of the shared servers.
 func (r *reader) database(product testbed.Product) db.Target {
 	if _, made := r.databases[product]; !made {
-		r.databases[product] = testbed.Need(r.t, product).NewTarget(r.t)
+		r.databases[product] = testbed.SharedServer(r.t, product).NewTarget(r.t)
 	}
 	return r.databases[product]
 }

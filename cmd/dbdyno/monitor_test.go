@@ -31,7 +31,7 @@ func TestCausesAreNamed(t *testing.T) {
 		t.Run(product.Name, func(t *testing.T) {
 			u := userWithServer(t, product, "--start "+slowCommits)
 			s := u.server()
-			farAddress, err := testbed.Delay(t.Context(), fmt.Sprint("127.0.0.1:", s.Port), 20*time.Millisecond)
+			farAddress, err := testbed.StartDelayProxy(t.Context(), fmt.Sprint("127.0.0.1:", s.Port), 20*time.Millisecond)
 			must(t, err)
 			far := fmt.Sprintf("--db %s://bench@%s/bench --password-file s/password", s.Engine, farAddress)
 
@@ -133,7 +133,7 @@ func TestAProfile(t *testing.T) {
 }
 
 func TestAnotherMachineIsWatchedUntilItGoes(t *testing.T) {
-	u := userWithSSH(t).on(testbed.Need(t, testbed.Postgres15()).NewTarget(t))
+	u := userWithSSH(t).on(testbed.SharedServer(t, testbed.Postgres15()).NewTarget(t))
 	u.installThere()
 	p := u.start("bench oltp_point_select --table-size 10 --ssh there --json --rate 100 --warmup 0s --duration 6s")
 	m := p.awaitSecond(3).killChildren().finish(exitOK).result().Monitoring
@@ -185,7 +185,7 @@ func httpGet(t *testing.T, url string) string {
 }
 
 func TestReportsAndAFailingCollector(t *testing.T) {
-	database := testbed.Need(t, testbed.MariaDB()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.MariaDB()).NewConnectedDatabase(t)
 	u := newUser(t).on(database.Target)
 
 	// The monitor connects before the terminals do. KILL fails for a connection that is not there.

@@ -11,9 +11,9 @@ import (
 )
 
 // userWithOwnServer starts a durable server that no other test uses, and loads a small table of sysbench's.
-func userWithOwnServer(t *testing.T, product testbed.Product, settings ...string) (user, testbed.Site) {
+func userWithOwnServer(t *testing.T, product testbed.Product, settings ...string) (user, testbed.ConnectedDatabase) {
 	t.Helper()
-	database := testbed.OwnServer(t, product, settings...).NewSite(t)
+	database := testbed.OwnServer(t, product, settings...).NewConnectedDatabase(t)
 	u := newUser(t).on(database.Target)
 	u.succeeds("load oltp_read_write --table-size 1000")
 	return u, database
@@ -59,7 +59,7 @@ func testAnotherClient(u user) {
 	expectLacks(u.t, "the advice", r.Verdict.Diagnosis.Next, "terminals")
 }
 
-func testLongStatementOfAnother(u user, database testbed.Site) {
+func testLongStatementOfAnother(u user, database testbed.ConnectedDatabase) {
 	elsewhere := database.Target
 	elsewhere.Database = "bench"
 	sleep := "SELECT SLEEP(3600)"
@@ -79,7 +79,7 @@ func testLongStatementOfAnother(u user, database testbed.Site) {
 		"other sessions were running a statement", "of bench in bench")
 }
 
-func testNotDurableForAWhile(u user, database testbed.Site) {
+func testNotDurableForAWhile(u user, database testbed.ConnectedDatabase) {
 	switchOff := []string{"SET GLOBAL innodb_flush_log_at_trx_commit = 2"}
 	switchOn := []string{"SET GLOBAL innodb_flush_log_at_trx_commit = 1"}
 	if database.Target.Scheme == db.Postgres {
@@ -99,7 +99,7 @@ func testNotDurableForAWhile(u user, database testbed.Site) {
 	expectFinding(u.t, r, finding.Warning, result.TopicDurability, "were not durable", "_commit = ")
 }
 
-func testLockAtTheEnd(u user, database testbed.Site) {
+func testLockAtTheEnd(u user, database testbed.ConnectedDatabase) {
 	p := u.start("run oltp_update_index --terminals 2 --rate 200 --warmup 0s --duration 1h --out locked --json")
 	p.await("window")
 	database.Query("BEGIN", "UPDATE sbtest1 SET k = k + 1")
@@ -123,7 +123,7 @@ func testLockAtTheEnd(u user, database testbed.Site) {
 	expectLacks(u.t, "the page", u.read("locked", result.ReportFile), "does not add up")
 }
 
-func testEveryTransactionFails(u user, database testbed.Site) {
+func testEveryTransactionFails(u user, database testbed.ConnectedDatabase) {
 	database.Query("UPDATE sbtest1 SET pad = 'old'", "ALTER TABLE sbtest1 ADD CONSTRAINT closed CHECK (pad = 'old')")
 	u.findsFault("run oltp_insert --duration 1h", "the run was stopped, since every insert fails", "closed")
 	database.Query("ALTER TABLE sbtest1 DROP CONSTRAINT closed")

@@ -51,11 +51,11 @@ func TestSysbenchOnANewOceanBaseTenant(t *testing.T) {
 
 func TestEachOfSysbenchsWorkloadsOnOceanBase(t *testing.T) {
 	slowAndParallel(t)
-	cluster := testbed.NeedOceanBase(t, oceanbase.Options{
+	cluster := testbed.StartOceanBase(t, oceanbase.Options{
 		Version:    oceanbase.Version3,
 		Parameters: map[string]string{"_ob_enable_prepared_statement": "True"},
 	})
-	database := testbed.SiteOf(t, testbed.Open(t, cluster.NewDatabase(testbed.Password)))
+	database := testbed.Connected(t, testbed.Open(t, cluster.NewDatabase(testbed.Password)))
 	u := newUser(t).on(database.Target)
 
 	// The load and the check outlast the default timeouts.
@@ -83,7 +83,7 @@ func TestEachOfSysbenchsWorkloadsOnOceanBase(t *testing.T) {
 
 func TestOceanBaseUserWithFewRights(t *testing.T) {
 	slowAndParallel(t)
-	cluster := testbed.NeedOceanBase(t, oceanbase.Options{})
+	cluster := testbed.StartOceanBase(t, oceanbase.Options{})
 	cluster.AddTenant(oceanbase.Tenant{Name: "sales", Passwords: map[string]string{"bench": testbed.Password}})
 	u := newUser(t).on(testbed.Open(t, cluster.Target("bench", "sales", "test")).Target)
 
@@ -111,13 +111,13 @@ runTxnsPerTerminal=30
 
 func TestTPCCOnOceanBase(t *testing.T) {
 	slowAndParallel(t)
-	cluster := testbed.NeedOceanBase(t, oceanbase.Options{Cluster: "east", Compaction: 600 * time.Millisecond})
+	cluster := testbed.StartOceanBase(t, oceanbase.Options{Cluster: "east", Compaction: 600 * time.Millisecond})
 	cluster.AddTenant(oceanbase.Tenant{
 		Name:      "sales",
 		Passwords: map[string]string{"root": testbed.Password},
 		Databases: []string{"shop"},
 	})
-	database := testbed.SiteOf(t, testbed.Open(t, cluster.Target("root", "sales", "shop")))
+	database := testbed.Connected(t, testbed.Open(t, cluster.Target("root", "sales", "shop")))
 	u := newUser(t).on(database.Target)
 
 	// A chunk whose COMMIT timed out is stored once, whether the commit took effect or not.

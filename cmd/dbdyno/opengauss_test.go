@@ -35,12 +35,12 @@ stockLevelWeight=4
 
 func TestPropsFileForMogDB(t *testing.T) {
 	// The props ask for 100 connections of the shared server, so this test is not parallel.
-	standIn, target := testbed.Need(t, testbed.Postgres15()).BehindGauss(t, opengauss.Options{
+	standIn, target := testbed.SharedServer(t, testbed.Postgres15()).BehindOpenGauss(t, opengauss.Options{
 		Product:  "MogDB",
 		Version:  "2.1.1",
 		Settings: map[string]string{"enable_double_write": "off", "track_activities": "off"},
 	})
-	admin := testbed.SiteOf(t, testbed.Open(t, target))
+	admin := testbed.Connected(t, testbed.Open(t, target))
 	admin.Query(`CREATE USER tpcc WITH PASSWORD "s3cr@123"`, "ALTER USER tpcc SYSADMIN")
 	u := newUser(t)
 	u.write("props.mogdb", fmt.Sprintf(mogDBProps, standIn.Host(), target.Database))
@@ -70,15 +70,15 @@ func TestPropsFileForMogDB(t *testing.T) {
 
 func TestSysbenchOnOpenGauss(t *testing.T) {
 	slowAndParallel(t)
-	bed := testbed.Need(t, testbed.Postgres15())
+	bed := testbed.SharedServer(t, testbed.Postgres15())
 	options := opengauss.Options{HBA: opengauss.SM3, Stored: opengauss.SM3, TLS: bed.Server.TLS(t)}
-	_, target := bed.BehindGauss(t, options)
+	_, target := bed.BehindOpenGauss(t, options)
 	u := newUser(t)
 	line := "sysbench oltp_read_write --table-size=1000" + sysbenchDriverOptions(target)
 	u.succeeds(line + " prepare")
 	u.succeeds(line+" --threads=1 --events=50 run", "opengauss 5.0.0:", "Verdict: valid")
 
-	database := testbed.SiteOf(t, testbed.Open(t, target))
+	database := testbed.Connected(t, testbed.Open(t, target))
 	u = u.on(database.Target)
 	for range 2 { // the second load finds the tablespace
 		u.succeeds("load oltp_read_write --replace --table-size 1000" +
@@ -103,7 +103,7 @@ func TestSysbenchOnOpenGauss(t *testing.T) {
 func TestOpenGaussThatFailsTheTrials(t *testing.T) {
 	slowAndParallel(t)
 	faults := opengauss.Options{RefuseBinaryCopy: true, GoOnAfterError: true}
-	_, target := testbed.Need(t, testbed.Postgres15()).BehindGauss(t, faults)
+	_, target := testbed.SharedServer(t, testbed.Postgres15()).BehindOpenGauss(t, faults)
 	u := newUser(t).on(target)
 
 	u.succeeds("load oltp_read_write --table-size 1000", "INSERT")
@@ -117,7 +117,7 @@ func TestOpenGaussIsWatched(t *testing.T) {
 	// Terminals on two rows deadlock. With the stock second for each deadlock, none might finish within the window.
 	bed := testbed.OwnServer(t, testbed.Postgres15(),
 		"shared_preload_libraries=pg_stat_statements", "fsync=off", "deadlock_timeout=20ms")
-	_, target := bed.BehindGauss(t, opengauss.Options{})
+	_, target := bed.BehindOpenGauss(t, opengauss.Options{})
 
 	const bench = "bench oltp_write_only --table-size 2 --terminals 8 --mode serial --warmup 0s --duration 2s --json"
 	m := newUser(t).on(target).succeeds(bench).result().Monitoring

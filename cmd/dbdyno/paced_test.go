@@ -18,12 +18,12 @@ const quicklyPaced = " --paced --keying-time-multiplier 0.01 --think-time-multip
 // pacedUser has two warehouses, and keeps count of the Deliveries that its runs have queued.
 type pacedUser struct {
 	user
-	database testbed.Site
+	database testbed.ConnectedDatabase
 	queued   int64
 }
 
 func TestPacedTerminals(t *testing.T) {
-	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.Postgres15()).NewConnectedDatabase(t)
 	u := &pacedUser{user: newUser(t).on(database.Target), database: database}
 	u.succeeds("load tpcc --warehouses 2")
 

@@ -14,7 +14,7 @@ import (
 const poolSize = 4
 
 // recordIsolation has the server record the isolation level of each update of a table.
-func recordIsolation(database testbed.Site, table string) {
+func recordIsolation(database testbed.ConnectedDatabase, table string) {
 	database.Query(
 		"CREATE TABLE IF NOT EXISTS levels (level text)",
 		`CREATE OR REPLACE FUNCTION record_level() RETURNS trigger LANGUAGE plpgsql AS
@@ -24,7 +24,7 @@ func recordIsolation(database testbed.Site, table string) {
 }
 
 // expectIsolation checks the updates since its last call.
-func expectIsolation(database testbed.Site, level string) {
+func expectIsolation(database testbed.ConnectedDatabase, level string) {
 	database.T.Helper()
 	expectEqual(database.T, "the isolation of the updates", database.Query("SELECT DISTINCT level FROM levels"), level)
 	database.Query("TRUNCATE levels")
@@ -53,7 +53,7 @@ func expectCleanPool(t *testing.T, pooled db.Target) {
 }
 
 func TestThroughAPoolerInTransactionMode(t *testing.T) {
-	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.Postgres15()).NewConnectedDatabase(t)
 	// A load must not be subject to this timeout, though it may set nothing for a session.
 	database.Query("ALTER DATABASE " + database.Target.Database + " SET statement_timeout = '20s'")
 	pooled := testbed.BehindPgBouncer(t, database.Target,
@@ -99,7 +99,7 @@ func TestThroughAPoolerInTransactionMode(t *testing.T) {
 }
 
 func TestPoolersAreToldApart(t *testing.T) {
-	target := testbed.Need(t, testbed.Postgres15()).NewTarget(t)
+	target := testbed.SharedServer(t, testbed.Postgres15()).NewTarget(t)
 	expectEqual(t, "the pooler in front of a bare server", testbed.Open(t, target).Pooler(), result.NoPooler)
 
 	for want, settings := range map[result.Pooler][]string{

@@ -29,7 +29,7 @@ func (u user) expectResumeRefused(texts ...string) {
 func TestASweepGoesOnOnlyOnTheSameTables(t *testing.T) {
 	slowAndParallel(t)
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		database := bed.NewSite(t)
+		database := bed.NewConnectedDatabase(t)
 		u := newUser(t).on(database.Target)
 
 		// Inserts move the next id, which is no change to the table.
@@ -58,7 +58,7 @@ func TestASweepGoesOnOnlyOnTheSameTables(t *testing.T) {
 }
 
 func TestAChangeDuringASweepEndsIt(t *testing.T) {
-	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.Postgres15()).NewConnectedDatabase(t)
 	u := newUser(t).on(database.Target)
 	alterDatabase := "ALTER DATABASE " + database.Target.Database
 

@@ -106,7 +106,7 @@ func TestAServerDoesNotGiveAHiddenValueAway(t *testing.T) {
 		"postgres://ADDRESS?options=-c%20vacuum_cost_limit%3Ds3cret": testbed.Postgres15(),
 		"mysql://ADDRESS?big_tables=s3cret":                          testbed.MariaDB(),
 	} {
-		placeholders := placeholdersFor(testbed.Need(t, product).NewTarget(t))
+		placeholders := placeholdersFor(testbed.SharedServer(t, product).NewTarget(t))
 		newUser(t).withEnv(passwordVariable).fails(connectBy+placeholders.Replace(url), "***")
 	}
 }
@@ -114,7 +114,7 @@ func TestAServerDoesNotGiveAHiddenValueAway(t *testing.T) {
 func TestADriversURLKeepsItsSecretsOutOfAResult(t *testing.T) {
 	slowAndParallel(t)
 	u := newUser(t).withJava().withEnv(passwordVariable)
-	u.url = jdbcURL("postgresql", testbed.Need(t, testbed.Postgres15()).NewTarget(t)) +
+	u.url = jdbcURL("postgresql", testbed.SharedServer(t, testbed.Postgres15()).NewTarget(t)) +
 		"&password1=s3cret&tcpKeepAlive=true&code=s3cret"
 
 	const bench = "bench oltp_point_select --table-size 100 --terminals 1 --duration 1s --warmup 0s --out r"

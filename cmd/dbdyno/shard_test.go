@@ -29,7 +29,7 @@ func startSoon() string {
 
 func TestShardsOfALoadAndARun(t *testing.T) {
 	slowAndParallel(t)
-	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.Postgres15()).NewConnectedDatabase(t)
 	u := newUser(t).on(database.Target)
 	offline := u.withoutDatabase()
 
@@ -78,7 +78,7 @@ func TestShardsOfALoadAndARun(t *testing.T) {
 
 func TestShardsOfSysbenchsWorkloads(t *testing.T) {
 	slowAndParallel(t)
-	database := testbed.Need(t, testbed.MariaDB()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.MariaDB()).NewConnectedDatabase(t)
 	u := newUser(t).on(database.Target)
 	u.runAsTwoShards("load oltp_insert --tables 2 --table-size 1000")
 	u.runAsTwoShards("run oltp_insert --terminals 3 --transactions 301 --warmup 0s --out shard#" + startSoon())

@@ -145,7 +145,7 @@ cores = 1
 
 func TestASweepOnAnotherServer(t *testing.T) {
 	slowAndParallel(t)
-	u := newUser(t).on(testbed.Need(t, testbed.Postgres15()).NewTarget(t))
+	u := newUser(t).on(testbed.SharedServer(t, testbed.Postgres15()).NewTarget(t))
 	expectRowsFound := func(p *process, want ...int64) {
 		t.Helper()
 		sweep := p.sweep()

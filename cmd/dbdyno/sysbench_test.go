@@ -54,7 +54,7 @@ func TestBenchRunsEachOfSysbenchsWorkloads(t *testing.T) {
 // sideBySide runs the same command lines with sysbench and with dbdyno, on one database.
 type sideBySide struct {
 	user
-	database testbed.Site
+	database testbed.ConnectedDatabase
 	options  string
 	seed     int
 }
@@ -85,7 +85,7 @@ func TestBesideSysbench(t *testing.T) {
 	testbed.Program(t, "sysbench")
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.MariaDB()} {
 		t.Run(product.Name, func(t *testing.T) {
-			s := &sideBySide{user: newUser(t), database: testbed.Need(t, product).NewSite(t), seed: 100}
+			s := &sideBySide{user: newUser(t), database: testbed.SharedServer(t, product).NewConnectedDatabase(t), seed: 100}
 			driver := sysbenchDriverOptions(s.database.Target)
 
 			s.options = driver + " --tables=2 --table-size=3000"
@@ -183,7 +183,7 @@ func TestSysbenchTPCC(t *testing.T) {
 	slowAndParallel(t)
 	for _, product := range []testbed.Product{testbed.Postgres18(), testbed.MariaDB()} {
 		t.Run(product.Name, func(t *testing.T) {
-			database := testbed.Need(t, product).NewSite(t)
+			database := testbed.SharedServer(t, product).NewConnectedDatabase(t)
 			u := newUser(t)
 			line := "sysbench ./tpcc.lua --tables=2 --scale=1 --threads=2" + sysbenchDriverOptions(database.Target)
 
@@ -219,7 +219,7 @@ func TestSysbenchTPCC(t *testing.T) {
 
 func TestAnOldSysbenchLineWithIgnoredErrors(t *testing.T) {
 	slowAndParallel(t)
-	database := testbed.Need(t, testbed.MariaDB()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.MariaDB()).NewConnectedDatabase(t)
 	u := newUser(t)
 	line := "sysbench --test=tests/db/oltp.lua --oltp-tables-count=2 --oltp-table-size=100" +
 		sysbenchDriverOptions(database.Target)

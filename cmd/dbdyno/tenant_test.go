@@ -27,14 +27,14 @@ const (
 type clusterAdmin struct {
 	user
 	cluster *oceanbase.Server
-	sys     testbed.Site
+	sys     testbed.ConnectedDatabase
 }
 
 func newClusterAdmin(t *testing.T, options oceanbase.Options) clusterAdmin {
 	t.Helper()
-	cluster := testbed.NeedOceanBase(t, options)
+	cluster := testbed.StartOceanBase(t, options)
 	root := cluster.Target("root", "sys", "oceanbase")
-	sys := testbed.SiteOf(t, testbed.Open(t, root))
+	sys := testbed.Connected(t, testbed.Open(t, root))
 	sys.Query("ALTER USER root IDENTIFIED BY '" + sysPassword + "'")
 
 	u := newUser(t)
@@ -132,19 +132,19 @@ func (a clusterAdmin) expectStatementsInTheirTenants() {
 	}
 }
 
-func (a clusterAdmin) logInToTenant(url string) testbed.Site {
+func (a clusterAdmin) logInToTenant(url string) testbed.ConnectedDatabase {
 	target, err := db.ParseTarget(url)
 	must(a.t, err)
 	if canLogIn(a.t, target) {
 		a.t.Error("root gets in without a password")
 	}
 	target.Password = tenantPassword
-	return testbed.SiteOf(a.t, testbed.Open(a.t, target))
+	return testbed.Connected(a.t, testbed.Open(a.t, target))
 }
 
 const tenantValues = "SELECT @@global.ob_query_timeout, @@global.ob_tcp_invited_nodes, COUNT(*) FROM kept"
 
-func (a clusterAdmin) expectSecondCreateToKeep(inside testbed.Site, first tenant.Report) {
+func (a clusterAdmin) expectSecondCreateToKeep(inside testbed.ConnectedDatabase, first tenant.Report) {
 	again := decode[tenant.Report](a.succeeds("tenant create --json --set syslog_level=WARN"))
 	expectEqual(a.t, "the tenant after a second create", inside.Query(tenantValues), "60000000|127.0.0.%|1")
 	expectEqual(a.t, "its changes", len(again.Changes), len(first.Changes))
@@ -156,7 +156,7 @@ func (a clusterAdmin) expectSecondCreateToKeep(inside testbed.Site, first tenant
 }
 
 // expectRevertToKeep expects a revert to leave the tenant, and a value that someone else has set since.
-func (a clusterAdmin) expectRevertToKeep(inside testbed.Site) {
+func (a clusterAdmin) expectRevertToKeep(inside testbed.ConnectedDatabase) {
 	a.sys.Query("ALTER SYSTEM SET large_query_threshold = '7s'")
 	defer a.sys.Query("ALTER SYSTEM SET large_query_threshold = '5s'")
 
@@ -232,7 +232,7 @@ func TestTenantLeavesWhatIsNotItsOwn(t *testing.T) {
 	otherAdmin.isRefused("tenant revert --drop --journal "+journal, "is about a cluster that was made at")
 	a.succeeds("tenant revert --drop", "someone else's and is left alone")
 
-	theirs := testbed.SiteOf(t, testbed.Open(t, theirTarget))
+	theirs := testbed.Connected(t, testbed.Open(t, theirTarget))
 	a.succeeds("tenant compact", "Compacted bench")
 	expectEqual(t, "the compaction", theirs.Query(compactionStatus), "2|IDLE")
 	theirs.Query("ALTER SYSTEM SUSPEND MERGE")

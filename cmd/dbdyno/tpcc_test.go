@@ -30,7 +30,7 @@ func TestBenchWithNoDatabase(t *testing.T) {
 func TestStepByStep(t *testing.T) {
 	slowAndParallel(t)
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
-		database := bed.NewSite(t)
+		database := bed.NewConnectedDatabase(t)
 		u := newUser(t).on(database.Target)
 		u.fails("run tpcc", "dbdyno load tpcc")
 		u.succeeds("load tpcc --warehouses 1", "Loaded 1 warehouse")
@@ -66,7 +66,7 @@ func TestStepByStep(t *testing.T) {
 
 func TestSignals(t *testing.T) {
 	slowAndParallel(t)
-	database := testbed.Need(t, testbed.Postgres15()).NewSite(t)
+	database := testbed.SharedServer(t, testbed.Postgres15()).NewConnectedDatabase(t)
 	u := newUser(t).on(database.Target)
 
 	startLoadUntilAChunkIsIn(u, database.Conn).kill()

@@ -120,7 +120,7 @@ func TestANamedCAIsAlwaysVerified(t *testing.T) {
 		testbed.MariaDB():    mysqlTLSCases,
 	} {
 		t.Run(product.Name, func(t *testing.T) {
-			bed := testbed.Need(t, product)
+			bed := testbed.SharedServer(t, product)
 			target := bed.NewTarget(t)
 			serversCA, err := os.ReadFile(bed.Server.Certificate)
 			must(t, err)
@@ -145,7 +145,7 @@ func TestAURLChoosesStatementsAndIsolation(t *testing.T) {
 		testbed.MariaDB(): "jdbc:mariadb://JDBC&useServerPrepStmts=false&transactionIsolation=SERIALIZABLE&code=s3cr",
 	} {
 		t.Run(product.Name, func(t *testing.T) {
-			url := placeholdersFor(testbed.Need(t, product).NewTarget(t)).Replace(url)
+			url := placeholdersFor(testbed.SharedServer(t, product).NewTarget(t)).Replace(url)
 			u := newUser(t).withEnv(passwordVariable)
 			expectSettings := func(p *process, statements, isolation string) {
 				t.Helper()

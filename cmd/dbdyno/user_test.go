@@ -34,7 +34,7 @@ type user struct {
 // newUser returns a user with an empty directory, which a managed server's account can enter.
 func newUser(t *testing.T) user {
 	t.Helper()
-	return user{t: t, directory: testbed.OpenDirectory(t)}
+	return user{t: t, directory: testbed.PublicTempDir(t)}
 }
 
 // on returns the user with a database on one of the tests' servers.

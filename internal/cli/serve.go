@@ -36,7 +36,7 @@ func (a *app) serveSSHCommand() *cobra.Command {
 }
 
 func (a *app) printBuild() error {
-	line, err := remote.Build()
+	line, err := remote.BuildLine()
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (a *app) serveShardCommand() *cobra.Command {
 	command := &cobra.Command{Use: fleet.Verb, Hidden: true, Args: cobra.NoArgs}
 	flags := command.Flags()
 	flags.DurationVar(&agent.Lease, fleet.LeaseFlag, 0, "how long to go on without the controller")
-	flags.DurationVar(&agent.FirstCall, fleet.ListenFlag, 0, "take calls, and wait this long for the first")
+	flags.DurationVar(&agent.ConnectTimeout, fleet.ListenFlag, 0, "take calls, and wait this long for the first")
 	relays := flags.Bool(fleet.RelayFlag, false, "call the agent beside this one")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *relays {

@@ -88,7 +88,7 @@ func (a *app) existingServerVerb(command *cobra.Command, action serverAction) *c
 		s.Say = a.console.Printf
 
 		reminder := time.AfterFunc(15*time.Second, func() {
-			a.console.Printf("Still at work; the server's log is %s", s.Messages())
+			a.console.Printf("Still at work; the server's log is %s", s.MessagesFile())
 		})
 		line, err := action(ctx, server.Command{Server: s, DryRun: args.dryRun}, args.snapshot)
 		reminder.Stop()

@@ -97,8 +97,8 @@ func (c *Catalog) WriteHead(name, sql string) *Statement {
 	return statement
 }
 
-// In returns the catalog, after making all of its statements text if the form says so.
-func (c *Catalog) In(form Form) *Catalog {
+// WithForm returns the catalog, after making all of its statements text if the form says so.
+func (c *Catalog) WithForm(form Form) *Catalog {
 	for _, statement := range c.Statements {
 		statement.AsText = statement.AsText || form == AsText
 	}
@@ -110,8 +110,8 @@ func (c *Catalog) Writes() bool {
 	return slices.ContainsFunc(c.Statements, func(s *Statement) bool { return s.Role == RoleWrite })
 }
 
-// Prepared returns the number of statements that each connection prepares.
-func (c *Catalog) Prepared() int {
+// PreparedCount returns the number of statements that each connection prepares.
+func (c *Catalog) PreparedCount() int {
 	count := 0
 	for _, statement := range c.Statements {
 		if !statement.AsText {

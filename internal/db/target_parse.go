@@ -195,7 +195,7 @@ func parseHost(entry string, isOnlyEntry bool) (Host, error) {
 	if err != nil {
 		return Host{}, err
 	}
-	return Host{Name: SpellOut(name), Port: port}, nil
+	return Host{Name: ExpandShortIPv4(name), Port: port}, nil
 }
 
 // splitHostPort is net.SplitHostPort with an optional port.
@@ -245,9 +245,9 @@ func parsePort(text string) (int, error) {
 	return int(port), nil
 }
 
-// SpellOut completes a short IPv4 address such as 127.1, which C and Java take and Go does not. The address's last
+// ExpandShortIPv4 completes a short IPv4 address such as 127.1, which C and Java take and Go does not. The address's last
 // number fills all the bytes that are left. Any other name stays as it is.
-func SpellOut(name string) string {
+func ExpandShortIPv4(name string) string {
 	parts := strings.Split(name, ".")
 	if len(parts) != 2 && len(parts) != 3 {
 		return name

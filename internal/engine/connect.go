@@ -81,7 +81,7 @@ func (d *Database) ready(ctx context.Context, host int, conn db.Conn, session Se
 	if !session.Writes {
 		return nil
 	}
-	readOnly, err := d.Server.ReadOnly(ctx, conn)
+	readOnly, err := d.Inspector.ReadOnly(ctx, conn)
 	if readOnly {
 		return errors.New("the database is read-only; name the primary")
 	}

@@ -79,12 +79,12 @@ func (e *Engine) newDialers(target db.Target) ([]Dialer, error) {
 // one and stops at an error, on any server. What a driver makes of a JDBC batch is not known.
 func (e *Engine) adaptToBridge() {
 	e.Pipelining = Proven
-	e.Bulk = Unproven
+	e.BulkLoading = Unproven
 	e.Dialect.Controls.CommitAlone = false
 }
 
-// Helper returns the id of the process that runs the JDBC driver, or 0 if there is none.
-func (d *Database) Helper() int {
+// BridgePID returns the id of the process that runs the JDBC driver, or 0 if there is none.
+func (d *Database) BridgePID() int {
 	if bridge, ok := d.dialers[0].(bridgeDialer); ok {
 		return bridge.PID()
 	}

@@ -58,7 +58,7 @@ func (d *Database) identify(ctx context.Context, conn db.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, AnswerTimeout)
 	defer cancel()
 
-	engine, version, err := d.Server.Identify(ctx, conn)
+	engine, version, err := d.Inspector.Identify(ctx, conn)
 	if err != nil {
 		return fmt.Errorf("ask %s for its version: %w", d.Target, err)
 	}
@@ -112,9 +112,9 @@ func (d *Database) Ping(ctx context.Context, conn db.Conn) error {
 	return db.Exec(ctx, conn, "SELECT 1"+d.Dialect.FromNothing)
 }
 
-// Answers returns nil if the host that Connect reached last answers on a new connection. A refusal is an answer too,
+// CheckAlive returns nil if the host that Connect reached last answers on a new connection. A refusal is an answer too,
 // such as the refusal of a server with no connection free.
-func (d *Database) Answers(ctx context.Context) error {
+func (d *Database) CheckAlive(ctx context.Context) error {
 	host := int(d.lastHost.Load())
 	err := d.dialAndPing(ctx, host)
 	if err == nil || d.isServersOwnRefusal(err) {

@@ -39,8 +39,8 @@ type Dialect struct {
 	Pooling      Pooling
 	Cancellation Cancellation
 
-	// Fetches is true if FETCH FIRST takes the place of LIMIT.
-	Fetches bool
+	// UsesFetchFirst is true if FETCH FIRST takes the place of LIMIT.
+	UsesFetchFirst bool
 	// ScansForOr is true if the planner is not known to look up keys that are joined by OR.
 	ScansForOr bool
 	// LockingReads is true if a plain SELECT takes shared locks under serializable isolation.
@@ -69,9 +69,9 @@ type Cancellation struct {
 	Cancel string
 }
 
-// First returns the clause that limits a SELECT to a number of rows.
-func (d Dialect) First(rows int) string {
-	if d.Fetches {
+// LimitClause returns the clause that limits a SELECT to a number of rows.
+func (d Dialect) LimitClause(rows int) string {
+	if d.UsesFetchFirst {
 		return fmt.Sprintf(" FETCH FIRST %d ROWS ONLY", rows)
 	}
 	return fmt.Sprintf(" LIMIT %d", rows)

@@ -36,15 +36,15 @@ type Engine struct {
 	Lockless bool
 	// Pipelining says how far batches and prepared statements can be relied on.
 	Pipelining Support
-	// Bulk says how far Conn.Copy can be relied on.
-	Bulk Support
-	// Levels lists the isolation levels that the engine has. It is empty if the engine has them all.
-	Levels []db.Isolation
+	// BulkLoading says how far Conn.Copy can be relied on.
+	BulkLoading Support
+	// IsolationLevels lists the isolation levels that the engine has. It is empty if the engine has them all.
+	IsolationLevels []db.Isolation
 
 	Dialect   Dialect
 	Errors    Errors
 	Schema    Schema
-	Server    Inspector
+	Inspector Inspector
 	Connector Connector
 }
 

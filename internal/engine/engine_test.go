@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 func TestTheServerDecidesTheEngine(t *testing.T) {
 	for _, product := range []testbed.Product{testbed.MariaDB(), testbed.MySQL()} {
 		t.Run(product.Name, func(t *testing.T) {
-			target := testbed.Need(t, product).NewTarget(t)
+			target := testbed.SharedServer(t, product).NewTarget(t)
 			for _, scheme := range []db.Scheme{mysql.Scheme, mysql.MariaDBScheme} {
 				target.Scheme = scheme
 				if got := testbed.Open(t, target).Name; got != string(product.Scheme) {

@@ -20,14 +20,14 @@ const (
 	Transient
 	// TimedOut means that the server gave up, and may have done the work.
 	TimedOut
-	// Exhausted means that the server has no memory to spare.
-	Exhausted
+	// OutOfMemory means that the server has no memory to spare.
+	OutOfMemory
 	// Duplicate means that a unique key was violated.
 	Duplicate
 	// AlreadyExists means that an object of that name exists.
 	AlreadyExists
-	// Demoted means that the server has become read-only. The client connects again.
-	Demoted
+	// BecameReadOnly means that the server has become read-only. The client connects again.
+	BecameReadOnly
 	// Denied means that the user or the password is wrong.
 	Denied
 	// Forbidden means that the user lacks a right.
@@ -41,7 +41,7 @@ const (
 // IsTransient reports whether an error of the class may not come again.
 func (c Class) IsTransient() bool {
 	switch c {
-	case Conflict, Transient, TimedOut, Exhausted, Demoted:
+	case Conflict, Transient, TimedOut, OutOfMemory, BecameReadOnly:
 		return true
 	default:
 		return false

@@ -75,13 +75,13 @@ type Limits struct {
 	Connections []Limit
 	// PreparedStatements bounds the statements that all connections together have prepared.
 	PreparedStatements []Limit
-	// StatementsEach bounds the statements that one connection has prepared.
-	StatementsEach []Limit
+	// StatementsPerConnection bounds the statements that one connection has prepared.
+	StatementsPerConnection []Limit
 }
 
 // Settings returns the server's effective settings, with stars for secrets.
 func (d *Database) Settings(ctx context.Context, conn db.Conn) (map[string]string, error) {
-	settings, err := d.Server.Settings(ctx, conn)
+	settings, err := d.Inspector.Settings(ctx, conn)
 	if err != nil {
 		return nil, fmt.Errorf("read the server's settings: %w", err)
 	}
@@ -94,7 +94,7 @@ func (d *Database) Settings(ctx context.Context, conn db.Conn) (map[string]strin
 // Storage lists the directories that a commit to the tables depends on, as far as the server shows them to this user.
 // A relative path is below the server's working directory, which is its data directory.
 func (d *Database) Storage(ctx context.Context, conn db.Conn, tables []*db.Table) []string {
-	lister, ok := d.Server.(StorageLister)
+	lister, ok := d.Inspector.(StorageLister)
 	if !ok {
 		return nil
 	}

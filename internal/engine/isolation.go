@@ -44,7 +44,7 @@ func (d *Database) isolationInTransaction(
 ) (db.Isolation, error) {
 	catalog := db.NewCatalog(controls)
 	question := catalog.Read("read the level", d.Dialect.Isolation, db.KindText, db.KindText)
-	if err := conn.Prepare(ctx, catalog.In(db.AsText)); err != nil {
+	if err := conn.Prepare(ctx, catalog.WithForm(db.AsText)); err != nil {
 		return "", err
 	}
 

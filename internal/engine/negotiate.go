@@ -104,10 +104,10 @@ func (d *Database) trial(ctx context.Context, host int, runCatalog *db.Catalog, 
 	catalog := db.NewCatalog(runCatalog.Controls)
 	echo := catalog.Read("trial", echoSQL, db.KindInt)
 	// A server may bound how many statements a session prepares, so the trial prepares as many as the run will.
-	for len(catalog.Statements) < runCatalog.Prepared() {
+	for len(catalog.Statements) < runCatalog.PreparedCount() {
 		catalog.Read("trial", fmt.Sprintf("SELECT ? + %d", len(catalog.Statements)), db.KindInt)
 	}
-	if err := conn.Prepare(ctx, catalog.In(send.Form)); err != nil {
+	if err := conn.Prepare(ctx, catalog.WithForm(send.Form)); err != nil {
 		return err
 	}
 

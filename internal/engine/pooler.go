@@ -127,7 +127,7 @@ func (d *Database) setUp(ctx context.Context, host int, conn db.Conn, session Se
 		return err
 	}
 	if pooler != result.TransactionPooler {
-		return db.Exec(ctx, conn, d.Server.Setup(session)...)
+		return db.Exec(ctx, conn, d.Inspector.Setup(session)...)
 	}
 
 	native, isNative := conn.(db.Poolable)
@@ -147,7 +147,7 @@ func (d *Database) setUp(ctx context.Context, host int, conn db.Conn, session Se
 // poolerNeedsText returns a note if a pooler in front of the host cannot take the catalog's statements prepared.
 // Otherwise it returns the empty string.
 func (d *Database) poolerNeedsText(ctx context.Context, host int, catalog *db.Catalog) string {
-	if catalog.Prepared() == 0 || d.Dialect.Pooling.SessionID == "" {
+	if catalog.PreparedCount() == 0 || d.Dialect.Pooling.SessionID == "" {
 		return ""
 	}
 	conn, err := d.connect(ctx, Session{}, host)

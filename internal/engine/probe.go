@@ -20,8 +20,8 @@ type Probe interface {
 	Statements(ctx context.Context, conn db.Conn, form db.Form) (map[string]result.Statement, error)
 }
 
-// ErrUnseen means that a server does not show what its sessions do. A gap of MonitorSupport has then said so.
-var ErrUnseen = errors.New("the server does not track its sessions")
+// ErrSessionsUntracked means that a server does not show what its sessions do. A gap of MonitorSupport has then said so.
+var ErrSessionsUntracked = errors.New("the server does not track its sessions")
 
 // Totals is what a server has counted since some time in the past.
 type Totals struct {

@@ -94,7 +94,7 @@ func planPoint(point record.Point, setup *trials.Setup, root kernel.Root) Planne
 		spec.Program = setup.Temporary.Program
 	}
 	// The variation's own settings come last, after the settings that follow from its placement.
-	varied := setup.Variation.Followed(root, spec, setup.OwnSettings)
+	varied := setup.Variation.SettingsWithThreads(root, spec, setup.OwnSettings)
 	derived := varied[:len(varied)-len(setup.Variation.Settings)]
 
 	knobs := record.Values{}

@@ -53,7 +53,7 @@ func (r *resolver) setUp(ctx context.Context, p *point) (*trials.Setup, changeSe
 		return setup, whole, r.checkHostChanges(setup)
 	}
 	if setup.Server != nil {
-		return setup, whole, setup.Server.CanTry(ctx, setup.Variation)
+		return setup, whole, setup.Server.CheckVariation(ctx, setup.Variation)
 	}
 	return setup, whole, nil
 }
@@ -75,7 +75,7 @@ func (r *resolver) checkHostChanges(setup *trials.Setup) error {
 	isLocal := setup.Run.Monitor.SSH == nil
 	if isLocal {
 		changes := &plan.Plan{Changes: setup.Host}
-		if _, err := changes.Against(r.root); err != nil {
+		if _, err := changes.ForMachine(r.root); err != nil {
 			return unfit(err)
 		}
 	}

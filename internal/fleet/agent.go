@@ -30,8 +30,8 @@ type Agent struct {
 	Build string
 	// Lease is how long the agent goes on without hearing from the controller.
 	Lease time.Duration
-	// FirstCall is how much longer it waits for the controller's first connection.
-	FirstCall time.Duration
+	// ConnectTimeout is how much longer it waits for the controller's first connection.
+	ConnectTimeout time.Duration
 	// Work is called once, with the request's files in Directory.
 	Work func(ctx context.Context, request *Request) Outcome
 
@@ -47,8 +47,8 @@ type Agent struct {
 	stopWork context.CancelFunc
 }
 
-// Meet waits until all shards are ready for a step, and returns when the step begins.
-func (a *Agent) Meet(ctx context.Context, step Step) (Start, error) {
+// AwaitBarrier waits until all shards are ready for a step, and returns when the step begins.
+func (a *Agent) AwaitBarrier(ctx context.Context, step Step) (Start, error) {
 	a.link.send(message{ReadyFor: step})
 	select {
 	case start := <-a.starts:
@@ -58,11 +58,11 @@ func (a *Agent) Meet(ctx context.Context, step Step) (Start, error) {
 	}
 }
 
-// Report tells the controller that this shard's part of a load is finished.
-func (a *Agent) Report(loaded Loaded) { a.link.send(message{Loaded: &loaded}) }
+// ReportLoaded tells the controller that this shard's part of a load is finished.
+func (a *Agent) ReportLoaded(loaded Loaded) { a.link.send(message{Loaded: &loaded}) }
 
-// Watched returns a stream that leads through the controller to the monitor's agent on the database's machine.
-func (a *Agent) Watched() io.ReadWriter { return a.tunnel }
+// MonitorTunnel returns a stream that leads through the controller to the monitor's agent on the database's machine.
+func (a *Agent) MonitorTunnel() io.ReadWriter { return a.tunnel }
 
 // Serve does a controller's request. Each of the connections replaces the one before. Once their channel is closed,
 // the end of the last one means that the controller has gone.
@@ -124,7 +124,7 @@ func (a *Agent) serveConnections(
 ) error {
 	var current io.Closer
 	var currentEnded <-chan struct{}
-	silenceLimit := a.Lease + a.FirstCall
+	silenceLimit := a.Lease + a.ConnectTimeout
 	ticker := time.NewTicker(heartbeat / 5)
 	defer ticker.Stop()
 

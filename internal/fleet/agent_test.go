@@ -26,7 +26,7 @@ func askAgent(t *testing.T, request string) *done {
 	ours, theirs := net.Pipe()
 	ended := serveAndClose(controller, ours)
 
-	expectNoError(t, agent.Serve(t.Context(), OnlyCall(theirs, theirs)))
+	expectNoError(t, agent.Serve(t.Context(), SingleConnection(theirs, theirs)))
 	_ = theirs.Close()
 	<-ended
 	return last
@@ -55,7 +55,7 @@ func TestAnAgentWritesNoFileOutsideItsDirectory(t *testing.T) {
 
 func TestAnAgentThatIsNeverCalledGivesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		agent := &Agent{Lease: 10 * time.Second, FirstCall: time.Minute}
+		agent := &Agent{Lease: 10 * time.Second, ConnectTimeout: time.Minute}
 		began := time.Now()
 		err := agent.Serve(t.Context(), make(chan io.ReadWriteCloser))
 

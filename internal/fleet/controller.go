@@ -28,8 +28,8 @@ type Plan struct {
 	// Directory gets a subdirectory with each shard's result. It is empty for a load.
 	Directory string
 	// Watch, if set, serves the first shard's calls to the database's machine, and returns why that ended.
-	Watch func(ctx context.Context, calls io.Reader, answers io.Writer) error
-	View  View
+	ServeMonitor func(ctx context.Context, calls io.Reader, answers io.Writer) error
+	View         View
 }
 
 // controller carries out a plan. Its state belongs to the goroutine of Run. The goroutines that keep the connections
@@ -92,7 +92,7 @@ func Run(ctx context.Context, plan Plan) (Report, error) {
 		c.addShard(connected, number, &dialers)
 	}
 	tunnel := c.shards[0].tunnel
-	if c.Watch != nil {
+	if c.ServeMonitor != nil {
 		// Nothing waits for this goroutine, since its ssh may hang on a machine that is cut off.
 		go c.serveTunnel(connected, tunnel)
 	}
@@ -124,7 +124,7 @@ func (c *controller) addShard(ctx context.Context, number int, dialers *sync.Wai
 }
 
 func (c *controller) serveTunnel(ctx context.Context, t *tunnel) {
-	reason := c.Watch(ctx, t, t)
+	reason := c.ServeMonitor(ctx, t, t)
 	t.link.send(message{TunnelClosed: reason.Error()})
 }
 

@@ -77,7 +77,7 @@ func TestNoShardPassesABarrierBeforeTheSlowest(t *testing.T) {
 				i := request.Part.Index - 1
 				// The last waits for longer than the lease, which heartbeats must cover.
 				time.Sleep(time.Until(began.Add(time.Duration(i) * testLease)))
-				starts[i], _ = agent.Meet(ctx, step)
+				starts[i], _ = agent.AwaitBarrier(ctx, step)
 				released[i] = time.Since(began)
 				return Outcome{}
 			})
@@ -105,7 +105,7 @@ func TestShardsThatDisagreeOnAStepAreStopped(t *testing.T) {
 				if step == "" {
 					return Outcome{}
 				}
-				if _, err := agent.Meet(ctx, step); err == nil {
+				if _, err := agent.AwaitBarrier(ctx, step); err == nil {
 					t.Errorf("shard %d passed the barrier", request.Part.Index)
 				}
 				return Outcome{}
@@ -147,7 +147,7 @@ func TestALoadIsAddedUp(t *testing.T) {
 			if index == 1 {
 				part.Pending = "the other shard's rows"
 			}
-			agent.Report(Loaded{Loaded: part, Engine: "fake"})
+			agent.ReportLoaded(Loaded{Loaded: part, Engine: "fake"})
 			return Outcome{}
 		})
 		f.plan.Directory = ""
@@ -231,13 +231,13 @@ func TestTheTunnelLeadsToTheDatabasesMachine(t *testing.T) {
 		var answer string
 		var closed error
 		f := newFakeFleet(t, 1, func(_ context.Context, agent *Agent, _ *Request) Outcome {
-			answers := bufio.NewReader(agent.Watched())
-			_, _ = io.WriteString(agent.Watched(), "sample\n")
+			answers := bufio.NewReader(agent.MonitorTunnel())
+			_, _ = io.WriteString(agent.MonitorTunnel(), "sample\n")
 			answer, _ = answers.ReadString('\n')
 			_, closed = answers.ReadString('\n')
 			return Outcome{}
 		})
-		f.plan.Watch = func(_ context.Context, calls io.Reader, answers io.Writer) error {
+		f.plan.ServeMonitor = func(_ context.Context, calls io.Reader, answers io.Writer) error {
 			call, _ := bufio.NewReader(calls).ReadString('\n')
 			_, _ = io.WriteString(answers, "answer to "+call)
 			time.Sleep(time.Second)

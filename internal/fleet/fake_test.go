@@ -212,10 +212,10 @@ func fakeRun(seconds int, during func(shard, second int)) workFunc {
 }
 
 func storeFakeRun(ctx context.Context, agent *Agent, part result.Part, seconds int, during func(int, int)) error {
-	if _, err := agent.Meet(ctx, Connecting); err != nil {
+	if _, err := agent.AwaitBarrier(ctx, Connecting); err != nil {
 		return err
 	}
-	start, err := agent.Meet(ctx, Running)
+	start, err := agent.AwaitBarrier(ctx, Running)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ const kubectlTimeout = 30 * time.Second
 var errNoAnswer = errors.New("the cluster did not answer")
 
 // kubectlCommand returns a kubectl in another process group, so that Ctrl-C reaches only the controller.
-func (k *Cluster) kubectlCommand(ctx context.Context, args ...string) *exec.Cmd {
+func (k *KubernetesTransport) kubectlCommand(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "kubectl", append(k.scopeFlags(), args...)...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: k.watchdog.processGroup()}
 	command.WaitDelay = time.Second
@@ -28,7 +28,7 @@ func (k *Cluster) kubectlCommand(ctx context.Context, args ...string) *exec.Cmd 
 }
 
 // scopeFlags returns kubectl's flags for the context and the namespace, as far as those are known.
-func (k *Cluster) scopeFlags() []string {
+func (k *KubernetesTransport) scopeFlags() []string {
 	var flags []string
 	if k.Context != "" {
 		flags = append(flags, "--context="+k.Context)
@@ -40,7 +40,7 @@ func (k *Cluster) scopeFlags() []string {
 }
 
 // kubectl runs kubectl with some input, which may hold a secret, and returns its output.
-func (k *Cluster) kubectl(ctx context.Context, input string, args ...string) ([]byte, error) {
+func (k *KubernetesTransport) kubectl(ctx context.Context, input string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, kubectlTimeout)
 	defer cancel()
 
@@ -70,7 +70,7 @@ func (k *Cluster) kubectl(ctx context.Context, input string, args ...string) ([]
 }
 
 // kubectlJSON runs kubectl, and decodes its output into answer.
-func (k *Cluster) kubectlJSON(ctx context.Context, answer any, input string, args ...string) error {
+func (k *KubernetesTransport) kubectlJSON(ctx context.Context, answer any, input string, args ...string) error {
 	output, err := k.kubectl(ctx, input, append(args, "--output=json")...)
 	if err != nil {
 		return err

@@ -25,9 +25,9 @@ const (
 	containerName = "dbdyno"
 )
 
-// Cluster is a Transport whose shards are the pods of an Indexed Job. A `kubectl exec` leads to each pod.
+// KubernetesTransport is a Transport whose shards are the pods of an Indexed Job. A `kubectl exec` leads to each pod.
 // Nothing goes through the pods' logs, which are cut short when they grow.
-type Cluster struct {
+type KubernetesTransport struct {
 	Job
 	name         string
 	mayExist     bool             // the Job has been created, or its creation got no answer
@@ -43,9 +43,9 @@ type Cluster struct {
 	warningReadAt time.Time
 }
 
-// NewCluster chooses a name for the Job. It does not yet call kubectl.
-func NewCluster(job Job) *Cluster {
-	return &Cluster{
+// NewKubernetesTransport chooses a name for the Job. It does not yet call kubectl.
+func NewKubernetesTransport(job Job) *KubernetesTransport {
+	return &KubernetesTransport{
 		Job:          job,
 		name:         "dbdyno-" + strings.ToLower(rand.Text()[:8]),
 		pods:         map[int]*pod{},
@@ -54,17 +54,17 @@ func NewCluster(job Job) *Cluster {
 }
 
 // JobName returns the name that the Job has in the cluster.
-func (k *Cluster) JobName() string { return k.name }
+func (k *KubernetesTransport) JobName() string { return k.name }
 
 // Shards implements Transport.
-func (k *Cluster) Shards() int { return k.Count }
+func (k *KubernetesTransport) Shards() int { return k.Count }
 
 // Redials implements Transport.
-func (*Cluster) Redials() bool { return true }
+func (*KubernetesTransport) Redials() bool { return true }
 
 // Open implements Transport. It creates the Job and its Secret. From then on it keeps to the context and the
 // namespace that it found, even if the user switches to others.
-func (k *Cluster) Open(ctx context.Context) error {
+func (k *KubernetesTransport) Open(ctx context.Context) error {
 	if _, err := exec.LookPath("kubectl"); err != nil {
 		return spelling.Errorf("%v needs kubectl on the PATH", option.Kubernetes)
 	}
@@ -95,7 +95,7 @@ func (k *Cluster) Open(ctx context.Context) error {
 	return nil
 }
 
-func (k *Cluster) createJob(ctx context.Context) (uid string, err error) {
+func (k *KubernetesTransport) createJob(ctx context.Context) (uid string, err error) {
 	manifest, _ := k.renderManifests("")
 	var created struct{ Metadata metadata }
 	err = k.kubectlJSON(ctx, &created, manifest, "create", "--filename=-")
@@ -107,7 +107,7 @@ func (k *Cluster) createJob(ctx context.Context) (uid string, err error) {
 	return created.Metadata.UID, nil
 }
 
-func (k *Cluster) createSecret(ctx context.Context, jobUID string) error {
+func (k *KubernetesTransport) createSecret(ctx context.Context, jobUID string) error {
 	_, manifest := k.renderManifests(jobUID)
 	_, err := k.kubectl(ctx, manifest, "create", "--filename=-")
 	if err == nil || k.Password == "" {
@@ -118,12 +118,12 @@ func (k *Cluster) createSecret(ctx context.Context, jobUID string) error {
 }
 
 // deleteArgs returns kubectl's arguments that remove the Job. The pods and the Secret go with their owner.
-func (k *Cluster) deleteArgs() []string {
+func (k *KubernetesTransport) deleteArgs() []string {
 	return []string{"delete", "job", k.name, "--ignore-not-found", "--cascade=background", "--wait=false"}
 }
 
 // Close implements Transport. It removes the Job.
-func (k *Cluster) Close() error {
+func (k *KubernetesTransport) Close() error {
 	defer k.watchdog.stop()
 	k.stopWatching()
 	if !k.mayExist {
@@ -137,7 +137,7 @@ func (k *Cluster) Close() error {
 }
 
 // Name implements Transport.
-func (k *Cluster) Name(number int) string {
+func (k *KubernetesTransport) Name(number int) string {
 	p, _ := k.podOf(number)
 	switch {
 	case p == nil:
@@ -150,13 +150,13 @@ func (k *Cluster) Name(number int) string {
 }
 
 // Explain implements Transport.
-func (k *Cluster) Explain(ctx context.Context, number int) string {
+func (k *KubernetesTransport) Explain(ctx context.Context, number int) string {
 	p, _ := k.podOf(number)
 	return joinNonEmpty("; ", p.disruption(), k.latestWarning(ctx))
 }
 
 // Dial implements Transport.
-func (k *Cluster) Dial(
+func (k *KubernetesTransport) Dial(
 	ctx context.Context, number int, previous error, waiting func(reason string),
 ) (io.ReadWriteCloser, error) {
 	if previous != nil {
@@ -176,7 +176,7 @@ func (k *Cluster) Dial(
 }
 
 // awaitPod returns a shard's pod once its agent runs. If that takes a while, it calls waiting with each new reason.
-func (k *Cluster) awaitPod(ctx context.Context, number int, waiting func(reason string)) (*pod, error) {
+func (k *KubernetesTransport) awaitPod(ctx context.Context, number int, waiting func(reason string)) (*pod, error) {
 	began := time.Now()
 	var lastReason string
 	for ctx.Err() == nil {

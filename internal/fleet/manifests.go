@@ -51,7 +51,7 @@ type manifestValues struct {
 
 // renderManifests returns the manifests of the Job and of its Secret. The Secret holds the password only if the Job's
 // uid is given. No text of the user's is among the pod's arguments or variables, where Kubernetes would expand $(NAME).
-func (k *Cluster) renderManifests(jobUID string) (job, secret string) {
+func (k *KubernetesTransport) renderManifests(jobUID string) (job, secret string) {
 	values := manifestValues{
 		Job:      k.Job,
 		Name:     k.name,
@@ -69,12 +69,12 @@ func (k *Cluster) renderManifests(jobUID string) (job, secret string) {
 	return job + "\n", secret
 }
 
-func (k *Cluster) encodedPassword() string {
+func (k *KubernetesTransport) encodedPassword() string {
 	return base64.StdEncoding.EncodeToString([]byte(k.Password))
 }
 
 // Manifests returns what Open would create, without the password: as one YAML text, and as JSON objects.
-func (k *Cluster) Manifests() (text string, objects []json.RawMessage, err error) {
+func (k *KubernetesTransport) Manifests() (text string, objects []json.RawMessage, err error) {
 	job, secret := k.renderManifests("")
 	for _, manifest := range []string{job, secret} {
 		object, err := yaml.YAMLToJSON([]byte(manifest))

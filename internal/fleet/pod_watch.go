@@ -16,7 +16,7 @@ type podEvent struct {
 }
 
 // startWatching keeps the pods up to date until stopWatching is called.
-func (k *Cluster) startWatching(ctx context.Context) {
+func (k *KubernetesTransport) startWatching(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
@@ -35,7 +35,7 @@ func (k *Cluster) startWatching(ctx context.Context) {
 }
 
 // watchPods follows one kubectl until it ends.
-func (k *Cluster) watchPods(ctx context.Context) error {
+func (k *KubernetesTransport) watchPods(ctx context.Context) error {
 	watch, err := startProcess(k.kubectlCommand(ctx, "get", "pods",
 		"--selector=app.kubernetes.io/instance="+k.name, "--watch", "--output-watch-events", "--output=json"))
 	if err != nil {
@@ -52,7 +52,7 @@ func (k *Cluster) watchPods(ctx context.Context) error {
 }
 
 // recordPod keeps to the first pod of each shard, and ignores any that replaces it.
-func (k *Cluster) recordPod(event podEvent) {
+func (k *KubernetesTransport) recordPod(event podEvent) {
 	p := event.Object
 	if p == nil {
 		return
@@ -75,7 +75,7 @@ func (k *Cluster) recordPod(event podEvent) {
 }
 
 // podOf returns a shard's pod as it was last seen, or nil. The error says why there may be no news of it.
-func (k *Cluster) podOf(number int) (p *pod, watchErr error) {
+func (k *KubernetesTransport) podOf(number int) (p *pod, watchErr error) {
 	k.podsMutex.Lock()
 	defer k.podsMutex.Unlock()
 	return k.pods[number], k.watchErr
@@ -83,7 +83,7 @@ func (k *Cluster) podOf(number int) (p *pod, watchErr error) {
 
 // latestWarning returns the Job's latest warning, which may name a quota, a policy or the deadline.
 // One answer from the cluster serves all callers for a while.
-func (k *Cluster) latestWarning(ctx context.Context) string {
+func (k *KubernetesTransport) latestWarning(ctx context.Context) string {
 	k.warningMutex.Lock()
 	defer k.warningMutex.Unlock()
 	if time.Since(k.warningReadAt) <= statusDelay {

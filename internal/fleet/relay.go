@@ -61,8 +61,8 @@ func dialAgent(ctx context.Context) (*net.UnixConn, error) {
 	}
 }
 
-// OnlyCall returns the one connection of an agent that talks over its own standard streams.
-func OnlyCall(input io.Reader, output io.Writer) <-chan io.ReadWriteCloser {
+// SingleConnection returns the one connection of an agent that talks over its own standard streams.
+func SingleConnection(input io.Reader, output io.Writer) <-chan io.ReadWriteCloser {
 	connections := make(chan io.ReadWriteCloser, 1)
 	connections <- streamConn{Reader: input, Writer: output}
 	close(connections)

@@ -13,8 +13,8 @@ import (
 // maxLogins bounds the logins that are under way at once. An sshd takes ten by default.
 const maxLogins = 8
 
-// Machines is a Transport to machines that ssh reaches.
-type Machines struct {
+// SSHTransport is a Transport to machines that ssh reaches.
+type SSHTransport struct {
 	hosts      []string // by shard
 	machines   map[string]*sshMachine
 	lease      time.Duration
@@ -28,36 +28,36 @@ type sshMachine struct {
 	prepareErr  error
 }
 
-// NewMachines returns a transport with a shard on each host, and several on a host that is named again.
+// NewSSHTransport returns a transport with a shard on each host, and several on a host that is named again.
 // The binary is as in remote.Machine.
-func NewMachines(hosts []string, binary string, lease time.Duration) *Machines {
+func NewSSHTransport(hosts []string, binary string, lease time.Duration) *SSHTransport {
 	machines := map[string]*sshMachine{}
 	for _, host := range hosts {
 		machines[host] = &sshMachine{Machine: remote.Machine{Host: host, Binary: binary}}
 	}
-	return &Machines{hosts: hosts, machines: machines, lease: lease, loginSlots: make(chan struct{}, maxLogins)}
+	return &SSHTransport{hosts: hosts, machines: machines, lease: lease, loginSlots: make(chan struct{}, maxLogins)}
 }
 
 // Shards implements Transport.
-func (m *Machines) Shards() int { return len(m.hosts) }
+func (m *SSHTransport) Shards() int { return len(m.hosts) }
 
 // Open implements Transport.
-func (*Machines) Open(context.Context) error { return nil }
+func (*SSHTransport) Open(context.Context) error { return nil }
 
 // Close implements Transport. It has nothing to do, since an agent removes its own files.
-func (*Machines) Close() error { return nil }
+func (*SSHTransport) Close() error { return nil }
 
 // Redials implements Transport.
-func (*Machines) Redials() bool { return false }
+func (*SSHTransport) Redials() bool { return false }
 
 // Name implements Transport.
-func (m *Machines) Name(number int) string { return m.hosts[number-1] }
+func (m *SSHTransport) Name(number int) string { return m.hosts[number-1] }
 
 // Explain implements Transport.
-func (*Machines) Explain(context.Context, int) string { return "" }
+func (*SSHTransport) Explain(context.Context, int) string { return "" }
 
 // Dial implements Transport.
-func (m *Machines) Dial(
+func (m *SSHTransport) Dial(
 	ctx context.Context, number int, previous error, waiting func(reason string),
 ) (io.ReadWriteCloser, error) {
 	if previous != nil {
@@ -74,7 +74,7 @@ func (m *Machines) Dial(
 	return loginConn{ReadWriteCloser: conn, releaseSlot: releaseSlot}, nil
 }
 
-func (m *Machines) startAgent(
+func (m *SSHTransport) startAgent(
 	ctx context.Context, machine *sshMachine, waiting func(reason string),
 ) (io.ReadWriteCloser, error) {
 	machine.prepareOnce.Do(func() {
@@ -85,7 +85,7 @@ func (m *Machines) startAgent(
 		return nil, machine.prepareErr
 	}
 	args := fmt.Sprintf("%s --%s=%dms", Verb, LeaseFlag, m.lease.Milliseconds())
-	return startProcess(machine.Lasting(context.WithoutCancel(ctx), args))
+	return startProcess(machine.SignalProofCommand(context.WithoutCancel(ctx), args))
 }
 
 // loginConn keeps its slot among the logins until the other end has spoken, or has failed.

@@ -91,7 +91,7 @@ func (j *Job) PlanBench() *DryRun {
 
 // Settings returns those that a run would have on data of a size, which is zero if it is not known.
 func (j *Job) Settings(loaded workload.Size) *result.Settings {
-	settings := j.Run.Fitted(j.Workload, loaded).Settings(j.Target)
+	settings := j.Run.WithFittedPool(j.Workload, loaded).Settings(j.Target)
 	if !j.Named {
 		settings.Database = ""
 	}

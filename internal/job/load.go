@@ -57,7 +57,7 @@ func (inv *Invocation) LoadIfNeeded(ctx context.Context, database *engine.Databa
 	if err != nil || !needed {
 		return err
 	}
-	if err := j.Preflight(ctx, database, j.Run.Fitted(j.Workload, j.Load.Spec.Size)); err != nil {
+	if err := j.Preflight(ctx, database, j.Run.WithFittedPool(j.Workload, j.Load.Spec.Size)); err != nil {
 		return err
 	}
 	inv.Console.Printf("Loading %s into %s", j.Workload.Name(), database.Target)

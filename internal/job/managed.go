@@ -24,7 +24,7 @@ func (inv *Invocation) WithServer(ctx context.Context, j *Job, work func() error
 	if err != nil {
 		return err
 	}
-	j.Run.Place(j.Server)
+	j.Run.SetManagedServer(j.Server)
 	err = inv.WatchServer(ctx, j.Server, work)
 	return inv.AlsoFailed(err, putBack())
 }
@@ -42,10 +42,10 @@ func (inv *Invocation) withInstruments(ctx context.Context, j *Job, work func() 
 		}
 		err = inv.AlsoFailed(err, reservation.Release(ctx))
 	}()
-	if err := j.Server.CanTry(ctx, server.Variation{Waits: true}); err != nil {
+	if err := j.Server.CheckVariation(ctx, server.Variation{Waits: true}); err != nil {
 		return err
 	}
-	if err := reservation.SetAside(ctx, false); err != nil {
+	if err := reservation.StopServer(ctx, false); err != nil {
 		return spelling.Errorf("%v: %w", option.Waits, err)
 	}
 	inv.Console.Printf("Starting the server with its instruments on, for this command")
@@ -53,7 +53,7 @@ func (inv *Invocation) withInstruments(ctx context.Context, j *Job, work func() 
 	if err != nil {
 		return spelling.Errorf("%v: %w", option.Waits, err)
 	}
-	j.Run.Place(running)
+	j.Run.SetManagedServer(running)
 	return inv.WatchServer(ctx, running, work)
 }
 
@@ -61,7 +61,7 @@ func (inv *Invocation) withInstruments(ctx context.Context, j *Job, work func() 
 func (inv *Invocation) WatchServer(ctx context.Context, running *server.Server, work func() error) error {
 	watch := running.Watch()
 	err := work()
-	death := watch.Death(ctx, err != nil)
+	death := watch.CheckAlive(ctx, err != nil)
 	if death != nil && (err == nil || usage.IsReported(err)) {
 		inv.printError(death)
 		return err

@@ -11,7 +11,7 @@ import (
 
 // readDurability returns what the settings of a session and the kind of the tables promise.
 func (m *measurement) readDurability(ctx context.Context, conn db.Conn) result.Durability {
-	durability, err := m.database.Server.Durability(ctx, conn, m.tables)
+	durability, err := m.database.Inspector.Durability(ctx, conn, m.tables)
 	if err != nil {
 		return result.Durability{Reasons: []string{"the settings could not be read: " + err.Error()}}
 	}

@@ -67,7 +67,7 @@ func (f fixture) testFrozenServer(t *testing.T, options Options) {
 
 func (f fixture) testKilledJVM(t *testing.T) {
 	r := f.run(t, forDuration(4, 2*time.Second), afterFirstSecond(func() {
-		if err := syscall.Kill(f.database.Helper(), syscall.SIGKILL); err != nil {
+		if err := syscall.Kill(f.database.BridgePID(), syscall.SIGKILL); err != nil {
 			t.Errorf("kill the JVM: %v", err)
 		}
 	}))

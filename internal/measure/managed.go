@@ -17,8 +17,8 @@ type managedServer struct {
 	dataDirectory, logDirectory string
 }
 
-// Place tells a run that it is on a managed server, and gives its result the placement that /proc shows.
-func (o *Options) Place(s *server.Server) {
+// SetManagedServer tells a run that it is on a managed server, and gives its result the placement that /proc shows.
+func (o *Options) SetManagedServer(s *server.Server) {
 	checks := s.Verify()
 	o.Monitor.PID = s.PID()
 	o.managed = managedServer{

@@ -52,10 +52,10 @@ func Run(
 	ctx context.Context, database *engine.Database, w workload.Workload, options Options,
 	directory *result.Directory, observer Observer,
 ) (*result.Result, error) {
-	options.Helper = database.Helper()
+	options.HelperPID = database.BridgePID()
 	options.Notes = slices.Clone(options.Notes)
 	m := &measurement{
-		Options:   options.Own(),
+		Options:   options.ForShard(),
 		whole:     options.Config,
 		database:  database,
 		workload:  w,
@@ -64,7 +64,7 @@ func Run(
 		summary:   result.NewSummary(),
 	}
 
-	release, err := confineClient(m.CPUs, m.Helper)
+	release, err := confineClient(m.CPUs, m.HelperPID)
 	if err != nil {
 		return nil, err
 	}
@@ -175,8 +175,8 @@ func (m *measurement) conclude(ctx context.Context, ending runner.Ending) {
 	r := m.result
 	r.WholeRun.Unanswered = ending.Unanswered
 	r.WholeRun.GaveUp = ending.GaveUp
-	if ending.Hopeless != nil {
-		r.WholeRun.StoppedBy = fmt.Sprintf("%v; %s", ending.Hopeless, m.database.Remedy(ending.Hopeless))
+	if ending.PersistentError != nil {
+		r.WholeRun.StoppedBy = fmt.Sprintf("%v; %s", ending.PersistentError, m.database.Remedy(ending.PersistentError))
 	}
 
 	answered := m.readFinalLedger(context.WithoutCancel(ctx))

@@ -39,7 +39,7 @@ func TestOnRealServers(t *testing.T) {
 }
 
 func TestThroughTheBridge(t *testing.T) {
-	testbed.Along(t, testbed.Bridges(), func(t *testing.T, bed testbed.Bed) {
+	testbed.EachRoute(t, testbed.Bridges(), func(t *testing.T, bed testbed.Bed) {
 		f := newWarehouse(t, bed)
 		t.Run("isolation", f.testIsolation)
 		t.Run("concurrent deliveries", f.testConcurrentDeliveries)
@@ -214,7 +214,7 @@ func (f fixture) testConsistent(t *testing.T) {
 func (f fixture) testJVMCounts(t *testing.T) {
 	options := forCount(4, 600) // a count is the same work on a busy machine
 	options.CPUs = ownCPUs()[:1]
-	jvm := f.database.Helper()
+	jvm := f.database.BridgePID()
 
 	var threads map[int]idset.Set
 	before, _ := kernel.ReadClocks(jvm)

@@ -19,7 +19,7 @@ func TestTheSharesOfShardsAddUpToTheWholeRun(t *testing.T) {
 	var sum runner.Config
 	for index := 1; index <= 3; index++ {
 		whole.Part = result.Part{Index: index, Count: 3}
-		own := whole.Own()
+		own := whole.ForShard()
 		sum.Terminals += own.Terminals
 		sum.Rate += own.Rate
 		sum.Transactions += own.Transactions
@@ -40,7 +40,7 @@ func TestAPoolIsFittedToThePacedTerminals(t *testing.T) {
 	connectionsByWarehouses := map[int]int{0: most, 1: smallestPool, 1000: 25, 100_000: most}
 	for warehouses, want := range connectionsByWarehouses {
 		options := Options{Config: runner.Config{Terminals: most, Paced: true}, FitPool: true}
-		if got := options.Fitted(paced, workload.Size{Warehouses: warehouses}).Terminals; got != want {
+		if got := options.WithFittedPool(paced, workload.Size{Warehouses: warehouses}).Terminals; got != want {
 			t.Errorf("%d warehouses get %d connections, want %d", warehouses, got, want)
 		}
 	}

@@ -15,9 +15,9 @@ const (
 	smallestPool   = 10
 )
 
-// Fitted returns the options with the connections that a paced run needs on data of a size.
+// WithFittedPool returns the options with the connections that a paced run needs on data of a size.
 // It changes nothing unless FitPool is set and the size is known.
-func (o Options) Fitted(w workload.Workload, size workload.Size) Options {
+func (o Options) WithFittedPool(w workload.Workload, size workload.Size) Options {
 	pacing := workload.PacingOf(w)
 	if !o.FitPool || pacing == nil {
 		return o
@@ -39,10 +39,10 @@ func (o Options) Fitted(w workload.Workload, size workload.Size) Options {
 func (m *measurement) fitPool() {
 	whole := m.Options
 	whole.Config = m.whole
-	whole = whole.Fitted(m.workload, m.data.Size())
+	whole = whole.WithFittedPool(m.workload, m.data.Size())
 
 	m.whole = whole.Config
-	m.Options = whole.Own()
+	m.Options = whole.ForShard()
 }
 
 // ownTerminals returns this process's share of the terminals, given the settings of the whole run.

@@ -57,7 +57,7 @@ func Preflight(
 	}
 
 	problems := []error{checkOpenFiles(database, options)}
-	statements := int64(catalog.In(options.Statements).Prepared())
+	statements := int64(catalog.WithForm(options.Statements).PreparedCount())
 	for position, index := range usable {
 		// Terminals take the hosts in turn, so the first hosts may have one more.
 		hosts[index].Terminals = (options.Terminals + len(usable) - 1 - position) / len(usable)
@@ -68,11 +68,11 @@ func Preflight(
 }
 
 func checkIsolationExists(database *engine.Database, level db.Isolation) error {
-	if database.Levels == nil || level == db.ServerDefault || slices.Contains(database.Levels, level) {
+	if database.IsolationLevels == nil || level == db.ServerDefault || slices.Contains(database.IsolationLevels, level) {
 		return nil
 	}
 	return usage.Errorf("%v: %s has only %s", option.Isolation.With(string(level)),
-		db.Scheme(database.Name).Title(), strings.Join(spelling.Words(database.Levels), " and "))
+		db.Scheme(database.Name).Title(), strings.Join(spelling.Words(database.IsolationLevels), " and "))
 }
 
 func readLimits(ctx context.Context, database *engine.Database, host int, writes bool) (engine.Limits, error) {
@@ -87,7 +87,7 @@ func readLimits(ctx context.Context, database *engine.Database, host int, writes
 
 	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
 	defer cancel()
-	limits, err := database.Server.Limits(ctx, conn)
+	limits, err := database.Inspector.Limits(ctx, conn)
 	if err != nil {
 		return engine.Limits{}, fmt.Errorf("read the limits of %s: %w", database.Addresses()[host], err)
 	}
@@ -115,7 +115,7 @@ func (d hostDemand) check(limits engine.Limits) []error {
 			problems = append(problems, spelling.Errorf("%w, or pass %v", err, textStatements))
 		}
 	}
-	for _, limit := range limits.StatementsEach {
+	for _, limit := range limits.StatementsPerConnection {
 		if d.statementsEach > limit.Free {
 			problems = append(problems, spelling.Errorf(
 				"each terminal prepares %d statements, but %s = %d on %s; raise it to %d or more, or pass %v",

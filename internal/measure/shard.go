@@ -23,11 +23,11 @@ type Sharing struct {
 	ClockAhead time.Duration
 	// Agree, if set, is called once the terminals are connected. It waits for the other shards, and returns the final
 	// StartAt and ClockAhead.
-	Agree func(context.Context) (startAt time.Time, clockAhead time.Duration, err error)
+	AwaitStart func(context.Context) (startAt time.Time, clockAhead time.Duration, err error)
 }
 
-// Own returns the options of this process's share, given those of the whole run.
-func (o Options) Own() Options {
+// ForShard returns the options of this process's share, given those of the whole run.
+func (o Options) ForShard() Options {
 	if o.Part.Count == 0 {
 		return o
 	}

@@ -29,7 +29,7 @@ func (s Sharing) checkLateness(grace time.Duration) error {
 	}
 
 	late = late.Round(time.Millisecond)
-	if s.Agree != nil {
+	if s.AwaitStart != nil {
 		return spelling.Errorf("it was %v late for the start, and ran nothing; "+
 			"its machine or its connection was held up, for which a longer %v allows", late, option.Warmup)
 	}
@@ -44,10 +44,10 @@ func (o Options) startGrace() time.Duration {
 
 // agreeOnStart takes the time of the start from a controller, if there is one, and fails if it is too late for it.
 func (m *measurement) agreeOnStart(ctx context.Context) error {
-	if m.Agree != nil {
+	if m.AwaitStart != nil {
 		slog.Debug("waiting for the other shards")
 		var err error
-		m.StartAt, m.ClockAhead, err = m.Agree(ctx)
+		m.StartAt, m.ClockAhead, err = m.AwaitStart(ctx)
 		if err != nil {
 			return err
 		}

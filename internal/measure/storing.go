@@ -15,14 +15,14 @@ const saveEvery = 5
 // StoreError says that a result could not be stored in its directory.
 type StoreError struct {
 	Cause error
-	// Refuge is the directory that has the whole result instead, or empty if there is none.
-	Refuge string
+	// FallbackDirectory is the directory that has the whole result instead, or empty if there is none.
+	FallbackDirectory string
 }
 
 func (e *StoreError) Error() string {
 	message := fmt.Sprintf("store the result: %v", e.Cause)
-	if e.Refuge != "" {
-		message += fmt.Sprintf("\nAll of it is in %s instead; move that to a place that lasts", e.Refuge)
+	if e.FallbackDirectory != "" {
+		message += fmt.Sprintf("\nAll of it is in %s instead; move that to a place that lasts", e.FallbackDirectory)
 	}
 	return message
 }
@@ -37,7 +37,7 @@ func (m *measurement) save() error {
 	if m.Command != nil {
 		r.Command = m.Command(r)
 	}
-	r.Client.PeakRSS = runner.PeakRSS(m.Helper)
+	r.Client.PeakRSS = runner.PeakRSS(m.HelperPID)
 	r.Verdict = verdict.Judge(r)
 	return m.directory.Save(r)
 }
@@ -63,7 +63,7 @@ func (m *measurement) saveFinally() error {
 	}
 	for _, parent := range []string{os.TempDir(), "/var/tmp", "/dev/shm"} {
 		if copied, err := m.directory.SaveCopy(m.result, parent); err == nil {
-			return &StoreError{Cause: saveErr, Refuge: copied}
+			return &StoreError{Cause: saveErr, FallbackDirectory: copied}
 		}
 	}
 	cause := fmt.Errorf("%w; no temporary directory has room for it either, so keep what was printed", saveErr)

@@ -71,7 +71,7 @@ func (m *measurement) resolveIsolation(ctx context.Context, conn db.Conn) error 
 	}
 	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)
 	defer cancel()
-	level, err := m.database.Server.Isolation(ctx, conn)
+	level, err := m.database.Inspector.Isolation(ctx, conn)
 	if err != nil {
 		return fmt.Errorf("read the default isolation level: %w", err)
 	}
@@ -108,7 +108,7 @@ func (m *measurement) negotiateSendMode(ctx context.Context) {
 // It returns the number of terminals of all shards together.
 func (m *measurement) beginResult() (wholeTerminals int) {
 	database := m.database
-	prepared := m.mix.Catalog().In(m.Statements).Prepared()
+	prepared := m.mix.Catalog().WithForm(m.Statements).PreparedCount()
 
 	// The workload describes the whole run, and in a paced run it decides how many terminals there are.
 	settings := m.Settings(database.Target)
@@ -152,7 +152,7 @@ func (m *measurement) surveyTables(ctx context.Context, conn db.Conn) error {
 	if len(m.tables) == 0 {
 		return nil
 	}
-	grants, err := m.database.Server.Grants(ctx, conn, m.tables, m.mix.Catalog().In(m.Statements))
+	grants, err := m.database.Inspector.Grants(ctx, conn, m.tables, m.mix.Catalog().WithForm(m.Statements))
 	if err != nil {
 		return fmt.Errorf("read the user's rights: %w", err)
 	}
@@ -172,7 +172,7 @@ func (m *measurement) surveyTables(ctx context.Context, conn db.Conn) error {
 func (m *measurement) surveyServer(ctx context.Context, conn db.Conn) error {
 	r := m.result
 	var err error
-	r.Settings.TLS, err = m.database.Server.Encrypted(ctx, conn)
+	r.Settings.TLS, err = m.database.Inspector.Encrypted(ctx, conn)
 	switch {
 	case errors.Is(err, engine.ErrUnobserved):
 		r.Notes.Addf(result.TopicSettings, finding.Note, "whether the connections were encrypted was not observed")

@@ -31,7 +31,7 @@ func newTerminalServer(
 
 func (s *terminalServer) Connect(ctx context.Context, terminal int) (db.Conn, error) {
 	if s.waiting == result.OwnThreads {
-		ctx = socket.Blocking(ctx)
+		ctx = socket.WithBlocking(ctx)
 	}
-	return s.ConnectFrom(socket.Impatient(ctx), s.session, s.hosts[terminal%len(s.hosts)])
+	return s.ConnectFrom(socket.WithSilenceTimeout(ctx), s.session, s.hosts[terminal%len(s.hosts)])
 }

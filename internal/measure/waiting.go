@@ -22,7 +22,7 @@ func chooseWaiting(o Options, embedded bool) result.Waiting {
 		return result.Polled
 	}
 	fewTerminals := o.Terminals <= min(maxThreadsPerCore*availableCores(o.CPUs), maxThreads)
-	if o.Mode == db.Serial && o.Helper == 0 && fewTerminals && os.Getenv("GOMAXPROCS") == "" {
+	if o.Mode == db.Serial && o.HelperPID == 0 && fewTerminals && os.Getenv("GOMAXPROCS") == "" {
 		return result.OwnThreads
 	}
 	return result.Gathered

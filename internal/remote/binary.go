@@ -88,8 +88,8 @@ func OwnBuild() (string, error) {
 	return own.build, nil
 }
 
-// Build returns the line with which this dbdyno names its build to another.
-func Build() (string, error) {
+// BuildLine returns the line with which this dbdyno names its build to another.
+func BuildLine() (string, error) {
 	build, err := OwnBuild()
 	return marker + build + "\n", err
 }

@@ -103,10 +103,10 @@ func (m *Machine) askSudoPassword(ctx context.Context) error {
 	return nil
 }
 
-// Lasting returns a command that runs dbdyno, with fixed arguments, on a machine that is prepared.
+// SignalProofCommand returns a command that runs dbdyno, with fixed arguments, on a machine that is prepared.
 // Its ssh ignores the signals that this process's group gets, and yet stays in that group, where it can ask for a
 // passphrase.
-func (m *Machine) Lasting(ctx context.Context, args string) *exec.Cmd {
+func (m *Machine) SignalProofCommand(ctx context.Context, args string) *exec.Cmd {
 	ssh := m.sshCommand(ctx, "exec "+m.program+" "+args)
 	shellArgs := append([]string{"-c", `trap "" INT TERM HUP; exec "$@"`, "sh"}, ssh.Args...)
 	return exec.CommandContext(ctx, "/bin/sh", shellArgs...)

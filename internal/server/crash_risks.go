@@ -53,8 +53,8 @@ func (r *CrashRisks) AddTable(table Table) {
 	}
 }
 
-// FindCrashRisks asks the running server. The caller should have no other connection to it.
-func (s *Server) FindCrashRisks(ctx context.Context, expendable TableFilter) (CrashRisks, error) {
+// CrashRisks asks the running server. The caller should have no other connection to it.
+func (s *Server) CrashRisks(ctx context.Context, expendable TableFilter) (CrashRisks, error) {
 	ctx, cancel := context.WithTimeout(ctx, inspectionTimeout)
 	defer cancel()
 	conn, err := s.Connect(ctx)

@@ -24,9 +24,9 @@ type Watch struct {
 // Watch begins to watch a running server.
 func (s *Server) Watch() Watch { return Watch{server: s, mark: s.MarkLogs()} }
 
-// Death returns a DeathError if the server has ended or crashed since the watch began, and otherwise nil.
+// CheckAlive returns a DeathError if the server has ended or crashed since the watch began, and otherwise nil.
 // If the work failed, a server that no longer answers gets a moment to end.
-func (w Watch) Death(ctx context.Context, failed bool) error {
+func (w Watch) CheckAlive(ctx context.Context, failed bool) error {
 	s := w.server
 	if failed && s.isRunning() && ctx.Err() == nil {
 		s.awaitEndIfSilent(ctx)

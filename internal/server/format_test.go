@@ -81,7 +81,7 @@ func TestDestroyRefusesASpecThatItDoesNotUnderstand(t *testing.T) {
 
 func TestWorkOfFormat1IsTakenUp(t *testing.T) {
 	t.Parallel()
-	s := createPostgres(t, testbed.OpenDirectory(t))
+	s := createPostgres(t, testbed.PublicTempDir(t))
 	s.createTables()
 	s.stopAndSnapshot("experiment-abcdefgh")
 	s.updateTablesAndStop()

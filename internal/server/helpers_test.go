@@ -172,7 +172,7 @@ func writeFile(t *testing.T, path, text string) {
 func makeServersDirectory(t *testing.T, path string) {
 	t.Helper()
 	must(t, os.Mkdir(path, 0o700))
-	must(t, testbed.HandOver(path))
+	must(t, testbed.GiveToServerUser(path))
 }
 
 func copyFiles(t *testing.T, flags, from, to string) {

@@ -57,15 +57,15 @@ func (s *Server) Acquire(ctx context.Context) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := CanLend(ctx, reservation); err != nil {
+	if err := CheckLeasable(ctx, reservation); err != nil {
 		return nil, errors.Join(err, reservation.Release(ctx))
 	}
-	return reservation.Lend(ctx)
+	return reservation.Lease(ctx)
 }
 
-// Lend stops the server, takes a snapshot of it, and returns it as a lease. The caller must Release the lease, which
+// Lease stops the server, takes a snapshot of it, and returns it as a lease. The caller must Release the lease, which
 // ends the reservation. A failure ends the reservation too.
-func (r *Reservation) Lend(ctx context.Context) (*Lease, error) {
+func (r *Reservation) Lease(ctx context.Context) (*Lease, error) {
 	leased, err := r.stopForLease(ctx)
 	if err != nil {
 		return nil, errors.Join(err, r.Release(ctx))
@@ -113,7 +113,7 @@ func (r *Reservation) stopForLease(ctx context.Context) (*Server, error) {
 
 // stopAndRecover stops the server. If it had crashed, a private start lets it recover.
 func (r *Reservation) stopAndRecover(ctx context.Context, private *Server) error {
-	if err := r.SetAside(ctx, false); err != nil {
+	if err := r.StopServer(ctx, false); err != nil {
 		return err
 	}
 	if private.State() != Crashed {
@@ -160,7 +160,7 @@ func (l *Lease) begin(ctx context.Context) error {
 		return err
 	}
 	l.touchLease()
-	_, err := l.Snapshot(ctx, l.Found(), false)
+	_, err := l.Snapshot(ctx, l.OriginalSnapshot(), false)
 	return err
 }
 
@@ -185,13 +185,13 @@ func (l *Lease) lockAndStartHeartbeat(ctx context.Context) error {
 	return nil
 }
 
-// Found returns the name of the snapshot that has the data as it was before the lease.
-func (l *Lease) Found() string { return l.record.Snapshot }
+// OriginalSnapshot returns the name of the snapshot that has the data as it was before the lease.
+func (l *Lease) OriginalSnapshot() string { return l.record.Snapshot }
 
-// Keep takes a snapshot that lasts as long as the lease, and returns its name.
-func (l *Lease) Keep(ctx context.Context) (string, error) {
+// KeepSnapshot takes a snapshot that lasts as long as the lease, and returns its name.
+func (l *Lease) KeepSnapshot(ctx context.Context) (string, error) {
 	l.snapshotsKept++
-	snapshot, err := l.Snapshot(ctx, fmt.Sprint(l.Found(), "-", l.snapshotsKept), false)
+	snapshot, err := l.Snapshot(ctx, fmt.Sprint(l.OriginalSnapshot(), "-", l.snapshotsKept), false)
 	return snapshot.Name, err
 }
 
@@ -245,7 +245,7 @@ func (l *Lease) Release(ctx context.Context) error {
 }
 
 func (l *Lease) returnData(ctx context.Context) error {
-	if !l.hasSnapshot(l.Found()) { // the lease failed before any trial
+	if !l.hasSnapshot(l.OriginalSnapshot()) { // the lease failed before any trial
 		return l.endLease(l.record)
 	}
 	if err := l.stop(ctx, atOnce); err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 )
 
-// CanLend makes all the checks for leasing some servers at once. It changes none of their data.
-func CanLend(ctx context.Context, reservations ...*Reservation) error {
+// CheckLeasable makes all the checks for leasing some servers at once. It changes none of their data.
+func CheckLeasable(ctx context.Context, reservations ...*Reservation) error {
 	var servers []*Server
 	for _, reservation := range reservations {
 		if err := reservation.server.checkRestorable(); err != nil {

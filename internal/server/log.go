@@ -40,8 +40,8 @@ func (t LogTraits) mayExplainEnd(line string) bool {
 	return t.showsCrash(line) || endingLine.MatchString(line) || matches(t.Ending, line)
 }
 
-// Messages returns the file that has the server's messages.
-func (s *Server) Messages() string { return s.File(cmp.Or(s.traits().Log.File, LogFile)) }
+// MessagesFile returns the file that has the server's messages.
+func (s *Server) MessagesFile() string { return s.File(cmp.Or(s.traits().Log.File, LogFile)) }
 
 // LogMark is how long each of the server's logs was at some time. The zero LogMark is their beginning.
 type LogMark map[string]int64
@@ -49,7 +49,7 @@ type LogMark map[string]int64
 // MarkLogs returns the present end of the server's logs.
 func (s *Server) MarkLogs() LogMark {
 	mark := LogMark{}
-	for _, path := range []string{s.File(LogFile), s.Messages()} {
+	for _, path := range []string{s.File(LogFile), s.MessagesFile()} {
 		if info, err := os.Stat(path); err == nil {
 			mark[path] = info.Size()
 		}
@@ -63,7 +63,7 @@ func (s *Server) logSince(mark LogMark) string {
 	output := s.File(LogFile)
 	text := readLog(output, mark[output], end[output])
 
-	if own := s.Messages(); own != output {
+	if own := s.MessagesFile(); own != output {
 		_ = s.Account.Do(func() error {
 			text += readLog(own, mark[own], end[own])
 			return nil
@@ -99,7 +99,7 @@ func (s *Server) causeIn(log string) string {
 	}
 	text := "; it logged:\n" + strings.Join(lines, "\n")
 	if s.Ready { // otherwise the log is about to be removed
-		text += "\nThe whole log is " + s.Messages()
+		text += "\nThe whole log is " + s.MessagesFile()
 	}
 	return text
 }

@@ -45,7 +45,7 @@ func TestACopyLeavesTheOriginalAloneAndAMoveWorks(t *testing.T) {
 // testCopyAndMove has the log and the tablespace inside the server's directory, where the data names them by absolute
 // paths.
 func testCopyAndMove(t *testing.T, product testbed.Product) {
-	base := testbed.OpenDirectory(t)
+	base := testbed.PublicTempDir(t)
 	original := createIn(t, base, "original", server.Request{
 		Program:      testbed.Installed(t, product),
 		LogDirectory: filepath.Join(base, "original", "log"),
@@ -78,7 +78,7 @@ func testCopyAndMove(t *testing.T, product testbed.Product) {
 
 func TestACopyThatWouldReachTheOriginalIsRefused(t *testing.T) {
 	t.Parallel()
-	base := testbed.OpenDirectory(t)
+	base := testbed.PublicTempDir(t)
 	original := createIn(t, base, "original", server.Request{Program: testbed.Installed(t, testbed.Postgres15())})
 	wantError(t, original.copyTo("linked", "-al").start(), "by a hard link")
 

@@ -27,7 +27,7 @@ func testRunningFromACopy(t *testing.T, program installed.Program, tmpfs string)
 	before, err := os.Stat(program.Path)
 	must(t, err)
 	request := server.Request{Program: program, Placement: server.Placement{RunFrom: tmpfs}}
-	s := create(t, testbed.OpenDirectory(t), request)
+	s := create(t, testbed.PublicTempDir(t), request)
 	must(t, os.RemoveAll(filepath.Join(tmpfs, namesIn(tmpfs)[0]))) // as a reboot does
 
 	s.query("SELECT 1")

@@ -51,9 +51,9 @@ func (s *Server) putRightAndLockRun(ctx context.Context) (release func(), err er
 	return s.lockRunDirectory(syscall.LOCK_EX, time.Second)
 }
 
-// SetAside records how the server is, and stops it. Unless forced, it refuses if that would cut other clients off,
+// StopServer records how the server is, and stops it. Unless forced, it refuses if that would cut other clients off,
 // lose rows, or bring other settings into force.
-func (r *Reservation) SetAside(ctx context.Context, force bool) error {
+func (r *Reservation) StopServer(ctx context.Context, force bool) error {
 	return r.ifSafeToStop(ctx, force, func(runtime []RuntimeSetting) error {
 		if err := r.recordState(runtime); err != nil {
 			return err

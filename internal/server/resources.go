@@ -64,12 +64,12 @@ type ThreadMove struct {
 // Left on the old CPUs, the threads would pass every check and make no use of new ones.
 func (s *Server) withMovedThreads(to *Placement, changes Settings) Settings {
 	variation := Variation{Settings: changes, Placement: to}
-	return variation.Followed(kernel.Live, s.Spec, s.OwnSettings)
+	return variation.SettingsWithThreads(kernel.Live, s.Spec, s.OwnSettings)
 }
 
-// Followed returns the settings that move a server's threads to the variation's placement, and then the variation's
+// SettingsWithThreads returns the settings that move a server's threads to the variation's placement, and then the variation's
 // own settings. The server is on the machine below a root.
-func (v Variation) Followed(root kernel.Root, spec Spec, own func() Settings) Settings {
+func (v Variation) SettingsWithThreads(root kernel.Root, spec Spec, own func() Settings) Settings {
 	binder, ok := driverOf(spec.Engine).(ThreadBinder)
 	if !ok || v.Placement == nil {
 		return v.Settings

@@ -33,16 +33,16 @@ func (r restartRisks) reasons() []string {
 	var reasons []string
 	if len(r.clients) > 0 {
 		reasons = append(reasons, fmt.Sprintf("it has %s of other clients (%s); end them first",
-			english.Plural(len(r.clients), "connection", ""), Brief(sortedUnique(r.clients))))
+			english.Plural(len(r.clients), "connection", ""), ListFirstFew(sortedUnique(r.clients))))
 	}
 	if len(r.memoryTables) > 0 {
 		reasons = append(reasons, fmt.Sprintf("a restart would empty these MEMORY tables, which have rows: %s; "+
-			"give them another engine, or empty them", Brief(r.memoryTables)))
+			"give them another engine, or empty them", ListFirstFew(r.memoryTables)))
 	}
 	if len(r.unloaded) > 0 {
 		reasons = append(reasons, fmt.Sprintf("it does not run with the settings in its files, "+
 			"so a restart would change it: %s; have it load them, with `dbdyno server stop` and `start`",
-			Brief(r.unloaded)))
+			ListFirstFew(r.unloaded)))
 	}
 	return reasons
 }
@@ -51,8 +51,8 @@ func sortedUnique(names []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// Brief lists the first few of some names, and counts the rest.
-func Brief(names []string) string {
+// ListFirstFew lists the first few of some names, and counts the rest.
+func ListFirstFew(names []string) string {
 	const most = 5
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

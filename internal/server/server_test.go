@@ -42,7 +42,7 @@ func TestLife(t *testing.T) {
 }
 
 func testLife(t *testing.T, product testbed.Product) {
-	base := testbed.OpenDirectory(t)
+	base := testbed.PublicTempDir(t)
 	placement := fullPlacement()
 	s := create(t, base, server.Request{
 		Program:      testbed.Installed(t, product),
@@ -174,7 +174,7 @@ func (s testServer) checkDestroyLeavesOnlyTheUsersFiles() {
 func TestOnlyItsOwnProcessIsSignalled(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	s := createPostgres(t, testbed.OpenDirectory(t))
+	s := createPostgres(t, testbed.PublicTempDir(t))
 	must(t, s.start())
 	recordFile := s.File("process.json")
 	record := kernel.Live.Text(recordFile)
@@ -214,7 +214,7 @@ func TestOnlyItsOwnProcessIsSignalled(t *testing.T) {
 func TestCreateRefusesWhatIsNotItsOwn(t *testing.T) {
 	ctx := t.Context()
 	program := testbed.Installed(t, testbed.Postgres15())
-	base := testbed.OpenDirectory(t)
+	base := testbed.PublicTempDir(t)
 	directory := filepath.Join(base, "new")
 	writeFile(t, filepath.Join(base, "precious"), "")
 

@@ -45,7 +45,7 @@ func takeSteps(steps []func()) {
 // The test makes each state in which a killed restore can leave the two parts.
 func TestAnInterruptedRestoreLeavesOneWholeStateOrTheOther(t *testing.T) {
 	t.Parallel()
-	s := createPostgres(t, testbed.OpenDirectory(t))
+	s := createPostgres(t, testbed.PublicTempDir(t))
 	s.createTables()
 	steps, decided := s.restoreSteps(s.stopAndSnapshot("one"))
 
@@ -86,7 +86,7 @@ func (s testServer) returnSteps(original server.Snapshot) []func() {
 // The test makes each state in which a kill can leave the renames that end a lease.
 func TestAnInterruptedReturnIsFinished(t *testing.T) {
 	t.Parallel()
-	s := createPostgres(t, testbed.OpenDirectory(t))
+	s := createPostgres(t, testbed.PublicTempDir(t))
 	s.createTables()
 	trialsFile := filepath.Join(s.DataDirectory(), "of-a-trial")
 
@@ -94,7 +94,7 @@ func TestAnInterruptedReturnIsFinished(t *testing.T) {
 	for taken := 1; taken <= renames; taken++ {
 		lease, err := s.Acquire(t.Context())
 		must(t, err)
-		original, err := s.FindSnapshot(lease.Found())
+		original, err := s.FindSnapshot(lease.OriginalSnapshot())
 		must(t, err)
 		makeServersDirectory(t, trialsFile)
 		lease.Abandon()
@@ -112,7 +112,7 @@ func TestAnInterruptedReturnIsFinished(t *testing.T) {
 
 func TestSnapshotsLoseNothing(t *testing.T) {
 	t.Parallel()
-	s := createPostgres(t, testbed.OpenDirectory(t))
+	s := createPostgres(t, testbed.PublicTempDir(t))
 	wantError(t, s.restore(""), "no snapshot")
 	s.createTables()
 	first := s.stopAndSnapshot("")
@@ -168,7 +168,7 @@ func TestSpaceIsCheckedFirst(t *testing.T) {
 	}
 	small := testbed.Mount(t, "-t", "tmpfs", "-o", "size=40M", "tmpfs")
 	request := server.Request{Program: testbed.Installed(t, testbed.Postgres15()), LogDirectory: small}
-	s := create(t, testbed.OpenDirectory(t), request)
+	s := create(t, testbed.PublicTempDir(t), request)
 
 	wantError(t, s.trySnapshot(""), "not enough disk space: the file system of "+small)
 	if names := namesIn(s.File("snapshots")); len(names) > 0 {

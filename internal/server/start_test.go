@@ -54,7 +54,7 @@ func TestAFailedStartGivesItsCauseAndKeepsNoChange(t *testing.T) {
 }
 
 func (c failingStart) test(t *testing.T) {
-	s := create(t, testbed.OpenDirectory(t), server.Request{Program: testbed.Installed(t, c.product)})
+	s := create(t, testbed.PublicTempDir(t), server.Request{Program: testbed.Installed(t, c.product)})
 	wantError(t, s.start(c.badSetting, "max_connections=77"), "nonesuch")
 	s.checkFailedCreateLeavesNothing(c.badSetting)
 	s.checkTakenPortIsRefused()

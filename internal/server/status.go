@@ -69,7 +69,7 @@ func (s *Server) Status() *Status {
 		RunsAs:        s.Account.Name,
 		PasswordFile:  s.File(PasswordFile),
 		SettingsFile:  s.SettingsFile(),
-		LogFile:       s.Messages(),
+		LogFile:       s.MessagesFile(),
 		DataDirectory: s.DataDirectory(),
 		Tablespaces:   map[string]string{},
 		Placement:     s.Placement.Redacted(),

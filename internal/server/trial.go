@@ -44,8 +44,8 @@ func (s *Server) varied(v Variation) *Server {
 	return &varied
 }
 
-// CanTry makes the checks of Try that do not need the server to be stopped.
-func (s *Server) CanTry(ctx context.Context, v Variation) error {
+// CheckVariation makes the checks of Try that do not need the server to be stopped.
+func (s *Server) CheckVariation(ctx context.Context, v Variation) error {
 	if v.Program != nil && !s.sharesDataWith(*v.Program) {
 		return usage.Mark(fmt.Errorf("%s cannot use the data of %s; create a server for each, and vary the server",
 			v.Program, s.Program))
@@ -145,8 +145,10 @@ func (t *Trial) createExtension(ctx context.Context, conn db.Conn) error {
 	return nil
 }
 
-// Death returns a DeathError if the server has ended or crashed during the trial, and otherwise nil.
-func (t *Trial) Death(ctx context.Context, failed bool) error { return t.watch.Death(ctx, failed) }
+// CheckAlive returns a DeathError if the server has ended or crashed during the trial, and otherwise nil.
+func (t *Trial) CheckAlive(ctx context.Context, failed bool) error {
+	return t.watch.CheckAlive(ctx, failed)
+}
 
 // End stops the server, even if ctx has ended. Data that is about to be restored need not be left clean.
 // Every step is taken, whichever fails.

@@ -28,8 +28,8 @@ func (b Bed) Indirect() bool { return b.newTarget != nil || b.viaJDBC != nil }
 // SQLite returns the bed that needs no server.
 func SQLite() Bed { return Bed{Name: "sqlite", Scheme: db.SQLite} }
 
-// Need returns the bed of a server that all tests of the package share, and starts the server on first use.
-func Need(t *testing.T, product Product) Bed {
+// SharedServer returns the bed of a server that all tests of the package share, and starts the server on first use.
+func SharedServer(t *testing.T, product Product) Bed {
 	t.Helper()
 	Slow(t)
 	shared.Lock()
@@ -76,7 +76,7 @@ func EachServer(t *testing.T, test func(*testing.T, Bed)) {
 	t.Helper()
 	for _, product := range Products() {
 		if Exhaustive() || !slices.Contains(shared.onlyExhaustive, product) {
-			t.Run(product.Name, func(t *testing.T) { test(t, Need(t, product)) })
+			t.Run(product.Name, func(t *testing.T) { test(t, SharedServer(t, product)) })
 		}
 	}
 }

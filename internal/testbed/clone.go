@@ -88,7 +88,7 @@ func (s *Server) copyTablespaces(t *testing.T, from, to string) {
 		for _, name := range []string{table + ".ibd", table + ".cfg"} {
 			copied := filepath.Join(s.DataDirectory(), to, name)
 			copyFile(t, filepath.Join(s.DataDirectory(), from, name), copied)
-			must(t, HandOver(copied))
+			must(t, GiveToServerUser(copied))
 		}
 		Query(t, conn, "UNLOCK TABLES", "ALTER TABLE "+table+" IMPORT TABLESPACE", "ANALYZE TABLE "+table)
 

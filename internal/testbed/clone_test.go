@@ -14,7 +14,7 @@ func TestCopiesOfALoadAreWholeAndApart(t *testing.T) {
 		loads := 0
 		load := func(database *engine.Database) {
 			loads++
-			site := testbed.SiteOf(t, database)
+			site := testbed.Connected(t, database)
 			defer site.Conn.Close()
 			site.Query(
 				"CREATE TABLE parent (id integer PRIMARY KEY)",
@@ -25,9 +25,9 @@ func TestCopiesOfALoadAreWholeAndApart(t *testing.T) {
 		}
 		name := t.TempDir() // which is new even under -count
 
-		first := testbed.SiteOf(t, bed.NewLoaded(t, name, load))
+		first := testbed.Connected(t, bed.NewLoaded(t, name, load))
 		first.Query("DELETE FROM child")
-		second := testbed.SiteOf(t, bed.NewLoaded(t, name, load))
+		second := testbed.Connected(t, bed.NewLoaded(t, name, load))
 
 		const joined = "SELECT child.id, parent.id FROM child JOIN parent ON parent.id = p"
 		if got := second.Query(joined); got != "7|2" || loads != 1 {

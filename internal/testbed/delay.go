@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// Delay starts a proxy that stands in for a slow network: it passes connections on to an address, and holds each answer
+// StartDelayProxy starts a proxy that stands in for a slow network: it passes connections on to an address, and holds each answer
 // back. It returns the proxy's address, and serves until ctx ends.
-func Delay(ctx context.Context, to string, delay time.Duration) (string, error) {
+func StartDelayProxy(ctx context.Context, to string, delay time.Duration) (string, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err

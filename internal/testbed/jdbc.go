@@ -41,7 +41,7 @@ func Bridged(t *testing.T, product Product) Bed {
 	}
 	bridge := db.Bridge{Jars: []string{Jar(t, jar)}}
 
-	bed := Need(t, product)
+	bed := SharedServer(t, product)
 	bed.Name += " by JDBC"
 	bed.viaJDBC = func(t *testing.T, native db.Target) db.Target {
 		t.Helper()

@@ -99,8 +99,8 @@ func Program(t *testing.T, name string) string {
 	return need.Program(t, name)
 }
 
-// OpenDirectory returns a temporary directory that the servers' user can enter.
-func OpenDirectory(t *testing.T) string {
+// PublicTempDir returns a temporary directory that the servers' user can enter.
+func PublicTempDir(t *testing.T) string {
 	t.Helper()
 	directory := t.TempDir()
 	must(t, os.Chmod(filepath.Dir(directory), 0o755))

@@ -48,7 +48,7 @@ func adoptOutcome(t *testing.T, output []byte, err error) {
 // Mount mounts something on a new directory until the test ends. The test must run WithOwnMounts.
 func Mount(t *testing.T, args ...string) string {
 	t.Helper()
-	directory := OpenDirectory(t)
+	directory := PublicTempDir(t)
 	MountOn(t, directory, args...)
 	return directory
 }

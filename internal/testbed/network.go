@@ -11,8 +11,8 @@ import (
 	"testing"
 )
 
-// Hub is the address of a test that runs in its own network. Each Neighbour can reach it.
-const Hub = "10.77.0.1"
+// HubAddress is the address of a test that runs in its own network. Each Neighbour can reach it.
+const HubAddress = "10.77.0.1"
 
 // ownNetworkVariable is set for a test that runs in a network of its own.
 const ownNetworkVariable = "DBDYNO_TEST_OWN_NETWORK"
@@ -27,7 +27,7 @@ func InOwnNetwork(t *testing.T) bool {
 			"mount -t tmpfs tmpfs /run",
 			"ip link set lo up",
 			"ip link add hub address 02:00:00:00:00:01 type bridge",
-			"ip address add "+Hub+"/24 dev hub",
+			"ip address add "+HubAddress+"/24 dev hub",
 			"ip link set hub up",
 		)
 		return true

@@ -19,7 +19,7 @@ import (
 func BehindPgBouncer(t *testing.T, target db.Target, settings ...string) db.Target {
 	t.Helper()
 	program := Program(t, "pgbouncer")
-	directory := OpenDirectory(t)
+	directory := PublicTempDir(t)
 	port, err := server.FreePort(t.Context())
 	must(t, err)
 

@@ -72,27 +72,27 @@ func (b Bed) killOthers(t *testing.T, conn db.Conn) (killed int) {
 	return killed
 }
 
-// Site is a database, with a connection through which a test looks at it.
-type Site struct {
+// ConnectedDatabase is a database, with a connection through which a test looks at it.
+type ConnectedDatabase struct {
 	*engine.Database
 	T    *testing.T
 	Conn db.Conn
 }
 
-// NewSite returns an empty database, with a connection that is closed when the test ends.
-func (b Bed) NewSite(t *testing.T) Site {
+// NewConnectedDatabase returns an empty database, with a connection that is closed when the test ends.
+func (b Bed) NewConnectedDatabase(t *testing.T) ConnectedDatabase {
 	t.Helper()
-	return SiteOf(t, b.NewDatabase(t))
+	return Connected(t, b.NewDatabase(t))
 }
 
-// SiteOf adds a connection to a database. The connection is closed when the test ends.
-func SiteOf(t *testing.T, database *engine.Database) Site {
+// Connected adds a connection to a database. The connection is closed when the test ends.
+func Connected(t *testing.T, database *engine.Database) ConnectedDatabase {
 	t.Helper()
-	return Site{Database: database, T: t, Conn: Connect(t, database, engine.Session{})}
+	return ConnectedDatabase{Database: database, T: t, Conn: Connect(t, database, engine.Session{})}
 }
 
 // Query calls the package's Query on the connection.
-func (s Site) Query(statements ...string) string {
+func (s ConnectedDatabase) Query(statements ...string) string {
 	s.T.Helper()
 	return Query(s.T, s.Conn, statements...)
 }

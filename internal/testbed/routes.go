@@ -40,12 +40,12 @@ func StandIns() []Route {
 func Everywhere(t *testing.T, test func(*testing.T, Bed)) {
 	t.Helper()
 	Each(t, test)
-	Along(t, Bridges(), test)
-	Along(t, StandIns(), test)
+	EachRoute(t, Bridges(), test)
+	EachRoute(t, StandIns(), test)
 }
 
-// Along runs a subtest on each route.
-func Along(t *testing.T, routes []Route, test func(*testing.T, Bed)) {
+// EachRoute runs a subtest on each route.
+func EachRoute(t *testing.T, routes []Route, test func(*testing.T, Bed)) {
 	t.Helper()
 	for _, route := range routes {
 		t.Run(route.Name, func(t *testing.T) { test(t, route.Bed(t)) })
@@ -55,9 +55,9 @@ func Along(t *testing.T, routes []Route, test func(*testing.T, Bed)) {
 // userServerVariable holds the URL of a server of the user's own.
 const userServerVariable = "DBDYNO_TEST_DB"
 
-// OnNamed runs a test on the server that DBDYNO_TEST_DB names, and reports whether it names one. That server has one
+// OnUserServer runs a test on the server that DBDYNO_TEST_DB names, and reports whether it names one. That server has one
 // database, which is not empty, and which the test must leave as it found it.
-func OnNamed(t *testing.T, test func(*testing.T, Bed)) bool {
+func OnUserServer(t *testing.T, test func(*testing.T, Bed)) bool {
 	t.Helper()
 	url := os.Getenv(userServerVariable)
 	if strings.TrimSpace(url) == "" {

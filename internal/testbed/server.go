@@ -34,8 +34,8 @@ type Server struct {
 	databases atomic.Int64
 }
 
-// HandOver gives a file to the user that servers run as.
-func HandOver(path string) error {
+// GiveToServerUser gives a file to the user that servers run as.
+func GiveToServerUser(path string) error {
 	account, err := server.FindAccount("")
 	if err != nil {
 		return err
@@ -94,11 +94,11 @@ func (s *Server) writeCertificate() error {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			return err
 		}
-		if err := HandOver(path); err != nil {
+		if err := GiveToServerUser(path); err != nil {
 			return err
 		}
 	}
-	return HandOver(filepath.Dir(s.Certificate))
+	return GiveToServerUser(filepath.Dir(s.Certificate))
 }
 
 // Bed returns the bed of the server's databases.

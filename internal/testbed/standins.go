@@ -21,9 +21,9 @@ func untilCleanedUp(t *testing.T) context.Context {
 	return ctx
 }
 
-// BehindGauss puts a stand-in for openGauss in front of the bed's PostgreSQL until the test ends. It returns the
+// BehindOpenGauss puts a stand-in for openGauss in front of the bed's PostgreSQL until the test ends. It returns the
 // stand-in, and an empty database behind it.
-func (b Bed) BehindGauss(t *testing.T, options opengauss.Options) (*opengauss.StandIn, db.Target) {
+func (b Bed) BehindOpenGauss(t *testing.T, options opengauss.Options) (*opengauss.StandIn, db.Target) {
 	t.Helper()
 	options.Backend = b.NewTarget(t)
 	standIn, err := opengauss.Start(untilCleanedUp(t), options)
@@ -35,19 +35,19 @@ func (b Bed) BehindGauss(t *testing.T, options opengauss.Options) (*opengauss.St
 // OpenGauss returns a bed that starts a stand-in for each database.
 func OpenGauss(t *testing.T, options opengauss.Options) Bed {
 	t.Helper()
-	backend := Need(t, Postgres15())
+	backend := SharedServer(t, Postgres15())
 	newTarget := func(t *testing.T) db.Target {
 		t.Helper()
-		_, target := backend.BehindGauss(t, options)
+		_, target := backend.BehindOpenGauss(t, options)
 		return target
 	}
 	return Bed{Name: "opengauss stand-in", Scheme: opengaussengine.Scheme, newTarget: newTarget}
 }
 
-// NeedOceanBase puts a stand-in for OceanBase in front of the package's MySQL until the test ends.
-func NeedOceanBase(t *testing.T, options oceanbase.Options) *oceanbase.Server {
+// StartOceanBase puts a stand-in for OceanBase in front of the package's MySQL until the test ends.
+func StartOceanBase(t *testing.T, options oceanbase.Options) *oceanbase.Server {
 	t.Helper()
-	backend, err := Need(t, MySQL()).Server.Target()
+	backend, err := SharedServer(t, MySQL()).Server.Target()
 	must(t, err)
 	options.Backend = backend
 
@@ -59,7 +59,7 @@ func NeedOceanBase(t *testing.T, options oceanbase.Options) *oceanbase.Server {
 // OceanBase returns a bed on a new stand-in for OceanBase.
 func OceanBase(t *testing.T, options oceanbase.Options) Bed {
 	t.Helper()
-	standIn := NeedOceanBase(t, options)
+	standIn := StartOceanBase(t, options)
 	newTarget := func(*testing.T) db.Target { return standIn.NewDatabase(Password) }
 	return Bed{Name: "oceanbase stand-in", Scheme: obinfo.Scheme, newTarget: newTarget}
 }

@@ -40,8 +40,8 @@ func trialRows() [][]db.Value {
 
 // chooseLoadMethod falls back on INSERTs unless the server's bulk loading is known to work, or passes a trial.
 func (l *loader) chooseLoadMethod(ctx context.Context, conn db.Conn) error {
-	if l.database.Bulk != engine.Unproven {
-		l.usesInserts = l.database.Bulk == engine.Unfit
+	if l.database.BulkLoading != engine.Unproven {
+		l.usesInserts = l.database.BulkLoading == engine.Unfit
 		return nil
 	}
 

@@ -68,7 +68,7 @@ func check(
 	for i, condition := range conditions {
 		outcomes[i] = result.Condition{Number: condition.Number, Rule: condition.Rule, Holds: true}
 		for _, sql := range condition.Queries {
-			sql = marker + sql + database.Dialect.First(maxViolations+1)
+			sql = marker + sql + database.Dialect.LimitClause(maxViolations+1)
 			queries = append(queries, &checkQuery{condition: condition, sql: sql, sum: &outcomes[i]})
 		}
 	}

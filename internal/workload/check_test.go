@@ -15,7 +15,7 @@ func TestAnInterruptedCheckLeavesNoQueryRunning(t *testing.T) {
 	endless := []workload.Condition{{Queries: []string{"SELECT n FROM t WHERE BENCHMARK(1e12, n + 1) = 7"}}}
 
 	for _, product := range []testbed.Product{testbed.MariaDB(), testbed.MySQL()} {
-		s := newSite(t, testbed.Need(t, product))
+		s := newSite(t, testbed.SharedServer(t, product))
 		s.Query("CREATE TABLE t (n int)", "INSERT INTO t VALUES (1), (2)")
 		ctx, interrupt := context.WithCancel(t.Context())
 		ended := make(chan error)

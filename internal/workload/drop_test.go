@@ -47,7 +47,7 @@ func (s site) expectCleanDrop() {
 
 func TestAnInterruptedDropLeavesNothingThatPassesForWhole(t *testing.T) {
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.MariaDB()} {
-		bed := testbed.Need(t, product)
+		bed := testbed.SharedServer(t, product)
 		s := newSite(t, bed)
 		request := newRequest(2)
 		request.Spec.Layout.Partitions = 60
@@ -107,7 +107,7 @@ func TestWhatLoadsOnPostgresDrops(t *testing.T) {
 }
 
 func TestARefusedDropLeavesTheDataAsItWas(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.Postgres15()))
+	s := newSite(t, testbed.SharedServer(t, testbed.Postgres15()))
 	request := newRequest(2)
 	request.Spec.Layout.Partitions = 30
 	s.load(&toy{}, request)
@@ -119,7 +119,7 @@ func TestARefusedDropLeavesTheDataAsItWas(t *testing.T) {
 }
 
 func TestDropStaysInItsSchema(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.Postgres15()))
+	s := newSite(t, testbed.SharedServer(t, testbed.Postgres15()))
 	s.load(&toy{}, newRequest(1))
 	before := s.contents()
 

@@ -10,7 +10,7 @@ import (
 
 func TestWorkOnAFrozenServerEndsAndCanBeRepeated(t *testing.T) {
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.MariaDB()} {
-		bed := testbed.Need(t, product)
+		bed := testbed.SharedServer(t, product)
 		s := newSite(t, bed)
 		want := referenceContents(t, bed)
 		expectStall := func(name string, work func() error) {

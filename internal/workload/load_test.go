@@ -209,7 +209,7 @@ func testPostgresLayout(t *testing.T, bed testbed.Bed) {
 	t.Helper()
 	s := newSite(t, bed)
 	directory := bed.Server.File("space")
-	if err := errors.Join(os.Mkdir(directory, 0o700), testbed.HandOver(directory)); err != nil {
+	if err := errors.Join(os.Mkdir(directory, 0o700), testbed.GiveToServerUser(directory)); err != nil {
 		t.Fatal(err)
 	}
 	s.Query(`CREATE TABLESPACE "` + strings.ReplaceAll(oddName, `"`, `""`) + `" LOCATION '` + directory + `'`)

@@ -36,7 +36,7 @@ func (s State) open(ctx context.Context, database *engine.Database, conn db.Conn
 		return nil, err
 	}
 
-	dependents, err := database.Schema.Reached(ctx, conn, s.tables())
+	dependents, err := database.Schema.CascadeTargets(ctx, conn, s.tables())
 	if err != nil {
 		return nil, fmt.Errorf("look for tables that depend on the workload's: %w", err)
 	}

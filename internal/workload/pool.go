@@ -48,7 +48,7 @@ func (p *pool) close() {
 var retryPauses = []time.Duration{100 * time.Millisecond, time.Second, 3 * time.Second}
 
 // transientClasses is the errors that may not come again. A server that is out of memory frees some as it writes rows.
-var transientClasses = []engine.Class{engine.Conflict, engine.Transient, engine.TimedOut, engine.Exhausted}
+var transientClasses = []engine.Class{engine.Conflict, engine.Transient, engine.TimedOut, engine.OutOfMemory}
 
 // do runs work on one of the pool's connections, and tries again after a transient error.
 func (p *pool) do(ctx context.Context, work func(db.Conn) error) error {
@@ -149,8 +149,8 @@ func forEach[T any](
 	return err
 }
 
-// Each runs statements that only read, over several connections.
-func Each(ctx context.Context, database *engine.Database, statements []string, workers int) error {
+// RunReads runs statements that only read, over several connections.
+func RunReads(ctx context.Context, database *engine.Database, statements []string, workers int) error {
 	_, err := withWatchdog(ctx, database, nil, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, runReads(ctx, database, statements, workers)
 	})
@@ -183,7 +183,7 @@ func fitWorkers(ctx context.Context, database *engine.Database, conn db.Conn, wo
 		return max(free-1, 1), nil
 	}
 
-	limits, err := database.Server.Limits(ctx, conn)
+	limits, err := database.Inspector.Limits(ctx, conn)
 	if err != nil {
 		return 0, fmt.Errorf("read the server's limits: %w", err)
 	}

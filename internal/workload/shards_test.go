@@ -71,7 +71,7 @@ func TestShardsLoadTogether(t *testing.T) {
 
 func TestShardsLoadOneAfterAnother(t *testing.T) {
 	const indexes = "SELECT COUNT(*) FROM pg_indexes WHERE indexname = 'toy_idx'"
-	bed := testbed.Need(t, testbed.Postgres15())
+	bed := testbed.SharedServer(t, testbed.Postgres15())
 	s := newSite(t, bed)
 	request := newRequest(2)
 
@@ -124,7 +124,7 @@ func TestAPlainLoadTakesOverFromALostShard(t *testing.T) {
 }
 
 func TestAShardStopsWhenItsLoadIsReplaced(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.Postgres15()))
+	s := newSite(t, testbed.SharedServer(t, testbed.Postgres15()))
 	changeSeed := func() {
 		s.Query("UPDATE dbdyno_load_toy SET note = replace(note, '%3A3%2C', '%3A4%2C')" +
 			" WHERE table_name = '-' AND chunk = 0")

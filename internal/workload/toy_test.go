@@ -135,11 +135,11 @@ func newRequest(workers int) workload.Request {
 }
 
 // site is a database for the toy.
-type site struct{ testbed.Site }
+type site struct{ testbed.ConnectedDatabase }
 
 func newSite(t *testing.T, bed testbed.Bed) site {
 	t.Helper()
-	return site{Site: bed.NewSite(t)}
+	return site{ConnectedDatabase: bed.NewConnectedDatabase(t)}
 }
 
 func (s site) load(w *toy, request workload.Request) workload.Loaded {

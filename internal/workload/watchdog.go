@@ -37,7 +37,7 @@ func withWatchdog[T any](
 		if probesDisabled.Load() {
 			return nil
 		}
-		return database.Answers(ctx)
+		return database.CheckAlive(ctx)
 	}
 
 	workCtx, stop := context.WithCancelCause(context.WithValue(ctx, probesDisabledKey{}, probesDisabled))

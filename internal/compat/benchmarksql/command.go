@@ -70,7 +70,7 @@ func run(ctx context.Context, inv *job.Invocation, props *Props, j *job.Job) err
 		return err
 	}
 	j.Observers = append(j.Observers, recorder)
-	j.Run.Watch = recorder.Watch
+	j.Run.OnSample = recorder.Watch
 	if j.Out == "" {
 		j.Out = recorder.Directory
 	}

@@ -118,7 +118,7 @@ func double(x float64) string {
 
 // Watch is runner.Config.Watch. Only completed transactions get a row, since BenchmarkSQL's report counts all rows.
 func (r *Recorder) Watch(s *runner.Sample) {
-	if s.Fate == runner.Completed {
+	if s.Status == runner.Completed {
 		r.pending = append(r.pending, *s)
 	}
 }

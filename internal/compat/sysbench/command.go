@@ -80,7 +80,7 @@ func (c *Command) run(ctx context.Context, inv *job.Invocation, j *job.Job) erro
 		return inv.Run(ctx, j)
 	}
 	view := NewView(inv.Stdout, c.Report)
-	j.Run.Watch = view.Watch
+	j.Run.OnSample = view.Watch
 	j.Observers = append(j.Observers, view)
 	return inv.RunAs(ctx, j, view.Finish)
 }
@@ -128,7 +128,7 @@ func prewarm(ctx context.Context, inv *job.Invocation, j *job.Job) error {
 		if err != nil {
 			return err
 		}
-		if err := workload.Each(ctx, database, plan.Before, j.Load.Workers); err != nil {
+		if err := workload.RunReads(ctx, database, plan.Before, j.Load.Workers); err != nil {
 			return fmt.Errorf("read the tables: %w", err)
 		}
 		return job.Print(inv, plan, "Prewarmed "+data.Size().String()+".\n")

@@ -157,7 +157,7 @@ func everyPortOfEveryHost(hosts []string, ports []int) []db.Host {
 	var addresses []db.Host
 	for _, host := range hosts {
 		for _, port := range ports {
-			addresses = append(addresses, db.Host{Name: db.SpellOut(host), Port: port})
+			addresses = append(addresses, db.Host{Name: db.ExpandShortIPv4(host), Port: port})
 		}
 	}
 	return addresses
@@ -170,7 +170,7 @@ func (p *parser) pairUp(hosts []string, ports []int) []db.Host {
 	}
 	var addresses []db.Host
 	for i := range min(len(hosts), len(ports)) {
-		addresses = append(addresses, db.Host{Name: db.SpellOut(hosts[i]), Port: ports[i]})
+		addresses = append(addresses, db.Host{Name: db.ExpandShortIPv4(hosts[i]), Port: ports[i]})
 	}
 	return addresses
 }

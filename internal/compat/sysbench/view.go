@@ -135,7 +135,7 @@ func (v *View) isBulk() bool { return v.run.Workload == string(oltp.BulkInsert) 
 
 // Watch is runner.Config.Watch.
 func (v *View) Watch(s *runner.Sample) {
-	if s.Fate != runner.Completed {
+	if s.Status != runner.Completed {
 		return
 	}
 	latency := s.Ended - s.Due

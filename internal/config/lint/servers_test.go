@@ -75,7 +75,7 @@ func TestLintRefusesWhatTheProgramsDo(t *testing.T) {
 			t.Fatal(err)
 		}
 
-		path := filepath.Join(testbed.OpenDirectory(t), "file.cnf")
+		path := filepath.Join(testbed.PublicTempDir(t), "file.cnf")
 		header := "[mysqld]\n"
 		lines := borderlineMySQLLines
 		args := []string{"--defaults-file=" + path, "--datadir=" + filepath.Dir(path), "--verbose", "--help"}

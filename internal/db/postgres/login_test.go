@@ -23,9 +23,9 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // startStandIn returns a stand-in for openGauss that offers TLS, and a target that would verify it.
 func startStandIn(t *testing.T, options opengauss.Options) (*opengauss.StandIn, db.Target) {
 	t.Helper()
-	bed := testbed.Need(t, testbed.Postgres15())
+	bed := testbed.SharedServer(t, testbed.Postgres15())
 	options.TLS = bed.Server.TLS(t)
-	standIn, target := bed.BehindGauss(t, options)
+	standIn, target := bed.BehindOpenGauss(t, options)
 	target.Params["sslrootcert"] = bed.Server.Certificate
 	return standIn, target
 }
@@ -185,7 +185,7 @@ func TestLoginsThatAreNotAttempted(t *testing.T) {
 
 func TestPostgreSQLKeepsItsOwnLogin(t *testing.T) {
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.Postgres18()} {
-		target := testbed.Need(t, product).NewDatabase(t).Target
+		target := testbed.SharedServer(t, product).NewDatabase(t).Target
 		target.Params = map[string]string{"sslmode": "require", "channel_binding": "require"}
 		for _, scheme := range []db.Scheme{db.Postgres, opengaussengine.Scheme} {
 			target.Scheme = scheme

@@ -14,7 +14,7 @@ func limitSilence(network, _ string, socket syscall.RawConn) error {
 	}
 	var optionErr error
 	err := socket.Control(func(descriptor uintptr) {
-		milliseconds := int(Patience.Milliseconds())
+		milliseconds := int(SilenceTimeout.Milliseconds())
 		optionErr = unix.SetsockoptInt(int(descriptor), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, milliseconds)
 	})
 	if err != nil {

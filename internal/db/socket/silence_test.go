@@ -28,7 +28,7 @@ func TestASilentHostIsGivenUpButNotASlowServer(t *testing.T) {
 	}{
 		{conn: dialMuteServer(t, vanishingHost)},
 		{conn: dialMuteServer(t, vanishingHost), request: "?"},
-		{conn: dialMuteServer(t, testbed.Hub), request: "?", keepsOpen: true},
+		{conn: dialMuteServer(t, testbed.HubAddress), request: "?", keepsOpen: true},
 	}
 	changeAddress(t, "delete")
 
@@ -62,7 +62,7 @@ func dialMuteServer(t *testing.T, host string) net.Conn {
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 
-	conn, err := socket.Dial(socket.Impatient(t.Context()), "tcp", listener.Addr().String())
+	conn, err := socket.Dial(socket.WithSilenceTimeout(t.Context()), "tcp", listener.Addr().String())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +72,7 @@ func dialMuteServer(t *testing.T, host string) net.Conn {
 
 // askAndWait waits for an answer well past the patience of the connection.
 func askAndWait(conn net.Conn, request string) error {
-	_ = conn.SetDeadline(time.Now().Add(socket.Patience + 8*time.Second))
+	_ = conn.SetDeadline(time.Now().Add(socket.SilenceTimeout + 8*time.Second))
 	if err := socket.Ask(conn, []byte(request)); err != nil {
 		return err
 	}

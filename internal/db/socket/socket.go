@@ -11,22 +11,22 @@ import (
 
 type blockingKey struct{}
 
-// Blocking returns a context under which Dial makes connections that wait in the kernel, on the caller's thread.
+// WithBlocking returns a context under which Dial makes connections that wait in the kernel, on the caller's thread.
 // A deadline that passes ends such a connection. The choice travels in a context because that is all that
 // the drivers hand on to Dial.
-func Blocking(ctx context.Context) context.Context {
+func WithBlocking(ctx context.Context) context.Context {
 	return context.WithValue(ctx, blockingKey{}, true)
 }
 
 type impatientKey struct{}
 
-// Patience is how long the host of an impatient connection may be silent.
-const Patience = 10 * time.Second
+// SilenceTimeout is how long the host of an impatient connection may be silent.
+const SilenceTimeout = 10 * time.Second
 
-// Impatient returns a context under which Dial makes connections that break when their host falls silent, as after
+// WithSilenceTimeout returns a context under which Dial makes connections that break when their host falls silent, as after
 // a power cut. A busy server is not silent, since its kernel answers, unless it leaves so much unread that its
 // buffer is full. So this is for small requests only.
-func Impatient(ctx context.Context) context.Context {
+func WithSilenceTimeout(ctx context.Context) context.Context {
 	return context.WithValue(ctx, impatientKey{}, true)
 }
 
@@ -36,8 +36,8 @@ func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if ctx.Value(impatientKey{}) != nil {
 		dialer.KeepAliveConfig = net.KeepAliveConfig{
 			Enable:   true,
-			Idle:     Patience / 2,
-			Interval: Patience / 10,
+			Idle:     SilenceTimeout / 2,
+			Interval: SilenceTimeout / 10,
 			Count:    5,
 		}
 		dialer.Control = limitSilence

@@ -42,7 +42,7 @@ func connectedPair(ctx context.Context, t *testing.T) (near, far net.Conn) {
 func eachKind(t *testing.T, test func(context.Context, *testing.T)) {
 	t.Helper()
 	t.Run("polled", func(t *testing.T) { test(t.Context(), t) })
-	t.Run("blocking", func(t *testing.T) { test(Blocking(t.Context()), t) })
+	t.Run("blocking", func(t *testing.T) { test(WithBlocking(t.Context()), t) })
 }
 
 // The text is larger than the socket's buffers, so writes are partial and both sides have to wait.

@@ -26,7 +26,7 @@ func eachLoadPath(t *testing.T, test func(*testing.T, *fixture, testbed.Bed)) {
 			withAndWithoutLoadData(t, bed, test)
 			return
 		}
-		if bed.NewDatabase(t).Bulk != engine.Unfit {
+		if bed.NewDatabase(t).BulkLoading != engine.Unfit {
 			t.Run("fastest", func(t *testing.T) { test(t, newFixture(t, bed, db.Pipelined), bed) })
 		}
 		t.Run("inserts", func(t *testing.T) {
@@ -116,7 +116,7 @@ func TestInsertsStoreTheSameRowsInEachForm(t *testing.T) {
 
 	for _, product := range []testbed.Product{testbed.MariaDB(), testbed.MySQL()} {
 		t.Run(product.Name, func(t *testing.T) {
-			f := newFixture(t, testbed.Need(t, product), db.Pipelined)
+			f := newFixture(t, testbed.SharedServer(t, product), db.Pipelined)
 			defer testbed.Query(t, f.admin, "SET GLOBAL max_prepared_stmt_count = DEFAULT")
 			for _, limit := range []string{"DEFAULT", "0"} {
 				testbed.Query(t, f.admin, "DELETE FROM dbdyno_sample", "SET GLOBAL max_prepared_stmt_count = "+limit)

@@ -12,9 +12,9 @@ import (
 
 // The tests of the program change the definitions on real servers.
 func TestDefinitionsAreTheSameForEachLoad(t *testing.T) {
-	named := testbed.OnNamed(t, expectStableDefinitions)
+	named := testbed.OnUserServer(t, expectStableDefinitions)
 	if !named {
-		testbed.Along(t, testbed.StandIns(), expectStableDefinitions)
+		testbed.EachRoute(t, testbed.StandIns(), expectStableDefinitions)
 	}
 }
 

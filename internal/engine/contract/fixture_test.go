@@ -141,7 +141,7 @@ func (f *fixture) connect(t *testing.T, mode db.Mode) {
 		db.KindInt, db.KindInt, db.KindMoney, db.KindRate, db.KindText, db.KindTime)
 
 	f.conn = testbed.Connect(t, f.database, engine.Session{Isolation: db.ReadCommitted, Autocommit: f.autocommit})
-	if err := f.conn.Prepare(t.Context(), catalog.In(f.form)); err != nil {
+	if err := f.conn.Prepare(t.Context(), catalog.WithForm(f.form)); err != nil {
 		t.Fatal(err)
 	}
 	f.Session = db.NewSession(f.conn, catalog, mode)

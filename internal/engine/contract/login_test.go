@@ -81,7 +81,7 @@ func (c tlsCase) expect(t *testing.T, target db.Target, port int) {
 
 	f := &fixture{database: database}
 	f.connect(t, db.Pipelined)
-	isEncrypted, err := database.Server.Encrypted(t.Context(), f.conn)
+	isEncrypted, err := database.Inspector.Encrypted(t.Context(), f.conn)
 	if err != nil || isEncrypted != (c.want == encrypted) {
 		t.Errorf("%+v: encrypted is %t, %v", c, isEncrypted, err)
 	}
@@ -171,7 +171,7 @@ func TestURLParametersReachTheSession(t *testing.T) {
 		target := bed.NewDatabase(t).Target
 		target.Params = map[string]string{parameter.name: parameter.value}
 
-		site := testbed.SiteOf(t, testbed.Open(t, target))
+		site := testbed.Connected(t, testbed.Open(t, target))
 		if got := site.Query(parameter.query); got != parameter.value {
 			t.Errorf("%s is %s, not %s", parameter.name, got, parameter.value)
 		}

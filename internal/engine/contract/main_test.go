@@ -14,7 +14,7 @@ type bedTest = func(*testing.T, testbed.Bed)
 // eachBed runs a test on the named server if there is one, and otherwise on every bed.
 func eachBed(t *testing.T, test bedTest) {
 	t.Helper()
-	named := testbed.OnNamed(t, test)
+	named := testbed.OnUserServer(t, test)
 	if !named {
 		testbed.Everywhere(t, test)
 		onH2(t, test)
@@ -24,15 +24,15 @@ func eachBed(t *testing.T, test bedTest) {
 // eachBedWithManyWriters is eachBed without the embedded engine.
 func eachBedWithManyWriters(t *testing.T, test bedTest) {
 	t.Helper()
-	named := testbed.OnNamed(t, func(t *testing.T, bed testbed.Bed) {
+	named := testbed.OnUserServer(t, func(t *testing.T, bed testbed.Bed) {
 		if !bed.Scheme.IsEmbedded() {
 			test(t, bed)
 		}
 	})
 	if !named {
 		testbed.EachServer(t, test)
-		testbed.Along(t, testbed.Bridges(), test)
-		testbed.Along(t, testbed.StandIns(), test)
+		testbed.EachRoute(t, testbed.Bridges(), test)
+		testbed.EachRoute(t, testbed.StandIns(), test)
 		onH2(t, test)
 	}
 }
@@ -45,7 +45,7 @@ func onH2(t *testing.T, test bedTest) {
 // skipOnNamed skips a test of dbdyno itself, which says nothing of a user's server.
 func skipOnNamed(t *testing.T) {
 	t.Helper()
-	testbed.OnNamed(t, func(t *testing.T, _ testbed.Bed) { t.Skip("it needs a server of the tests' own") })
+	testbed.OnUserServer(t, func(t *testing.T, _ testbed.Bed) { t.Skip("it needs a server of the tests' own") })
 }
 
 // eachOwnBed runs a test on SQLite and on each of the tests' own servers.
@@ -65,5 +65,5 @@ func eachOwnServer(t *testing.T, test bedTest) {
 func eachServerToHarm(t *testing.T, test bedTest) {
 	t.Helper()
 	eachOwnServer(t, test)
-	testbed.Along(t, testbed.Bridges(), test)
+	testbed.EachRoute(t, testbed.Bridges(), test)
 }

@@ -54,7 +54,7 @@ func TestEveryEngineIsWhole(t *testing.T) {
 		if e.Name != string(identity.Scheme) || e.Embedded != identity.Embedded {
 			t.Errorf("the engine is %s, and embedded is %t", e.Name, e.Embedded)
 		}
-		if e.Schema == nil || e.Server == nil || e.Connector == nil {
+		if e.Schema == nil || e.Inspector == nil || e.Connector == nil {
 			t.Errorf("a part is missing: %+v", e)
 		}
 		if e.Dialect.JoinInOrder == "" || strings.Count(e.Dialect.ConcatFormat, "%s") != 2 {

@@ -86,7 +86,7 @@ func run(t *testing.T, database *engine.Database, w workload.Workload, config ru
 
 // The other engines have their workloads run by the tests of the program.
 func TestWorkloads(t *testing.T) {
-	named := testbed.OnNamed(t, runAllWorkloads)
+	named := testbed.OnUserServer(t, runAllWorkloads)
 	if !named {
 		runAllWorkloads(t, testbed.YashanDB(t))
 	}

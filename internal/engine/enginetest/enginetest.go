@@ -49,7 +49,7 @@ func ExpectDurability(t *testing.T, database *engine.Database, steps ...Durabili
 		if step.SQL != "" {
 			testbed.Query(t, conn, step.SQL)
 		}
-		durability, err := database.Server.Durability(t.Context(), conn, Tables())
+		durability, err := database.Inspector.Durability(t.Context(), conn, Tables())
 		if err != nil {
 			t.Errorf("after %q: %v", step.SQL, err)
 			continue
@@ -88,9 +88,9 @@ func ExpectRefusals(t *testing.T, conn db.Conn, codes map[string]string) {
 }
 
 // Monitor returns how a site's server can be watched, and fails the test unless its gaps mention a text.
-func Monitor(t *testing.T, site testbed.Site, gap string) *engine.MonitorSupport {
+func Monitor(t *testing.T, site testbed.ConnectedDatabase, gap string) *engine.MonitorSupport {
 	t.Helper()
-	support, err := site.Server.MonitorSupport(t.Context(), site.Conn)
+	support, err := site.Inspector.MonitorSupport(t.Context(), site.Conn)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,7 +101,7 @@ func Monitor(t *testing.T, site testbed.Site, gap string) *engine.MonitorSupport
 }
 
 // Totals returns what a site's server has counted.
-func Totals(t *testing.T, site testbed.Site, probe engine.Probe) engine.Totals {
+func Totals(t *testing.T, site testbed.ConnectedDatabase, probe engine.Probe) engine.Totals {
 	t.Helper()
 	totals, err := probe.Totals(t.Context(), site.Conn)
 	if err != nil {
@@ -111,9 +111,9 @@ func Totals(t *testing.T, site testbed.Site, probe engine.Probe) engine.Totals {
 }
 
 // Limits returns the settings that bound a run on a site.
-func Limits(t *testing.T, site testbed.Site) engine.Limits {
+func Limits(t *testing.T, site testbed.ConnectedDatabase) engine.Limits {
 	t.Helper()
-	limits, err := site.Server.Limits(t.Context(), site.Conn)
+	limits, err := site.Inspector.Limits(t.Context(), site.Conn)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,7 +121,7 @@ func Limits(t *testing.T, site testbed.Site) engine.Limits {
 }
 
 // ExpectSettings fails the test unless a site's server has the given settings, among others.
-func ExpectSettings(t *testing.T, site testbed.Site, want map[string]string) {
+func ExpectSettings(t *testing.T, site testbed.ConnectedDatabase, want map[string]string) {
 	t.Helper()
 	settings, err := site.Settings(t.Context(), site.Conn)
 	if err != nil {

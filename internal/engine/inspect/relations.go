@@ -40,9 +40,9 @@ func Relations(
 	return relations, nil
 }
 
-// Reached returns the other tables that changes to one of the tables reach. Each row of the query has the name of a
+// CascadeTargets returns the other tables that changes to one of the tables reach. Each row of the query has the name of a
 // table, and the name of the table whose changes reach it.
-func Reached(ctx context.Context, conn db.Conn, tables []*db.Table, sql string) ([]string, error) {
+func CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table, sql string) ([]string, error) {
 	rows, err := conn.Query(ctx, sql)
 	if err != nil {
 		return nil, err

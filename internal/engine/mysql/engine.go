@@ -17,7 +17,7 @@ func (p Product) NewEngine(string) *engine.Engine {
 		Dialect:   newDialect(),
 		Errors:    newErrors(),
 		Schema:    Schema{mariaDB: p.MariaDB},
-		Server:    Inspector{mariaDB: p.MariaDB},
+		Inspector: Inspector{mariaDB: p.MariaDB},
 		Connector: connector{},
 	}
 }
@@ -54,9 +54,9 @@ func newErrors() engine.Errors {
 			"3101": engine.Conflict,           // a replication plugin rolled the transaction back
 			"1062": engine.Duplicate,          // duplicate entry
 			"1050": engine.AlreadyExists,      // the table exists
-			"1290": engine.Demoted,            // an option such as read_only prevents the statement
-			"1792": engine.Demoted,            // read-only transaction
-			"1836": engine.Demoted,            // read-only mode
+			"1290": engine.BecameReadOnly,     // an option such as read_only prevents the statement
+			"1792": engine.BecameReadOnly,     // read-only transaction
+			"1836": engine.BecameReadOnly,     // read-only mode
 			"1045": engine.Denied,             // access denied
 			"1698": engine.Denied,             // access denied, without a password
 			"1142": engine.Forbidden,          // no right on the table

@@ -69,13 +69,13 @@ func (Schema) Describe(ctx context.Context, conn db.Conn, names []string) (map[s
 	return relations, nil
 }
 
-// Reached looks only in the connection's database, since MariaDB would open every table of the server for the others.
-func (Schema) Reached(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
+// CascadeTargets looks only in the connection's database, since MariaDB would open every table of the server for the others.
+func (Schema) CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
 	const sql = "SELECT " + tableNameSQL + ", " + referencedNameSQL +
 		" FROM information_schema.referential_constraints" +
 		" WHERE constraint_schema = DATABASE() AND unique_constraint_schema = DATABASE()" +
 		" AND delete_rule NOT IN ('RESTRICT', 'NO ACTION')"
-	return inspect.Reached(ctx, conn, tables, sql)
+	return inspect.CascadeTargets(ctx, conn, tables, sql)
 }
 
 // ReadDefinitions goes by SHOW CREATE TABLE, since that alone is complete on every version of these products.

@@ -94,7 +94,7 @@ func (p *probe) Sessions(ctx context.Context, conn db.Conn) ([]result.Wait, erro
 		}
 	}
 	if p.threadPool && err == nil {
-		return nil, engine.ErrUnseen
+		return nil, engine.ErrSessionsUntracked
 	}
 	return waits, err
 }

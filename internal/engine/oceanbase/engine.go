@@ -62,7 +62,7 @@ func (d deployment) newEngine() *engine.Engine {
 	e := mysql.Product{}.NewEngine("")
 	e.Name = string(Scheme)
 	e.Schema = schema{deployment: d}
-	e.Server = inspector{deployment: d}
+	e.Inspector = inspector{deployment: d}
 	maps.Copy(e.Errors.Classes, errorClasses)
 
 	// 3.x has no STRAIGHT_JOIN, and its manual disowns FORCE INDEX.
@@ -75,7 +75,7 @@ func (d deployment) newEngine() *engine.Engine {
 	e.Dialect.Cancellation = engine.Cancellation{}
 
 	// LOAD DATA is not atomic there, so a chunk could not commit together with its row in the journal.
-	e.Bulk = engine.Unfit
+	e.BulkLoading = engine.Unfit
 	e.Pipelining = engine.Unproven
 	// 3.x hands each command to a worker as it arrives, so a trial that keeps their order may have been lucky.
 	if !d.atLeast(4, 0) {
@@ -98,9 +98,9 @@ var errorClasses = map[string]engine.Class{
 	"4654": engine.Transient,
 	"6231": engine.Transient,
 	"4012": engine.TimedOut,
-	"4013": engine.Exhausted,
-	"4030": engine.Exhausted,
-	"4688": engine.Demoted,
+	"4013": engine.OutOfMemory,
+	"4030": engine.OutOfMemory,
+	"4688": engine.BecameReadOnly,
 	"1044": engine.Forbidden,
 	"1227": engine.Forbidden,
 }

@@ -20,7 +20,7 @@ func eachVersion(t *testing.T, test func(t *testing.T, server *standin.Server, v
 	direct := standin.Options{Version: standin.Version3}
 	proxied := standin.Options{Version: standin.Version4, Cluster: "east"}
 	for _, options := range []standin.Options{direct, proxied} {
-		t.Run(options.Version, func(t *testing.T) { test(t, testbed.NeedOceanBase(t, options), options.Version) })
+		t.Run(options.Version, func(t *testing.T) { test(t, testbed.StartOceanBase(t, options), options.Version) })
 	}
 }
 
@@ -44,7 +44,7 @@ func TestOceanBaseIsRecognisedAndDescribed(t *testing.T) {
 			t.Errorf("a terminal has %s", got)
 		}
 
-		site := testbed.SiteOf(t, database)
+		site := testbed.Connected(t, database)
 		expectSettingsAndLimits(t, site)
 		expectDurableTenant(t, site)
 		testbed.Query(t, connectToSys(t, server), "ALTER SYSTEM SET enable_perf_event = false")
@@ -52,7 +52,7 @@ func TestOceanBaseIsRecognisedAndDescribed(t *testing.T) {
 	})
 }
 
-func expectSettingsAndLimits(t *testing.T, site testbed.Site) {
+func expectSettingsAndLimits(t *testing.T, site testbed.ConnectedDatabase) {
 	t.Helper()
 	site.Query(`ALTER SYSTEM SET external_kms_info = '{"key": "hunter2"}'`, "SET GLOBAL max_user_connections = 9")
 	enginetest.ExpectSettings(t, site, map[string]string{
@@ -70,9 +70,9 @@ func expectSettingsAndLimits(t *testing.T, site testbed.Site) {
 	}
 }
 
-func expectDurableTenant(t *testing.T, site testbed.Site) {
+func expectDurableTenant(t *testing.T, site testbed.ConnectedDatabase) {
 	t.Helper()
-	durability, err := site.Server.Durability(t.Context(), site.Conn, enginetest.Tables())
+	durability, err := site.Inspector.Durability(t.Context(), site.Conn, enginetest.Tables())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func expectDurableTenant(t *testing.T, site testbed.Site) {
 	}
 }
 
-func expectWaitsAndStatements(t *testing.T, site testbed.Site) {
+func expectWaitsAndStatements(t *testing.T, site testbed.ConnectedDatabase) {
 	t.Helper()
 	probe := enginetest.Monitor(t, site, "enable_perf_event = true")
 	totals := enginetest.Totals(t, site, probe)
@@ -112,9 +112,9 @@ func expectWaitsAndStatements(t *testing.T, site testbed.Site) {
 }
 
 func TestOceanBaseSaysWhyALoginFailed(t *testing.T) {
-	direct := testbed.NeedOceanBase(t, standin.Options{})
+	direct := testbed.StartOceanBase(t, standin.Options{})
 	direct.AddTenant(standin.Tenant{Name: "ora", Oracle: true})
-	proxy := testbed.NeedOceanBase(t, standin.Options{Cluster: "east"})
+	proxy := testbed.StartOceanBase(t, standin.Options{Cluster: "east"})
 
 	for _, test := range []struct {
 		server     *standin.Server
@@ -136,7 +136,7 @@ func TestOceanBaseSaysWhyALoginFailed(t *testing.T) {
 }
 
 func TestOceanBaseLocksWithoutGetLock(t *testing.T) {
-	server := testbed.NeedOceanBase(t, standin.Options{Version: standin.Version3})
+	server := testbed.StartOceanBase(t, standin.Options{Version: standin.Version3})
 	t.Run("natively", func(t *testing.T) {
 		expectExclusiveLock(t, testbed.Open(t, server.NewDatabase("")))
 	})
@@ -199,7 +199,7 @@ func TestTheStandInRefusesWhatItsVersionLacks(t *testing.T) {
 		}
 		inSys := map[string]string{otherVersionsUnit: "1064", "ALTER SYSTEM SET no_such = 1": "5099"}
 
-		site := testbed.SiteOf(t, testbed.Open(t, server.NewDatabase("")))
+		site := testbed.Connected(t, testbed.Open(t, server.NewDatabase("")))
 		enginetest.ExpectRefusals(t, site.Conn, inTenant)
 		enginetest.ExpectRefusals(t, connectToSys(t, server), inSys)
 	})
@@ -207,7 +207,7 @@ func TestTheStandInRefusesWhatItsVersionLacks(t *testing.T) {
 
 func TestTheStandInCanLosePipelinedCommands(t *testing.T) {
 	for _, behaviour := range []standin.Pipelining{standin.Answer, standin.Drop, standin.Hang, standin.Cut} {
-		server := testbed.NeedOceanBase(t, standin.Options{Pipelining: behaviour})
+		server := testbed.StartOceanBase(t, standin.Options{Pipelining: behaviour})
 		conn := testbed.Connect(t, testbed.Open(t, server.NewDatabase("")), engine.Session{})
 		catalog := db.NewCatalog(db.Controls{Autocommit: true})
 		selectOne := catalog.Read("one", "SELECT 1", db.KindInt)

@@ -117,7 +117,7 @@ func (serverDriver) CheckNoOtherAccounts(ctx context.Context, s *server.Server) 
 		return nil
 	}
 	return usage.Errorf("an observer keeps its port during trials, so these could commit there and lose it: %s; "+
-		"lock each account with ALTER USER NAME ACCOUNT LOCK, or use a server of its own", server.Brief(others))
+		"lock each account with ALTER USER NAME ACCOUNT LOCK, or use a server of its own", server.ListFirstFew(others))
 }
 
 // otherLoginsIn lists a tenant's other accounts. For sys it adds the other tenants.

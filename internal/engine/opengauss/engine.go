@@ -21,11 +21,11 @@ func (Product) NewEngine(string) *engine.Engine {
 	e := postgres.New()
 	e.Name = string(Scheme)
 	e.Schema = schema{}
-	e.Server = inspector{}
+	e.Inspector = inspector{}
 	e.Pipelining = engine.Unproven
-	e.Bulk = engine.Unproven
+	e.BulkLoading = engine.Unproven
 	// The server takes serializable too, and runs it as repeatable read.
-	e.Levels = []db.Isolation{db.ReadCommitted, db.RepeatableRead}
+	e.IsolationLevels = []db.Isolation{db.ReadCommitted, db.RepeatableRead}
 
 	e.Dialect.ForUpdate = " FOR UPDATE"        // the weaker lock came with 3.0
 	e.Dialect.ConcatFormat = "textcat(%s, %s)" // in the mode for MySQL's users, || may mean OR
@@ -37,10 +37,10 @@ func (Product) NewEngine(string) *engine.Engine {
 	}
 
 	maps.Copy(e.Errors.Classes, map[string]engine.Class{
-		"YY003": engine.Conflict,  // a lock timeout
-		"YY016": engine.Conflict,  // an update that a parallel plan cannot redo
-		"YY006": engine.Exhausted, // max_process_memory
-		"53200": engine.Exhausted, // out_of_memory
+		"YY003": engine.Conflict,    // a lock timeout
+		"YY016": engine.Conflict,    // an update that a parallel plan cannot redo
+		"YY006": engine.OutOfMemory, // max_process_memory
+		"53200": engine.OutOfMemory, // out_of_memory
 	})
 	return e
 }

@@ -18,27 +18,27 @@ import (
 
 // newSite starts a stand-in, and reaches it by a URL for PostgreSQL. The PostgreSQL behind it has fsync and
 // full_page_writes off.
-func newSite(t *testing.T, options standin.Options) testbed.Site {
+func newSite(t *testing.T, options standin.Options) testbed.ConnectedDatabase {
 	t.Helper()
-	_, target := testbed.Need(t, testbed.Postgres15()).BehindGauss(t, options)
+	_, target := testbed.SharedServer(t, testbed.Postgres15()).BehindOpenGauss(t, options)
 	target.Scheme = postgres.Scheme
-	return testbed.SiteOf(t, testbed.Open(t, target))
+	return testbed.Connected(t, testbed.Open(t, target))
 }
 
-func newSiteWith(t *testing.T, settings map[string]string) testbed.Site {
+func newSiteWith(t *testing.T, settings map[string]string) testbed.ConnectedDatabase {
 	t.Helper()
 	return newSite(t, standin.Options{Settings: settings})
 }
 
 // asNewUser returns the same database for a user without any rights.
-func asNewUser(t *testing.T, site testbed.Site) testbed.Site {
+func asNewUser(t *testing.T, site testbed.ConnectedDatabase) testbed.ConnectedDatabase {
 	t.Helper()
 	const password = "Pass@1234"
 	target := site.Target
 	target.User = "user_" + target.Database
 	target.Password = password
 	site.Query("CREATE USER " + target.User + " WITH PASSWORD '" + password + "'")
-	return testbed.SiteOf(t, testbed.Open(t, target))
+	return testbed.Connected(t, testbed.Open(t, target))
 }
 
 func TestOpenGaussSaysWhichProductItIs(t *testing.T) {
@@ -112,7 +112,7 @@ func TestOpenGaussSessions(t *testing.T) {
 	}
 
 	enginetest.ExpectSettings(t, site, map[string]string{"session_timeout": "1s", "enable_double_write": "on"})
-	if level, err := site.Server.Isolation(ctx, site.Conn); level != db.RepeatableRead {
+	if level, err := site.Inspector.Isolation(ctx, site.Conn); level != db.RepeatableRead {
 		t.Errorf("the default level is %s, %v", level, err)
 	}
 
@@ -154,7 +154,7 @@ func TestOpenGaussUserWithoutRights(t *testing.T) {
 
 	catalog := db.NewCatalog(user.Dialect.Controls)
 	catalog.Write("delete", "DELETE FROM t")
-	grants, err := user.Server.Grants(ctx, user.Conn, enginetest.Tables(), catalog)
+	grants, err := user.Inspector.Grants(ctx, user.Conn, enginetest.Tables(), catalog)
 	if fmt.Sprint(grants) != "[[GRANT DELETE ON t TO "+name+"]]" {
 		t.Errorf("it needs %v, %v", grants, err)
 	}
@@ -177,7 +177,7 @@ func TestOpenGaussIsMonitoredWithoutTracking(t *testing.T) {
 	if counters := enginetest.Totals(t, site, probe).Counters; len(counters) != 8 {
 		t.Errorf("the counters are %v", counters)
 	}
-	if _, err := probe.Sessions(t.Context(), site.Conn); !errors.Is(err, engine.ErrUnseen) {
+	if _, err := probe.Sessions(t.Context(), site.Conn); !errors.Is(err, engine.ErrSessionsUntracked) {
 		t.Errorf("the sessions give %v", err)
 	}
 }
@@ -205,7 +205,7 @@ func TestOpenGaussShowsAUserItsWaits(t *testing.T) {
 }
 
 // awaitWaits fails the test unless the probe sees the waits within ten seconds.
-func awaitWaits(t *testing.T, site testbed.Site, probe engine.Probe, want []result.Wait) {
+func awaitWaits(t *testing.T, site testbed.ConnectedDatabase, probe engine.Probe, want []result.Wait) {
 	t.Helper()
 	deadline := time.Now().Add(10 * time.Second)
 	for {

@@ -177,7 +177,7 @@ func (p *probe) findStatements(ctx context.Context, conn db.Conn, settings map[s
 
 func (p *probe) Sessions(ctx context.Context, conn db.Conn) ([]result.Wait, error) {
 	if p.sessionsSQL == "" {
-		return nil, engine.ErrUnseen
+		return nil, engine.ErrSessionsUntracked
 	}
 	rows, err := conn.Query(ctx, p.sessionsSQL)
 

@@ -19,7 +19,7 @@ func New() *engine.Engine {
 		Dialect:   newDialect(),
 		Errors:    newErrors(),
 		Schema:    Schema{},
-		Server:    Inspector{},
+		Inspector: Inspector{},
 		Connector: connector{},
 	}
 }
@@ -51,7 +51,7 @@ func newErrors() engine.Errors {
 			"55P03": engine.Conflict,           // lock_not_available
 			"23505": engine.Duplicate,          // unique_violation
 			"42P07": engine.AlreadyExists,      // duplicate_table
-			"25006": engine.Demoted,            // read_only_sql_transaction
+			"25006": engine.BecameReadOnly,     // read_only_sql_transaction
 			"28P01": engine.Denied,             // invalid_password
 			"42501": engine.Forbidden,          // insufficient_privilege
 			"53300": engine.TooManyConnections, // too_many_connections

@@ -162,7 +162,7 @@ func (f probeFacts) findStatementsSQL(ctx context.Context, conn db.Conn) string 
 func (p *probe) Sessions(ctx context.Context, conn db.Conn) ([]result.Wait, error) {
 	const eventType, event, count, active, own, user, database, application = 0, 1, 2, 3, 4, 5, 6, 7
 	if p.sessionsSQL == "" {
-		return nil, engine.ErrUnseen
+		return nil, engine.ErrSessionsUntracked
 	}
 	rows, err := conn.Query(ctx, p.sessionsSQL)
 

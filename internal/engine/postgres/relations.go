@@ -61,8 +61,8 @@ func (Schema) Describe(ctx context.Context, conn db.Conn, names []string) (map[s
 	})
 }
 
-// Reached counts the tables that inherit from a table, but not its partitions, which hold its own rows.
-func (Schema) Reached(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
+// CascadeTargets counts the tables that inherit from a table, but not its partitions, which hold its own rows.
+func (Schema) CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
 	// A partition repeats its table's keys.
 	const cascading = "SELECT k.conrelid::regclass::text, c.relname" +
 		" FROM pg_constraint k JOIN pg_class c ON c.oid = k.confrelid" +
@@ -71,7 +71,7 @@ func (Schema) Reached(ctx context.Context, conn db.Conn, tables []*db.Table) ([]
 	const inheriting = "SELECT i.inhrelid::regclass::text, c.relname" +
 		" FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhparent" +
 		" WHERE c.relkind = 'r' AND " + inSchema
-	return inspect.Reached(ctx, conn, tables, cascading+" UNION ALL "+inheriting)
+	return inspect.CascadeTargets(ctx, conn, tables, cascading+" UNION ALL "+inheriting)
 }
 
 // ReadDefinitions reads the options and the indexes of partitions too, since a partition can have its own.

@@ -33,7 +33,7 @@ func (Product) NewEngine(string) *engine.Engine {
 			},
 		},
 		Schema:    schema{},
-		Server:    inspector{},
+		Inspector: inspector{},
 		Connector: connector{},
 	}
 }

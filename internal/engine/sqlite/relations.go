@@ -42,8 +42,8 @@ func (schema) Describe(ctx context.Context, conn db.Conn, names []string) (map[s
 	})
 }
 
-func (schema) Reached(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
-	return inspect.Reached(ctx, conn, tables, referencesSQL+" AND k.on_delete NOT IN ('RESTRICT', 'NO ACTION')")
+func (schema) CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
+	return inspect.CascadeTargets(ctx, conn, tables, referencesSQL+" AND k.on_delete NOT IN ('RESTRICT', 'NO ACTION')")
 }
 
 func (schema) ReadDefinitions(ctx context.Context, conn db.Conn, tables []*db.Table, into engine.Definitions) error {

@@ -13,19 +13,19 @@ var _ engine.Provider = Product{}
 // NewEngine implements engine.Provider. The engine is the same for all versions.
 func (Product) NewEngine(string) *engine.Engine {
 	return &engine.Engine{
-		Name:     string(Scheme),
-		Lockless: true,
-		Levels:   []db.Isolation{db.ReadCommitted, db.Serializable},
+		Name:            string(Scheme),
+		Lockless:        true,
+		IsolationLevels: []db.Isolation{db.ReadCommitted, db.Serializable},
 		Dialect: engine.Dialect{
 			// The server locks only in the outermost SELECT, so there is no ForDelete.
-			ForUpdate:    " FOR UPDATE",
-			JoinInOrder:  " JOIN ",
-			ConcatFormat: "%s || %s",
-			FromNothing:  " FROM dual",
-			LongText:     "clob",
-			GrantCreate:  "GRANT CONNECT, RESOURCE TO the_user",
-			Fetches:      true,
-			ScansForOr:   true,
+			ForUpdate:      " FOR UPDATE",
+			JoinInOrder:    " JOIN ",
+			ConcatFormat:   "%s || %s",
+			FromNothing:    " FROM dual",
+			LongText:       "clob",
+			GrantCreate:    "GRANT CONNECT, RESOURCE TO the_user",
+			UsesFetchFirst: true,
+			ScansForOr:     true,
 		},
 		Errors: engine.Errors{
 			Classes: map[string]engine.Class{
@@ -34,11 +34,11 @@ func (Product) NewEngine(string) *engine.Engine {
 				"YAS-02028": engine.Conflict,
 				"YAS-02208": engine.Conflict,
 				"YAS-02020": engine.Transient,
-				"YAS-02025": engine.Exhausted,
+				"YAS-02025": engine.OutOfMemory,
 				"YAS-02030": engine.Duplicate,
 				"YAS-02013": engine.AlreadyExists,
-				"YAS-06010": engine.Demoted,
-				"YAS-06023": engine.Demoted,
+				"YAS-06010": engine.BecameReadOnly,
+				"YAS-06023": engine.BecameReadOnly,
 				"YAS-02143": engine.Denied,
 				"YAS-02213": engine.Forbidden,
 				"YAS-06004": engine.TooManyConnections,
@@ -46,7 +46,7 @@ func (Product) NewEngine(string) *engine.Engine {
 			},
 		},
 		Schema:    schema{},
-		Server:    inspector{},
+		Inspector: inspector{},
 		Connector: connector{},
 	}
 }

@@ -39,14 +39,14 @@ func TestYashanDBsDurability(t *testing.T) {
 }
 
 func TestYashanDBDescribesItself(t *testing.T) {
-	site := testbed.YashanDB(t).NewSite(t)
+	site := testbed.YashanDB(t).NewConnectedDatabase(t)
 	if site.Name != "yashandb" || site.Version != "23.4.4.108" {
 		t.Errorf("it is %s %s", site.Name, site.Version)
 	}
 
 	const maxSessions, parallelWorkers, openCursors = 1024, 32, 310
 	limits := enginetest.Limits(t, site)
-	if limits.Connections[0].Free >= maxSessions-parallelWorkers || limits.StatementsEach[0].Free != openCursors-1 {
+	if limits.Connections[0].Free >= maxSessions-parallelWorkers || limits.StatementsPerConnection[0].Free != openCursors-1 {
 		t.Errorf("its limits are %+v", limits)
 	}
 
@@ -67,29 +67,29 @@ func TestYashanDBDescribesItself(t *testing.T) {
 
 func TestYashanDBWithoutTheRightToItsViews(t *testing.T) {
 	ctx := t.Context()
-	admin := testbed.YashanDB(t).NewSite(t)
+	admin := testbed.YashanDB(t).NewConnectedDatabase(t)
 	admin.Query("DROP TABLE v$parameter, v$database, v$version, v$instance CASCADE")
 	database := testbed.Open(t, admin.Target)
 	conn := testbed.Connect(t, database, engine.Session{Writes: true})
 
-	if limits, err := database.Server.Limits(ctx, conn); err != nil || limits.Connections != nil {
+	if limits, err := database.Inspector.Limits(ctx, conn); err != nil || limits.Connections != nil {
 		t.Errorf("its limits are %+v, %v", limits, err)
 	}
-	if _, err := database.Server.Encrypted(ctx, conn); !errors.Is(err, engine.ErrUnobserved) {
+	if _, err := database.Inspector.Encrypted(ctx, conn); !errors.Is(err, engine.ErrUnobserved) {
 		t.Errorf("whether the connection is encrypted gave %v", err)
 	}
 
 	const advice = "GRANT SELECT_CATALOG_ROLE"
 	_, err := database.Settings(ctx, conn)
 	enginetest.ExpectError(t, err, advice)
-	_, err = database.Server.Durability(ctx, conn, enginetest.Tables())
+	_, err = database.Inspector.Durability(ctx, conn, enginetest.Tables())
 	enginetest.ExpectError(t, err, advice)
-	_, err = database.Server.MonitorSupport(ctx, conn)
+	_, err = database.Inspector.MonitorSupport(ctx, conn)
 	enginetest.ExpectError(t, err, advice)
 }
 
 func TestYashanDBsLayout(t *testing.T) {
-	site := testbed.YashanDB(t).NewSite(t)
+	site := testbed.YashanDB(t).NewConnectedDatabase(t)
 	table := &db.Table{
 		Name:        "t",
 		Columns:     []db.Column{{Name: "id", NotNull: true}, {Name: "w", NotNull: true}},

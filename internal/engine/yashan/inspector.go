@@ -32,7 +32,7 @@ func (inspector) Identify(ctx context.Context, conn db.Conn) (*engine.Engine, st
 	product := strings.ToLower(about.Product)
 	if !strings.Contains(product, "yashan") {
 		e.Name = strings.Join(strings.Fields(product), "-")
-		e.Levels = nil
+		e.IsolationLevels = nil
 		e.Schema = schema{onH2: product == "h2"}
 		return e, about.Version, nil
 	}
@@ -90,7 +90,7 @@ func (inspector) Limits(ctx context.Context, conn db.Conn) (engine.Limits, error
 		limits.Connections = []engine.Limit{engine.NewLimit("MAX_SESSIONS", maxSessions, used)}
 	}
 	if cursors := inspect.Int(settings["OPEN_CURSORS"]); cursors > 0 {
-		limits.StatementsEach = []engine.Limit{engine.NewLimit("OPEN_CURSORS", cursors, 1)}
+		limits.StatementsPerConnection = []engine.Limit{engine.NewLimit("OPEN_CURSORS", cursors, 1)}
 	}
 	return limits, nil
 }

@@ -94,10 +94,10 @@ func (s schema) Describe(ctx context.Context, conn db.Conn, names []string) (map
 	return relations, nil
 }
 
-// Reached counts every foreign key, whatever it does on a DELETE.
-func (s schema) Reached(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
+// CascadeTargets counts every foreign key, whatever it does on a DELETE.
+func (s schema) CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
 	const sql = "SELECT LOWER(c.table_name), LOWER(p.table_name)" + fromReferences
-	return inspect.Reached(ctx, conn, tables, s.adapt(sql))
+	return inspect.CascadeTargets(ctx, conn, tables, s.adapt(sql))
 }
 
 // ReadDefinitions keeps to the columns of the catalog that a load relies on too. It leaves the constraints out, since

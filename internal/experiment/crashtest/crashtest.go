@@ -133,7 +133,7 @@ func testReserved(
 	if err != nil {
 		return nil, err
 	}
-	j.Run.Place(private)
+	j.Run.SetManagedServer(private)
 	database, err := engine.Open(ctx, j.Target)
 	if err != nil {
 		return nil, err
@@ -182,7 +182,7 @@ func startPrivately(
 			return nil, nil, err
 		}
 	}
-	if err := reservation.SetAside(ctx, force); err != nil {
+	if err := reservation.StopServer(ctx, force); err != nil {
 		return nil, nil, err
 	}
 

@@ -34,7 +34,7 @@ func (t *tester) loadAndKill(ctx context.Context) (*result.Crash, error) {
 		return nil, err
 	}
 	t.orders.Follow(mix)
-	mix.Catalog().In(t.load.Statements)
+	mix.Catalog().WithForm(t.load.Statements)
 	shown := t.describeLoad(config, mix)
 
 	// The terminals know of no end, so they are at full speed when the kill comes.
@@ -67,8 +67,8 @@ func (t *tester) loadAndKill(ctx context.Context) (*result.Crash, error) {
 	killErr := kill.cancelOrWait()
 
 	if !kill.hasBegun() {
-		if ending.Hopeless != nil {
-			return nil, fmt.Errorf("%w; %s", ending.Hopeless, t.database.Remedy(ending.Hopeless))
+		if ending.PersistentError != nil {
+			return nil, fmt.Errorf("%w; %s", ending.PersistentError, t.database.Remedy(ending.PersistentError))
 		}
 		return nil, nil
 	}

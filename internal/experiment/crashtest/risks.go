@@ -30,7 +30,7 @@ func isExpendable(table string, fragile bool) bool {
 // checkRisks warns of what a crash of a running server would touch that is not the test's. Unless it is forced, it
 // refuses a crash that is likely to do harm there.
 func checkRisks(ctx context.Context, running *server.Server, force bool) (finding.List, error) {
-	risks, err := running.FindCrashRisks(ctx, isExpendable)
+	risks, err := running.CrashRisks(ctx, isExpendable)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -51,7 +51,7 @@ func checkRisks(ctx context.Context, running *server.Server, force bool) (findin
 	if len(risks.Tables) > 0 {
 		warnings.Addf(result.TopicOtherData, finding.Warning,
 			"tables that are not dbdyno's go through crash recovery too, and are not checked: %s",
-			server.Brief(risks.Tables))
+			server.ListFirstFew(risks.Tables))
 	}
 	return warnings, nil
 }
@@ -63,10 +63,10 @@ func likelyHarms(risks server.CrashRisks) []string {
 		add("with %s the server would not start again, and all its data would be lost", risks.NoRecovery)
 	}
 	if len(risks.Fragile) > 0 {
-		add("a crash empties or may corrupt these tables, which are not the test's: %s", server.Brief(risks.Fragile))
+		add("a crash empties or may corrupt these tables, which are not the test's: %s", server.ListFirstFew(risks.Fragile))
 	}
 	if risks.TornPages != "" && len(risks.Tables) > 0 {
-		add("with %s a crash may corrupt tables that are not dbdyno's: %s", risks.TornPages, server.Brief(risks.Tables))
+		add("with %s a crash may corrupt tables that are not dbdyno's: %s", risks.TornPages, server.ListFirstFew(risks.Tables))
 	}
 	if risks.Clients > 0 {
 		add("a crash would cut %s of other clients, and may lose their work",

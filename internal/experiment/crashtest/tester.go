@@ -129,7 +129,7 @@ func (t *tester) prepare(ctx context.Context) error {
 		return err
 	}
 	if t.load.Isolation == db.ServerDefault {
-		t.load.Isolation, err = t.database.Server.Isolation(ctx, conn)
+		t.load.Isolation, err = t.database.Inspector.Isolation(ctx, conn)
 		if err != nil {
 			return fmt.Errorf("read the default isolation level: %w", err)
 		}
@@ -197,7 +197,7 @@ func (t *tester) newMix(crashesSoFar int) (workload.Mix, error) {
 
 func (t *tester) readDurability(ctx context.Context, conn db.Conn) (result.Durability, error) {
 	tables := workload.AllTables(t.workload, workload.Spec{Size: t.data.Size()})
-	durability, err := t.database.Server.Durability(ctx, conn, tables)
+	durability, err := t.database.Inspector.Durability(ctx, conn, tables)
 	if err != nil {
 		return durability, fmt.Errorf("read the settings that decide durability: %w", err)
 	}
@@ -283,7 +283,7 @@ func (t *tester) restart(ctx context.Context) error {
 	})
 	defer stopInterruptNotice()
 	slowNotice := time.AfterFunc(slowRecovery, func() {
-		t.printf("Still recovering; the server's log is %s", t.server.Messages())
+		t.printf("Still recovering; the server's log is %s", t.server.MessagesFile())
 	})
 	defer slowNotice.Stop()
 

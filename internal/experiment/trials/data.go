@@ -154,11 +154,11 @@ func (r *Runner) datasetFor(ctx context.Context, d *trialDatabase, setup *Setup)
 		return data
 	}
 
-	data := dataset{snapshot: d.lease.Found()}
+	data := dataset{snapshot: d.lease.OriginalSnapshot()}
 	var loaded bool
 	data.size, loaded, data.err = r.loadLeased(ctx, d, setup)
 	if data.err == nil && loaded {
-		snapshot, err := d.lease.Keep(ctx)
+		snapshot, err := d.lease.KeepSnapshot(ctx)
 		data.snapshot = snapshot
 		data.err = fatal(err)
 	}
@@ -172,7 +172,7 @@ func (r *Runner) loadLeased(
 	ctx context.Context, d *trialDatabase, setup *Setup,
 ) (size workload.Size, loaded bool, err error) {
 	if len(d.datasets) > 0 {
-		if _, err := d.lease.Restore(ctx, d.lease.Found()); err != nil {
+		if _, err := d.lease.Restore(ctx, d.lease.OriginalSnapshot()); err != nil {
 			return size, false, fatal(err)
 		}
 	}
@@ -181,7 +181,7 @@ func (r *Runner) loadLeased(
 		return size, false, err
 	}
 	defer func() {
-		err = errors.Join(running.Death(ctx, err != nil), err)
+		err = errors.Join(running.CheckAlive(ctx, err != nil), err)
 		keepsData := loaded && err == nil
 		err = errors.Join(err, fatal(running.End(ctx, keepsData)))
 	}()
@@ -237,5 +237,5 @@ func checkSurvivesRestart(ctx context.Context, running *server.Trial) error {
 		return err
 	}
 	return spelling.Errorf("each trial restarts the server, which empties MEMORY tables (%s); to measure them, "+
-		"start a server and sweep it with %v and %v", server.Brief(tables), option.DB, option.Replace)
+		"start a server and sweep it with %v and %v", server.ListFirstFew(tables), option.DB, option.Replace)
 }

@@ -80,7 +80,7 @@ func (r *Runner) reserveServers(ctx context.Context, setups []*Setup) (map[strin
 		byKey[setup.databaseKey()] = reservation
 		inOrder = append(inOrder, reservation)
 	}
-	return byKey, server.CanLend(ctx, inOrder...)
+	return byKey, server.CheckLeasable(ctx, inOrder...)
 }
 
 // open makes a database ready for trials. The reservation is for a managed server, and ends if opening fails.
@@ -102,7 +102,7 @@ func (r *Runner) openManaged(
 	ctx context.Context, d *trialDatabase, directory string, reservation *server.Reservation,
 ) error {
 	r.View.Printf("Taking a snapshot of the server in %s", directory)
-	lease, err := reservation.Lend(ctx)
+	lease, err := reservation.Lease(ctx)
 	if err != nil {
 		return err
 	}

@@ -146,7 +146,7 @@ func (r *Runner) measureTrial(
 	var measured *result.Result
 	err = r.withDatabase(ctx, setup, func(database *engine.Database, running *server.Trial) (err error) {
 		if running != nil {
-			options.Place(running.Server)
+			options.SetManagedServer(running.Server)
 		}
 		measured, err = r.measureUnchanged(ctx, trial, database, setup, func() (*result.Result, error) {
 			observers := append(r.View.WatchRun(), &pruner{isHopeless: supervision.IsHopeless, prune: prune})
@@ -157,7 +157,7 @@ func (r *Runner) measureTrial(
 		}
 		if running != nil {
 			failed := measured == nil || !measured.Verdict.Valid
-			err = errors.Join(err, running.Death(ctx, failed))
+			err = errors.Join(err, running.CheckAlive(ctx, failed))
 		}
 		return err
 	})
@@ -203,7 +203,7 @@ func (r *Runner) withDatabase(ctx context.Context, setup *Setup, work databaseWo
 
 	database, err := engine.Open(ctx, d.target)
 	if err != nil && running != nil {
-		return errors.Join(err, running.Death(ctx, true))
+		return errors.Join(err, running.CheckAlive(ctx, true))
 	}
 	if err != nil {
 		return err

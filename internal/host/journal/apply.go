@@ -23,7 +23,7 @@ func (j *Journal) Apply(ctx context.Context, p *plan.Plan) (*Report, error) {
 	if err := j.endTrial(); err != nil {
 		return nil, err
 	}
-	p, err = p.Against(j.Root)
+	p, err = p.ForMachine(j.Root)
 	if err != nil {
 		return nil, usage.Mark(err)
 	}

@@ -14,12 +14,12 @@ type State string
 
 // The states.
 const (
-	Applied  State = "applied"
-	Drifted  State = "drifted"    // someone else has changed the knob since
-	Pending  State = "unfinished" // a command was killed, or is still at work
-	Restored State = "restored"
-	Gone     State = "gone" // the machine no longer has the knob
-	Failed   State = "failed"
+	Applied    State = "applied"
+	Drifted    State = "drifted"    // someone else has changed the knob since
+	Unfinished State = "unfinished" // a command was killed, or is still at work
+	Restored   State = "restored"
+	Gone       State = "gone" // the machine no longer has the knob
+	Failed     State = "failed"
 )
 
 // Item is one knob of a report.
@@ -111,7 +111,7 @@ func (j *Journal) inspect(entry Entry) Item {
 		item.Now = ""
 		item.State = Gone
 	case !entry.Settled && entry.couldHaveLeft(k, current):
-		item.State = Pending
+		item.State = Unfinished
 	case !entry.Settled:
 		item.Applied = entry.Possible[len(entry.Possible)-1]
 		item.State = Drifted

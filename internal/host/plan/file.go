@@ -161,9 +161,9 @@ func (p *Plan) checkChanges() error {
 	return errors.Join(errs...)
 }
 
-// Against returns the plan with the values that a machine has now in place of the values that it was made from.
+// ForMachine returns the plan with the values that a machine has now in place of the values that it was made from.
 // It fails for a value that the machine cannot have.
-func (p *Plan) Against(root kernel.Root) (*Plan, error) {
+func (p *Plan) ForMachine(root kernel.Root) (*Plan, error) {
 	refreshed := *p
 	refreshed.Changes = slices.Clone(p.Changes)
 	mountsResctrl := slices.ContainsFunc(p.Changes, hasKey(resctrlMount))

@@ -65,14 +65,14 @@ func New(j *job.Job) (*Controller, error) {
 	if choice == option.ClientSSH.Option {
 		c.plan.Request.Password = []byte(bundle.Password)
 		hosts := option.ClientSSH.All(j.Options)
-		c.plan.Transport = fleet.NewMachines(hosts, option.RemoteBinary.Get(j.Options), c.plan.Lease)
+		c.plan.Transport = fleet.NewSSHTransport(hosts, option.RemoteBinary.Get(j.Options), c.plan.Lease)
 		return c, nil
 	}
 	pods, err := podsOf(j, bundle)
 	if err != nil {
 		return nil, err
 	}
-	c.plan.Transport = fleet.NewCluster(pods)
+	c.plan.Transport = fleet.NewKubernetesTransport(pods)
 	return c, nil
 }
 

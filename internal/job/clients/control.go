@@ -124,7 +124,7 @@ func (c *Controller) runShards(ctx context.Context, inv *job.Invocation) (fleet.
 		c.watchForShards()
 	}
 	where := "through ssh"
-	if cluster, isCluster := c.plan.Transport.(*fleet.Cluster); isCluster {
+	if cluster, isCluster := c.plan.Transport.(*fleet.KubernetesTransport); isCluster {
 		where = "as the Job " + cluster.JobName()
 	}
 	inv.Console.Printf("Starting %s %s", wording.Count(c.plan.Transport.Shards(), "shard"), where)
@@ -162,8 +162,8 @@ func (c *Controller) watchForShards() {
 		watched.Host = watching.SSH.Host
 	}
 	c.plan.Request.Watched = watched
-	c.plan.Watch = func(ctx context.Context, calls io.Reader, answers io.Writer) error {
-		return monitor.Answer(ctx, watching.SSH, calls, answers)
+	c.plan.ServeMonitor = func(ctx context.Context, calls io.Reader, answers io.Writer) error {
+		return monitor.RunAgent(ctx, watching.SSH, calls, answers)
 	}
 }
 
@@ -198,7 +198,7 @@ type manifestList struct {
 // printDryRun prints only the manifests for Kubernetes, so that kubectl can read them.
 func (c *Controller) printDryRun(inv *job.Invocation) error {
 	transport := c.plan.Transport
-	if cluster, isCluster := transport.(*fleet.Cluster); isCluster {
+	if cluster, isCluster := transport.(*fleet.KubernetesTransport); isCluster {
 		text, objects, err := cluster.Manifests()
 		if err != nil {
 			return err

@@ -47,8 +47,8 @@ func Serve(
 		return fleet.Outcome{Error: err.Error(), Refused: usage.Is(err)}
 	}
 
-	if agent.FirstCall == 0 {
-		return agent.Serve(ctx, fleet.OnlyCall(stdin, stdout))
+	if agent.ConnectTimeout == 0 {
+		return agent.Serve(ctx, fleet.SingleConnection(stdin, stdout))
 	}
 	calls, stop, err := fleet.Listen(ctx)
 	if err != nil {
@@ -120,14 +120,14 @@ func (s *shard) loadIfNeeded(ctx context.Context, database *engine.Database) err
 	if err := workload.CheckShards(j.Workload, j.Load.Spec.Size, s.request.Part.Count); err != nil {
 		return err
 	}
-	if err := j.Preflight(ctx, database, j.Run.Own()); err != nil {
+	if err := j.Preflight(ctx, database, j.Run.ForShard()); err != nil {
 		return err
 	}
 	return s.load(ctx, database)
 }
 
 func (s *shard) load(ctx context.Context, database *engine.Database) error {
-	start, err := s.agent.Meet(ctx, fleet.Loading)
+	start, err := s.agent.AwaitBarrier(ctx, fleet.Loading)
 	if err != nil {
 		return err
 	}
@@ -140,25 +140,25 @@ func (s *shard) load(ctx context.Context, database *engine.Database) error {
 	if err != nil {
 		return err
 	}
-	s.agent.Report(fleet.Loaded{Loaded: loaded, Engine: database.Name})
+	s.agent.ReportLoaded(fleet.Loaded{Loaded: loaded, Engine: database.Name})
 	return nil
 }
 
 func (s *shard) run(ctx context.Context, database *engine.Database) error {
-	start, err := s.agent.Meet(ctx, fleet.Connecting)
+	start, err := s.agent.AwaitBarrier(ctx, fleet.Connecting)
 	if err != nil {
 		return err
 	}
 	run := s.job.Run
 	run.StartAt, run.ClockAhead = start.At, start.Ahead
-	run.Agree = func(ctx context.Context) (time.Time, time.Duration, error) {
-		start, err := s.agent.Meet(ctx, fleet.Running)
+	run.AwaitStart = func(ctx context.Context) (time.Time, time.Duration, error) {
+		start, err := s.agent.AwaitBarrier(ctx, fleet.Running)
 		return start.At, start.Ahead, err
 	}
 	if watched := s.request.Watched; watched != nil {
 		run.Monitor.SSH = &remote.Machine{Host: watched.Host}
 		run.Monitor.PID = watched.PID
-		run.Monitor.Through = s.agent.Watched()
+		run.Monitor.Tunnel = s.agent.MonitorTunnel()
 	}
 
 	directory, err := result.Create(fleet.ResultDirectory)

@@ -117,7 +117,7 @@ func ShowStatus(inv *job.Invocation) error {
 	if err := job.Print(inv, status, hosttext.Status(status)); err != nil {
 		return err
 	}
-	if status.Count(journal.Drifted, journal.Pending) > 0 {
+	if status.Count(journal.Drifted, journal.Unfinished) > 0 {
 		return usage.ErrFault
 	}
 	return nil

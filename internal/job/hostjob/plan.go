@@ -144,7 +144,7 @@ func (h Host) withCurrentValues(ctx context.Context, saved *plan.Plan) (*plan.Pl
 		return h.askForPlan(ctx, "apply", args)
 	}
 
-	current, err := saved.Against(kernel.Live)
+	current, err := saved.ForMachine(kernel.Live)
 	if err != nil {
 		return nil, usage.Mark(err)
 	}

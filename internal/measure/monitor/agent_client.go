@@ -29,7 +29,7 @@ func startAgent(ctx context.Context, machine *remote.Machine) *agentClient {
 	answerReader, answerWriter := io.Pipe()
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
-		reason := Answer(ctx, machine, callReader, answerWriter)
+		reason := RunAgent(ctx, machine, callReader, answerWriter)
 		_ = answerWriter.CloseWithError(reason)
 		_ = callReader.CloseWithError(reason)
 	}()
@@ -41,9 +41,9 @@ func startAgent(ctx context.Context, machine *remote.Machine) *agentClient {
 	})
 }
 
-// Answer has an agent answer calls, and returns why that ended. It never returns nil.
+// RunAgent has an agent answer calls, and returns why that ended. It never returns nil.
 // The agent runs through ssh, or in this process if the machine is nil.
-func Answer(ctx context.Context, machine *remote.Machine, calls io.Reader, answers io.Writer) error {
+func RunAgent(ctx context.Context, machine *remote.Machine, calls io.Reader, answers io.Writer) error {
 	if machine == nil {
 		Serve(ctx, calls, answers)
 		return io.ErrClosedPipe

@@ -122,7 +122,7 @@ func (h *databaseHost) pollSessions(ctx context.Context) {
 	_ = h.withConn(ctx, func(ctx context.Context) error {
 		waits, err := h.Sessions(ctx, h.conn)
 		sessions := h.takeLogins()
-		if errors.Is(err, engine.ErrUnseen) {
+		if errors.Is(err, engine.ErrSessionsUntracked) {
 			return nil
 		}
 		h.addPoll(waits, sessions)

@@ -23,7 +23,7 @@ func (m *Monitor) watchDurability(database *engine.Database, host *databaseHost)
 // readDurability is called after each interval, since a setting can be changed in mid-run and changed back.
 func (m *Monitor) readDurability(ctx context.Context, database *engine.Database, host *databaseHost) error {
 	return host.withConn(ctx, func(ctx context.Context) error {
-		durability, err := database.Server.Durability(ctx, host.conn, nil)
+		durability, err := database.Inspector.Durability(ctx, host.conn, nil)
 		if db.IsLost(err) {
 			return err
 		}

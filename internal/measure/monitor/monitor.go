@@ -26,7 +26,7 @@ type Options struct {
 	// SSH is the database's machine, if the user named it.
 	SSH *remote.Machine
 	// Through, if set, is a stream that already leads to an agent on that machine.
-	Through io.ReadWriter
+	Tunnel io.ReadWriter
 	// PID is the process id of a managed server, or 0.
 	PID int
 	// Shards is the number of shards that share the run, if several do.

@@ -72,8 +72,8 @@ func (m *Monitor) findDatabaseMachine(ctx context.Context, address string) {
 }
 
 func (m *Monitor) connectRemoteAgent() *agentClient {
-	if m.Through != nil {
-		return newAgentClient(m.Through, m.Through, func() {})
+	if m.Tunnel != nil {
+		return newAgentClient(m.Tunnel, m.Tunnel, func() {})
 	}
 	return startAgent(m.ctx, m.SSH)
 }
@@ -135,7 +135,7 @@ func (m *Monitor) inspectHost(ctx context.Context, database *engine.Database, ho
 
 	return host.withConn(ctx, func(ctx context.Context) error {
 		var err error
-		host.MonitorSupport, err = database.Server.MonitorSupport(ctx, host.conn)
+		host.MonitorSupport, err = database.Inspector.MonitorSupport(ctx, host.conn)
 		return err
 	})
 }

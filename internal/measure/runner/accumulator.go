@@ -26,7 +26,7 @@ func (a *accumulator) add(sample *Sample) {
 		a.connectionsLost++
 	}
 
-	switch sample.Fate {
+	switch sample.Status {
 	case Failed:
 		tally.Failed += count
 	case Unknown:

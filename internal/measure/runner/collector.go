@@ -36,7 +36,7 @@ func newCollector(r *Runner, emit func(*result.Interval)) *collector {
 		current:    accumulator{tallies: make([]result.Tally, types)},
 		stragglers: accumulator{tallies: make([]result.Tally, types)},
 		window:     make([]result.Tally, types),
-		process:    clientProcess{helper: r.Helper},
+		process:    clientProcess{helper: r.HelperPID},
 	}
 	if r.pool != nil {
 		c.paced = &pacedCollector{pool: r.pool, stalledSince: never}
@@ -137,7 +137,7 @@ func (c *collector) countPending(from, to time.Duration) (anyEnded bool, firstCo
 		}
 
 		anyEnded = true
-		if sample.Fate == Completed {
+		if sample.Status == Completed {
 			firstCompletion = min(firstCompletion, sample.Ended)
 			c.lastCompletion = max(c.lastCompletion, sample.Ended)
 		}
@@ -146,9 +146,9 @@ func (c *collector) countPending(from, to time.Duration) (anyEnded bool, firstCo
 			continue
 		}
 		c.current.add(sample)
-		if r.Watch != nil && from >= r.Warmup {
+		if r.OnSample != nil && from >= r.Warmup {
 			c.watched = *sample
-			r.Watch(&c.watched)
+			r.OnSample(&c.watched)
 		}
 	}
 	c.pending = later

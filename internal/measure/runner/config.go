@@ -35,10 +35,10 @@ type Config struct {
 	RateLimit float64
 	// RetriedErrors lists the codes of the server's errors that are retried like a deadlock, or has AllErrors.
 	RetriedErrors []string
-	// Helper is the id of a process whose CPU time counts as the client's, or 0.
-	Helper int
+	// HelperPID is the id of a process whose CPU time counts as the client's, or 0.
+	HelperPID int
 	// Watch, if set, is called with each transaction of the window, before the interval that holds it is emitted.
-	Watch func(*Sample)
+	OnSample func(*Sample)
 
 	// Tests set these to run on a virtual clock.
 	newSleeper func(context.Context) (sleeper, error)

@@ -22,7 +22,7 @@ func (t *terminal) execute(sample *Sample) {
 		outcome, err := t.work.Execute(t.session)
 		if err == nil {
 			t.takeTraffic(sample)
-			sample.Fate = Completed
+			sample.Status = Completed
 			sample.Outcome = outcome
 			sample.queries = t.session.Queries()
 			return
@@ -59,11 +59,11 @@ func (t *terminal) handleFailure(sample *Sample, err error, attempt int) (retry 
 	retriable := conflict || class == engine.Transient
 	switch {
 	case inDoubt && !conflict:
-		sample.Fate = Unknown
+		sample.Status = Unknown
 	case !retriable || !usable || attempt == maxAttempts:
-		sample.Fate = Failed
+		sample.Status = Failed
 	case r.stopping.Err() != nil:
-		sample.Fate = Abandoned
+		sample.Status = Abandoned
 		return false
 	default:
 		return true
@@ -79,7 +79,7 @@ func (t *terminal) handleFailure(sample *Sample, err error, attempt int) (retry 
 
 // rollBack ends the transaction of a failed attempt, and reports whether the connection can still be used.
 func (t *terminal) rollBack(err error, class engine.Class) (usable bool) {
-	if db.IsLost(err) || class == engine.Demoted {
+	if db.IsLost(err) || class == engine.BecameReadOnly {
 		return false
 	}
 	return t.session.Abort() == nil

@@ -38,12 +38,12 @@ func TestARunStopsOnlyIfItCannotSucceed(t *testing.T) {
 			o := run(t.Context(), t, config, failingBetween(test.from, test.until, test.err))
 
 			if test.stopsAt == 0 {
-				equal(t, "error", o.Hopeless, nil)
+				equal(t, "error", o.PersistentError, nil)
 				equal(t, "window", o.Window.Seconds, 60)
 				return
 			}
-			if !errors.Is(o.Hopeless, test.err) {
-				t.Errorf("the run ended with %v", o.Hopeless)
+			if !errors.Is(o.PersistentError, test.err) {
+				t.Errorf("the run ended with %v", o.PersistentError)
 			}
 			equal(t, "time taken", o.took.Truncate(second), test.stopsAt)
 		})

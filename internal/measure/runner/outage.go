@@ -43,7 +43,7 @@ func (c *collector) findOutages(to time.Duration) result.Outages {
 			break
 		}
 		switch {
-		case sample.Fate == Completed:
+		case sample.Status == Completed:
 			if tracker.open {
 				found = c.appendOutage(found, sample.Ended, true)
 			}

@@ -66,7 +66,7 @@ func (o overdueRecorder) recordStragglers() {
 			continue
 		}
 		took := sample.Ended - sample.Due
-		if sample.Fate == Completed {
+		if sample.Status == Completed {
 			o.record(sample.Type, sample.Queued, took, int64(sample.Count))
 		} else {
 			o.recordUnanswered(sample.Type, sample.Queued, took, int64(sample.Count))

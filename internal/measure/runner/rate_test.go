@@ -72,7 +72,7 @@ func TestARateLimitSlowsButNeverCatchesUp(t *testing.T) {
 		})
 		var begun []int
 		config := Config{Terminals: 2, RateLimit: 1, Transactions: 8, EvenShares: true}
-		config.Watch = func(sample *Sample) {
+		config.OnSample = func(sample *Sample) {
 			if sample.Terminal == 0 {
 				begun = append(begun, int(sample.Begun/time.Second))
 			}

@@ -44,8 +44,8 @@ type Ending struct {
 	Interrupted bool
 	// GaveUp is true if a run for a count was ended because no transaction ended any more.
 	GaveUp bool
-	// Hopeless is set if the run was stopped because a type of transaction always fails.
-	Hopeless error
+	// PersistentError is set if the run was stopped because a type of transaction always fails.
+	PersistentError error
 	// Unanswered counts the terminals that were still waiting for the server when they had to stop.
 	Unanswered int
 }
@@ -241,9 +241,9 @@ func (r *Runner) collectIntervals(ctx context.Context, c *collector) Ending {
 		case r.Duration == 0 && stalled >= stallLimit:
 			ending.GaveUp = true
 		case to < end:
-			ending.Hopeless = r.failures.persistentError(r.mix.Types(), r.Terminals)
+			ending.PersistentError = r.failures.persistentError(r.mix.Types(), r.Terminals)
 		}
-		if ending.GaveUp || ending.Hopeless != nil {
+		if ending.GaveUp || ending.PersistentError != nil {
 			end = to
 			r.setWindowEnd(end)
 		}

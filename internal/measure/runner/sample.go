@@ -10,12 +10,12 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// Fate says how a transaction ended.
-type Fate uint8
+// Status says how a transaction ended.
+type Status uint8
 
 // The ways in which a transaction can end.
 const (
-	Completed Fate = iota
+	Completed Status = iota
 	Failed
 	Unknown   // it may or may not have committed
 	Abandoned // it met a conflict after the window, and was not tried again
@@ -35,7 +35,7 @@ type Sample struct {
 	Outcome        workload.Outcome
 	retries        uint8
 	Type           uint8
-	Fate           Fate
+	Status         Status
 	lostConnection bool
 	// Queued is true if the terminal went on without waiting for the transaction.
 	Queued bool

@@ -19,7 +19,7 @@ func Status(r *journal.Report) string {
 	if drifted := r.Count(journal.Drifted); drifted > 0 {
 		text += "Someone else has changed " + wording.Count(drifted, "knob") + " since.\n"
 	}
-	if r.Count(journal.Pending) > 0 {
+	if r.Count(journal.Unfinished) > 0 {
 		text += "An apply or a revert is under way, or did not finish; `dbdyno host revert` puts all back.\n"
 	}
 	return text
@@ -57,7 +57,7 @@ func knobTable(r *journal.Report) string {
 	var rows [][]string
 	for _, item := range r.Knobs {
 		applied := ""
-		if item.State != journal.Pending {
+		if item.State != journal.Unfinished {
 			applied = knobValue(item.Applied)
 		}
 		var state wording.Phrases

@@ -106,7 +106,7 @@ func serveObserver(vendor installation, options observerOptions) error {
 		return err
 	}
 	defer func() { _ = rpc.Close() }()
-	if _, err := oceanbase.Observe(context.Background(), standIn); err != nil {
+	if _, err := oceanbase.StartObserver(context.Background(), standIn); err != nil {
 		return err
 	}
 	select {}

@@ -25,7 +25,7 @@ type oceanBaseUser struct{ *user }
 
 func newOceanBaseUser(t *testing.T, product, version string) oceanBaseUser {
 	t.Helper()
-	backend, err := testbed.Need(t, testbed.MySQL()).Server.Target()
+	backend, err := testbed.SharedServer(t, testbed.MySQL()).Server.Target()
 	must(t, err)
 	var anywhere server.Placement
 	machine := anywhere.Resources(suggest.Inputs{}, os.TempDir())

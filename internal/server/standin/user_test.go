@@ -58,15 +58,15 @@ func newUser(t *testing.T, vendor installation, programs ...string) *user {
 	t.Helper()
 	binary, err := sharedBinary()
 	must(t, err)
-	vendor.Home = testbed.OpenDirectory(t)
-	u := &user{installation: vendor, t: t, binary: binary, directory: testbed.OpenDirectory(t)}
+	vendor.Home = testbed.PublicTempDir(t)
+	u := &user{installation: vendor, t: t, binary: binary, directory: testbed.PublicTempDir(t)}
 
 	library, err := json.Marshal(vendor)
 	must(t, err)
 	must(t, os.Mkdir(filepath.Join(u.Home, "lib"), 0o755))
 	must(t, os.WriteFile(filepath.Join(u.Home, "lib", libraryName), library, 0o644))
 	must(t, os.WriteFile(u.callsFile(), nil, 0o600))
-	must(t, testbed.HandOver(u.callsFile()))
+	must(t, testbed.GiveToServerUser(u.callsFile()))
 	must(t, os.Mkdir(filepath.Join(u.Home, "bin"), 0o755))
 	for _, name := range programs {
 		must(t, os.Link(binary, u.program(name)))

@@ -45,7 +45,7 @@ func Program(t *testing.T, name string) string {
 func Start(t *testing.T, images map[string]Image) *Cluster {
 	t.Helper()
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	c := &Cluster{t: t, directory: testbed.OpenDirectory(t), client: &http.Client{Transport: transport}}
+	c := &Cluster{t: t, directory: testbed.PublicTempDir(t), client: &http.Client{Transport: transport}}
 
 	c.startProgram("etcd", "--data-dir=/run/etcd", "--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL)
 	c.startAPIServer()
@@ -69,7 +69,7 @@ func (c *Cluster) startAPIServer() {
 		"--etcd-servers="+etcdURL,
 		"--cert-dir=certificates",
 		"--bind-address=127.0.0.1",
-		"--advertise-address="+testbed.Hub,
+		"--advertise-address="+testbed.HubAddress,
 		"--service-cluster-ip-range=10.78.0.0/24",
 		"--endpoint-reconciler-type=none",
 		"--token-auth-file=tokens",

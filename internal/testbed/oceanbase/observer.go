@@ -34,10 +34,10 @@ var userCommands = []command{
 	},
 }
 
-// Observe is like Start, for a process that plays the observer itself and does nothing else. It teaches the whole
+// StartObserver is like Start, for a process that plays the observer itself and does nothing else. It teaches the whole
 // package the parameters of a command line, and how users are made. As an observer does, it passes over a parameter
 // that the cluster lacks, and prefers the others to what ALTER SYSTEM has stored.
-func Observe(ctx context.Context, options Options) (*Server, error) {
+func StartObserver(ctx context.Context, options Options) (*Server, error) {
 	maps.Copy(parameters, startupParameters)
 	commands = slices.Concat(commands, userCommands)
 

@@ -90,7 +90,7 @@ func TestAViewIsNotTheWorkloads(t *testing.T) {
 }
 
 func TestASequenceGoesOnlyWithItsTable(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.Postgres15()))
+	s := newSite(t, testbed.SharedServer(t, testbed.Postgres15()))
 	s.Query("CREATE SEQUENCE sbtest1_id_seq")
 	if _, err := s.replace(1); !isRefusal(err, "sbtest1_id_seq") {
 		t.Errorf("a load that needs the name gave %v", err)
@@ -103,7 +103,7 @@ func TestASequenceGoesOnlyWithItsTable(t *testing.T) {
 }
 
 func TestNamesThatDifferInCaseAreOtherTables(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.MariaDB()))
+	s := newSite(t, testbed.SharedServer(t, testbed.MariaDB()))
 	s.load(withDefaults(ReadWrite), 2, 10, 1)
 	s.Query("CREATE TABLE SBTEST2 (invoice integer, FOREIGN KEY (invoice) REFERENCES sbtest1 (id))")
 	if _, err := s.replace(2); !mentions(err, "SBTEST2") || s.names() != "SBTEST2 sbtest1 sbtest2" {
@@ -112,7 +112,7 @@ func TestNamesThatDifferInCaseAreOtherTables(t *testing.T) {
 }
 
 func TestARunSparesATableThatInheritsFromTheWorkloads(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.Postgres15()))
+	s := newSite(t, testbed.SharedServer(t, testbed.Postgres15()))
 	s.load(withDefaults(ReadWrite), 1, 10, 1)
 	s.Query("CREATE TABLE theirs (invoice text) INHERITS (sbtest1)")
 	s.expectRefusal(withDefaults(UpdateIndex), "could change rows of theirs")

@@ -81,7 +81,7 @@ func (d *data) sampleTables(ctx context.Context, conn db.Conn) ([]tableSample, e
 			continue
 		}
 
-		s.firstIDs, err = queryIDs(ctx, conn, "SELECT id FROM "+s.table+" WHERE id > 0 ORDER BY id"+d.dialect.First(20))
+		s.firstIDs, err = queryIDs(ctx, conn, "SELECT id FROM "+s.table+" WHERE id > 0 ORDER BY id"+d.dialect.LimitClause(20))
 		if err != nil {
 			return nil, fmt.Errorf("look for the rows of %s: %w", s.table, err)
 		}

@@ -53,7 +53,7 @@ func TestTablesThatLackRowsAreRefused(t *testing.T) {
 
 func TestGapsBetweenIDsAreNamed(t *testing.T) {
 	const gaps = "steps of 3 (1, 4, 7 and so on), which auto_increment_increment = 3"
-	s := newSite(t, testbed.Need(t, testbed.MariaDB()))
+	s := newSite(t, testbed.SharedServer(t, testbed.MariaDB()))
 	s.Query("SET auto_increment_increment = 3")
 	s.Query("CREATE TABLE sbtest1 (id integer AUTO_INCREMENT PRIMARY KEY, k integer, c char(120), pad char(60))")
 	s.Query("INSERT INTO sbtest1 (k) SELECT seq FROM seq_1_to_900")
@@ -72,7 +72,7 @@ func TestGapsBetweenIDsAreNamed(t *testing.T) {
 }
 
 func TestScatteredIDsAreNotMissingRows(t *testing.T) {
-	s := newSite(t, testbed.Need(t, testbed.MariaDB()))
+	s := newSite(t, testbed.SharedServer(t, testbed.MariaDB()))
 	s.Query("CREATE TABLE sbtest1 (id integer PRIMARY KEY, k integer, c char(120), pad char(60))")
 	s.Query("INSERT INTO sbtest1 (id) SELECT seq FROM seq_1_to_100")
 	s.Query("INSERT INTO sbtest1 (id) VALUES (-2000000000), (2000000000)") // as oltp_insert does without --auto-inc

@@ -40,11 +40,11 @@ func mentions(err error, text string) bool { return err != nil && strings.Contai
 // isRefusal reports whether an error is a usage error that has the text.
 func isRefusal(err error, text string) bool { return usage.Is(err) && mentions(err, text) }
 
-type site struct{ testbed.Site }
+type site struct{ testbed.ConnectedDatabase }
 
 func newSite(t *testing.T, bed testbed.Bed) site {
 	t.Helper()
-	return site{Site: bed.NewSite(t)}
+	return site{ConnectedDatabase: bed.NewConnectedDatabase(t)}
 }
 
 // tryLoad replaces any tables that are there.
@@ -133,7 +133,7 @@ func (s site) connect(catalog *db.Catalog) db.Conn {
 func (s site) run(w *Workload, mode db.Mode, form db.Form, transactions int) db.Queries {
 	s.T.Helper()
 	mix := s.newMix(w)
-	conn := s.connect(mix.Catalog().In(form))
+	conn := s.connect(mix.Catalog().WithForm(form))
 	defer conn.Close()
 	session := db.NewSession(conn, mix.Catalog(), mode)
 	terminal := mix.Terminal(0)

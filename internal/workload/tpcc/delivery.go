@@ -51,7 +51,7 @@ func oldestOrderSQL(dialect engine.Dialect) string {
 	if dialect.ForDelete == "" { // The DELETE then finds out whether another Delivery took the order.
 		return "(SELECT MIN(no_o_id)" + fromQueue + ") AS oldest%[1]d"
 	}
-	return "(SELECT no_o_id" + fromQueue + " ORDER BY no_o_id" + dialect.First(1) + dialect.ForDelete + ")"
+	return "(SELECT no_o_id" + fromQueue + " ORDER BY no_o_id" + dialect.LimitClause(1) + dialect.ForDelete + ")"
 }
 
 func prepareDelivery(c *db.Catalog, dialect engine.Dialect) deliverySQL {

@@ -19,7 +19,7 @@ func prepareOrderStatus(c *db.Catalog, dialect engine.Dialect) orderStatusSQL {
 		readLastOrder: c.Read("read the last order",
 			"SELECT o_id, o_entry_d, o_carrier_id FROM bmsql_oorder"+
 				" WHERE o_w_id = ? AND o_d_id = ? AND o_c_id = ?"+
-				" ORDER BY o_id DESC"+dialect.First(1),
+				" ORDER BY o_id DESC"+dialect.LimitClause(1),
 			db.KindInt, db.KindTime, db.KindInt),
 		readLines: c.Read("read order lines",
 			"SELECT ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, ol_delivery_d FROM bmsql_order_line"+

@@ -182,7 +182,7 @@ func (d *data) sampleDistrict(
 // sampleHistory only warns, since no transaction reads that table. For the same reason the user may lack the right.
 func (d *data) sampleHistory(ctx context.Context, database *engine.Database, conn db.Conn, set int) error {
 	table := inSet(set, "bmsql_history")
-	hasRows, err := engine.Exists(ctx, conn, "SELECT 1 FROM "+table+d.dialect.First(1))
+	hasRows, err := engine.Exists(ctx, conn, "SELECT 1 FROM "+table+d.dialect.LimitClause(1))
 	switch {
 	case database.Classify(err) == engine.Forbidden:
 	case err != nil:

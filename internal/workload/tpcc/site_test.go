@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { testbed.Main(m, testbed.Postgres18()) }
 var testNow = time.Date(2026, 6, 7, 8, 9, 10, 0, time.UTC)
 
 // site is a loaded database, with a connection to look at it.
-type site struct{ testbed.Site }
+type site struct{ testbed.ConnectedDatabase }
 
 func load(t *testing.T, database *engine.Database, w workload.Workload, layout engine.Layout) {
 	t.Helper()
@@ -32,7 +32,7 @@ func newMiniatureSite(t *testing.T, bed testbed.Bed, layout engine.Layout) site 
 	t.Helper()
 	database := bed.NewDatabase(t)
 	load(t, database, miniature{Workload: New(Options{})}, layout)
-	return site{Site: testbed.SiteOf(t, database)}
+	return site{ConnectedDatabase: testbed.Connected(t, database)}
 }
 
 // newWholeSite returns a private copy of two whole warehouses.
@@ -41,7 +41,7 @@ func newWholeSite(t *testing.T, bed testbed.Bed) site {
 	database := bed.NewLoaded(t, "tpcc-2", func(database *engine.Database) {
 		load(t, database, New(Options{}), engine.Layout{})
 	})
-	return site{Site: testbed.SiteOf(t, database)}
+	return site{ConnectedDatabase: testbed.Connected(t, database)}
 }
 
 // in returns the site for use in a subtest.

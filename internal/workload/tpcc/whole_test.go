@@ -22,7 +22,7 @@ func TestWholeWarehouses(t *testing.T) {
 		return
 	}
 	for _, product := range testbed.OneOfEachProtocol() {
-		t.Run(product.Name, func(t *testing.T) { testWholeWarehouses(t, testbed.Need(t, product)) })
+		t.Run(product.Name, func(t *testing.T) { testWholeWarehouses(t, testbed.SharedServer(t, product)) })
 	}
 }
 
@@ -48,7 +48,7 @@ func (s site) runTerminal(mode db.Mode, form db.Form, transactions int) {
 		return now
 	}
 	mix := s.newMix(workload.Plan{Seed: 9, Now: tick})
-	session := db.NewSession(s.connect(mix.Catalog().In(form)), mix.Catalog(), mode)
+	session := db.NewSession(s.connect(mix.Catalog().WithForm(form)), mix.Catalog(), mode)
 	terminal := mix.Terminal(0)
 
 	rolledBack := false

@@ -1,4 +1,0 @@
-package db
-
-// MariaDB is mysql.MariaDBScheme.
-const MariaDB Scheme = "mariadb"
