@@ -269,7 +269,7 @@ linters:
             - pkg: github.com/dbdyno/dbdyno/internal/db/
               desc: cli keeps no logic
         cobra:
-          files: ["!**/internal/cli/**"]
+          files: ["!**/internal/cli/**", "!$test"]
           deny:
             - pkg: github.com/spf13
               desc: only cli knows cobra and pflag

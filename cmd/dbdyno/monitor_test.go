@@ -31,7 +31,8 @@ func TestCausesAreNamed(t *testing.T) {
 		t.Run(product.Name, func(t *testing.T) {
 			u := userWithServer(t, product, "--start "+slowCommits)
 			s := u.server()
-			farAddress, err := testbed.StartDelayProxy(t.Context(), fmt.Sprint("127.0.0.1:", s.Port), 20*time.Millisecond)
+			address := fmt.Sprint("127.0.0.1:", s.Port)
+			farAddress, err := testbed.StartDelayProxy(t.Context(), address, 20*time.Millisecond)
 			must(t, err)
 			far := fmt.Sprintf("--db %s://bench@%s/bench --password-file s/password", s.Engine, farAddress)
 

@@ -85,7 +85,8 @@ func TestBesideSysbench(t *testing.T) {
 	testbed.Program(t, "sysbench")
 	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.MariaDB()} {
 		t.Run(product.Name, func(t *testing.T) {
-			s := &sideBySide{user: newUser(t), database: testbed.SharedServer(t, product).NewConnectedDatabase(t), seed: 100}
+			database := testbed.SharedServer(t, product).NewConnectedDatabase(t)
+			s := &sideBySide{user: newUser(t), database: database, seed: 100}
 			driver := sysbenchDriverOptions(s.database.Target)
 
 			s.options = driver + " --tables=2 --table-size=3000"

@@ -94,7 +94,6 @@ func (a *app) rootCommand() *cobra.Command {
 	refuseUnknownTopics(root)
 	giveExamples(root)
 	eachCommand(root, completeChoices)
-	eachCommand(root, readDecimals)
 	return root
 }
 

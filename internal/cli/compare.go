@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dbdyno/dbdyno/internal/analysis/compare"
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/report/publish"
 )
 
@@ -31,7 +31,7 @@ func (a *app) compareCommand() *cobra.Command {
 
 	const failBelowHelp = "exit with 3 if B has less than this ratio of A's throughput, or if the runs cannot tell"
 	command.Flags().SortFlags = false
-	flagtype.Float(command.Flags(), &failBelow, "fail-below", 0, 0.01, 100, failBelowHelp)
+	plainFlag(command.Flags(), &failBelow, option.Decimal(0.01, 100), "fail-below", failBelowHelp)
 	a.reportFlags(command, &request)
 	return command
 }

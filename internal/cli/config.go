@@ -5,13 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
-	"github.com/dbdyno/dbdyno/internal/config/advisor"
 	"github.com/dbdyno/dbdyno/internal/config/conffile"
 	"github.com/dbdyno/dbdyno/internal/config/installed"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	"github.com/dbdyno/dbdyno/internal/job/configjob"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
@@ -25,15 +24,15 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 // subjectFlags declares the flags that say which server, on which machine, a configuration is for.
-func subjectFlags(command *cobra.Command, subject *advisor.Subject, products []db.Scheme) {
+func subjectFlags(command *cobra.Command, subject *configjob.Subject, products []db.Scheme) {
 	flags := command.Flags()
-	choiceFlag(command, &subject.Product, "engine", "the product", products...)
-	flagtype.Parsed(flags, &subject.Version, "engine-version",
+	choiceFlag(command.Flags(), &subject.Product, "engine", "the product", products...)
+	parsedFlag(flags, &subject.Version, "engine-version",
 		"its `VERSION` (default that installed)", installed.ParseVersion)
 	binDirFlag(flags, &subject.BinDir)
 	memoryFlag(flags, &subject.Memory, "the `SIZE` of the machine's memory (default this one's)")
-	flagtype.Parsed(flags, &subject.CPUs, "cpus",
-		"its CPUs: their `NUMBER`, or a list such as 0-27,32-59", advisor.ParseCPUs)
+	parsedFlag(flags, &subject.CPUs, "cpus",
+		"its CPUs: their `NUMBER`, or a list such as 0-27,32-59", configjob.ParseCPUs)
 }
 
 func (a *app) suggestCommand() *cobra.Command {
@@ -45,11 +44,11 @@ func (a *app) suggestCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 
-	var request advisor.SuggestRequest
+	var request configjob.SuggestRequest
 	var sizing sizingFlags
 	var root string
 	flags := command.Flags()
-	subjectFlags(command, &request.Subject, advisor.SuggestProducts())
+	subjectFlags(command, &request.Subject, configjob.SuggestProducts())
 	rootFlag(flags, &root)
 	flags.StringVar(&request.PlanFile, "plan", "", "take the database's CPUs from a saved host plan in `FILE`")
 	sizing.register(flags)
@@ -60,7 +59,7 @@ func (a *app) suggestCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		request.Load = sizing.inputs()
 		request.Root = kernel.Root(root)
-		suggestion, err := advisor.Suggest(command.Context(), request, a.invocation().Environment())
+		suggestion, err := configjob.Suggest(command.Context(), request, a.invocation().Environment())
 		if err != nil {
 			return err
 		}
@@ -83,10 +82,10 @@ func (a *app) lintCommand() *cobra.Command {
 		},
 	}
 
-	var request advisor.LintRequest
-	choiceFlag(command, &request.Syntax, "kind",
+	var request configjob.LintRequest
+	choiceFlag(command.Flags(), &request.Syntax, "kind",
 		"what the files are, if their names and content do not tell", conffile.Syntaxes()...)
-	subjectFlags(command, &request.Subject, advisor.LintProducts())
+	subjectFlags(command, &request.Subject, configjob.LintProducts())
 	database := a.tableFlags(command, option.ConfigLint)
 	a.jsonFlag(command.Flags())
 	markAllCommon(command.Flags(), "engine", "engine-version", "memory", "cpus", "json")
@@ -99,7 +98,7 @@ func (a *app) lintCommand() *cobra.Command {
 		request.Options = values
 		request.Paths = paths
 
-		report, err := advisor.Lint(command.Context(), request, a.invocation().Environment())
+		report, err := configjob.Lint(command.Context(), request, a.invocation().Environment())
 		if err != nil {
 			return err
 		}

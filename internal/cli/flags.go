@@ -3,13 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 )
@@ -45,10 +43,45 @@ func (a *app) overwriteFlag(flags *pflag.FlagSet) {
 // choicesAnnotation holds the words that a shell offers for a flag.
 const choicesAnnotation = "choices"
 
-// choiceFlag adds a flag for one of a few words. Its default is what value holds.
-func choiceFlag[T ~string](command *cobra.Command, value *T, name, help string, allowed ...T) {
-	flagtype.Choose(command.Flags(), value, name, help, allowed...)
-	_ = command.Flags().SetAnnotation(name, choicesAnnotation, spelling.Words(allowed)) // the flag has just been added
+// plainValue implements pflag.Value. It reads its text as an option of the table would.
+type plainValue[T any] struct {
+	option option.Of[T]
+	values option.Values
+	at     *T
+}
+
+func (v plainValue[T]) Type() string   { return v.option.Label() }
+func (v plainValue[T]) String() string { return strings.Join(v.values.Texts(v.option.Option), "") }
+
+func (v plainValue[T]) Set(text string) error {
+	if err := v.values.Add(v.option.Option, text); err != nil {
+		return err
+	}
+	*v.at = v.option.Get(v.values)
+	return nil
+}
+
+// plainFlag adds a flag that checks its value, and stores it. The default is what at holds, unless that is zero.
+func plainFlag[T any](flags *pflag.FlagSet, at *T, valueType option.Type[T], name, help string) {
+	const anyVerb option.Verb = 0
+	entry := option.Option{Name: name, Help: help}
+	if valueType.Format != nil {
+		entry.Default = valueType.Format(*at)
+	}
+	handle := option.Private(valueType, entry)
+	flag := newFlag(handle.Option, anyVerb, nil)
+	flag.Value = plainValue[T]{option: handle, values: option.NewValues(anyVerb), at: at}
+	flags.AddFlag(flag)
+}
+
+// parsedFlag is plainFlag for a value without a default.
+func parsedFlag[T any](flags *pflag.FlagSet, at *T, name, help string, parse func(string) (T, error)) {
+	plainFlag(flags, at, option.Parsed(parse), name, help)
+}
+
+// choiceFlag is plainFlag for one of a few words.
+func choiceFlag[T ~string](flags *pflag.FlagSet, at *T, name, help string, allowed ...T) {
+	plainFlag(flags, at, option.Choice(allowed...), name, help)
 }
 
 // completeChoices hands the words of a command's flags to cobra's completion.
@@ -61,42 +94,13 @@ func completeChoices(command *cobra.Command) {
 	})
 }
 
-// readDecimals makes a command's plain numbers decimal, as those of the table are.
-func readDecimals(command *cobra.Command) {
-	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if _, inTable := flag.Value.(tableValue); !inTable {
-			flagtype.DecimalFlag(flag)
-		}
-	})
-}
-
-// explainValue puts a number or a time that pflag could not read into a user's words.
+// explainValue words a plain flag's wrong value as that of an option in the table.
 func explainValue(_ *cobra.Command, err error) error {
 	wrong, isWrong := errors.AsType[*pflag.InvalidValueError](err)
-	if !isWrong {
-		return err
+	if _, isOurs := errors.AsType[*option.ValueError](err); isWrong && isOurs {
+		return wrong.Unwrap()
 	}
-	var advice string
-	switch wrong.GetFlag().Value.Type() {
-	case "duration":
-		advice = option.TimeAdvice
-	case "float64", "int", "int64", "uint64":
-		advice = adviceForNumber(wrong.GetFlag(), err)
-	default:
-		return err
-	}
-	return fmt.Errorf("--%s %q: %s", wrong.GetFlag().Name, wrong.GetValue(), advice)
-}
-
-func adviceForNumber(flag *pflag.Flag, err error) string {
-	switch {
-	case errors.Is(err, strconv.ErrRange):
-		return "that number is far out of range"
-	case flag.Value.Type() == "float64":
-		return "give a number in plain digits"
-	default:
-		return "give a whole number in plain digits"
-	}
+	return err
 }
 
 // group completes a command that only has others below it.

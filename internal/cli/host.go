@@ -52,7 +52,8 @@ func (a *app) hostPlanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "plan [PLAN]",
 		Short: "Divide the CPUs and list the changes, or show a saved plan; this changes nothing",
-		Example: "  dbdyno host plan --nic eth0 --irq-cpus 12 --irq-placement spread --huge-pages 200GB --out plan.json\n" +
+		Example: "  dbdyno host plan --nic eth0 --irq-cpus 12 --irq-placement spread --huge-pages 200GB" +
+			" --out plan.json\n" +
 			"  dbdyno host plan --cores 16 --offline --frequency 2.6GHz --cache-share",
 		Args: cobra.MaximumNArgs(1),
 	}

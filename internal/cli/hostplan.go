@@ -6,13 +6,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/host/plan"
 	"github.com/dbdyno/dbdyno/internal/job/hostjob"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/remote"
 )
 
@@ -39,30 +39,30 @@ func newPlanFlags() *planFlags {
 	r := &f.request
 	r.Role = plan.Server
 
-	flagtype.Choose(flags, &r.Role, "role", "what the machine runs", plan.Server, plan.Client, plan.Both)
+	choiceFlag(flags, &r.Role, "role", "what the machine runs", plan.Server, plan.Client, plan.Both)
 	flags.StringVar(&r.NIC, "nic", "", "the `INTERFACE` that carries the load")
-	flagtype.Int(flags, &f.irqCPUs, "irq-cpus", 0, 0, idset.MaxID,
+	plainFlag(flags, &f.irqCPUs, option.Whole(0, idset.MaxID), "irq-cpus",
 		"CPUs to keep for its interrupts (default with --nic a tenth)")
-	flagtype.Choose(flags, &r.Spread, "irq-placement",
+	choiceFlag(flags, &r.Spread, "irq-placement",
 		"on the NIC's node if that is known, or over the nodes", plan.Local, plan.AllNodes)
-	flagtype.Parsed(flags, &r.Nodes, "nodes", "the `LIST` of NUMA nodes for the database (default all)", idset.Parse)
-	flagtype.Int(flags, &r.Cores, "cores", 0, 1, idset.MaxID,
+	parsedFlag(flags, &r.Nodes, "nodes", "the `LIST` of NUMA nodes for the database (default all)", idset.Parse)
+	plainFlag(flags, &r.Cores, option.Whole(1, idset.MaxID), "cores",
 		"the database's cores, each with all its threads (default the rest)")
-	flagtype.Int(flags, &r.ClientCores, "client-cores", 0, 1, idset.MaxID,
+	plainFlag(flags, &r.ClientCores, option.Whole(1, idset.MaxID), "client-cores",
 		"the client's, with --role both (default an eighth)")
-	flagtype.Int(flags, &r.PID, "pid", 0, 2, maxPID,
+	plainFlag(flags, &r.PID, option.Whole(2, maxPID), "pid",
 		"move this running process, with its threads and children, to those CPUs")
 
-	flagtype.Parsed(flags, &r.HugePages, "huge-pages", "reserve them for a page cache of this `SIZE`", bytesize.Parse)
+	parsedFlag(flags, &r.HugePages, "huge-pages", "reserve them for a page cache of this `SIZE`", bytesize.Parse)
 	flags.BoolVar(&r.Gazelle, "gazelle", false, "reserve huge pages for Gazelle too, and mount a hugetlbfs")
 	flags.BoolVar(&r.Hugetlbfs, "hugetlbfs", false, "mount a hugetlbfs")
 	flags.BoolVar(&r.Tmpfs, "huge-tmpfs", false, "mount a tmpfs with huge pages, for the --run-from of a server")
 	flags.StringVar(&r.SysctlFile, sysctlFlag, "", "also set those in your sysctl.conf `FILE`")
 
 	flags.BoolVar(&r.Offline, "offline", false, "take the CPUs offline that are left over")
-	flagtype.Parsed(flags, &r.Frequency, "frequency",
+	parsedFlag(flags, &r.Frequency, "frequency",
 		"hold the cores at this `FREQUENCY`, as in 2.6GHz", plan.ParseHertz)
-	flagtype.Parsed(flags, &r.UncoreFrequency, "uncore-frequency",
+	parsedFlag(flags, &r.UncoreFrequency, "uncore-frequency",
 		"hold the uncore at this `FREQUENCY`", plan.ParseHertz)
 	flags.BoolVar(&r.CacheShare, "cache-share", false,
 		"cut the last-level cache down in proportion to the database's cores")

@@ -30,7 +30,7 @@ func (a *app) reportCommand() *cobra.Command {
 // reportFlags declares the flags that choose a report's format and file.
 func (a *app) reportFlags(command *cobra.Command, request *publish.Request) {
 	const outHelp = "write to `FILE`, by default in the format that its name ends with"
-	choiceFlag(command, &request.Format, "format", "print this, or write it to --out", publish.Formats()...)
+	choiceFlag(command.Flags(), &request.Format, "format", "print this, or write it to --out", publish.Formats()...)
 	command.Flags().StringVarP(&request.File, "out", "o", "", outHelp)
 	a.overwriteFlag(command.Flags())
 	a.jsonFlag(command.Flags())

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
@@ -137,7 +136,7 @@ func (a *app) serverStartCommand() *cobra.Command {
 			"  dbdyno server start /srv/pg --cpus 0-31 --set shared_buffers=64GB",
 	}
 	var change server.Change
-	flagtype.Int(command.Flags(), &change.Port, "port", 0, 1, 65535, "another port")
+	plainFlag(command.Flags(), &change.Port, option.Whole(1, 65535), "port", "another port")
 	values := a.serverOptions(command, option.ServerStart)
 
 	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, _ string) (_ string, err error) {
@@ -216,7 +215,7 @@ func (a *app) serverRecoverCommand() *cobra.Command {
 		Example: "  dbdyno server recover /srv/pg --use original",
 	}
 	var choice server.Choice
-	choiceFlag(command, &choice, "use", "the data to go on with", server.Current, server.Original)
+	choiceFlag(command.Flags(), &choice, "use", "the data to go on with", server.Current, server.Original)
 	return a.existingServerVerb(command, func(ctx context.Context, c server.Command, _ string) (string, error) {
 		return c.Recover(ctx, choice)
 	})

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/base/wording"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -38,9 +37,9 @@ func (a *app) serverCreateCommand() *cobra.Command {
 	}
 	var f serverCreateFlags
 	flags := command.Flags()
-	choiceFlag(command, &f.engine, "engine", "the product", db.WithBrands(server.Engines())...)
+	choiceFlag(command.Flags(), &f.engine, "engine", "the product", db.WithBrands(server.Engines())...)
 	flags.BoolVar(&f.start, "start", false, "leave it running")
-	flagtype.Int(flags, &f.port, "port", 0, 1, 65535, "the port (default a free one)")
+	plainFlag(flags, &f.port, option.Whole(1, 65535), "port", "the port (default a free one)")
 	flags.StringVar(&f.listen, "listen", server.Loopback, "the IP `ADDRESS` to listen on; 0.0.0.0 for all")
 	flags.StringVar(&f.logDirectory, "log-dir", "", "keep the write-ahead or redo log in `DIR`")
 	flags.StringArrayVar(&f.tablespaces, "tablespace", nil, "make a tablespace, as `NAME=DIR`; repeatable")

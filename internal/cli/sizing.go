@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/config/suggest"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -21,12 +20,12 @@ type sizingFlags struct {
 
 func (f *sizingFlags) register(flags *pflag.FlagSet) {
 	size := &f.size
-	flagtype.Int(flags, &size.Warehouses, "warehouses", 0, 1, workload.MaxWarehouses,
+	plainFlag(flags, &size.Warehouses, option.Whole(1, workload.MaxWarehouses), "warehouses",
 		"size the settings for this many warehouses")
-	flagtype.Int(flags, &size.Tables, "tables", 0, 1, option.MaxSets, "or for sysbench's tables")
-	flagtype.Int(flags, &size.TableSize, "table-size", 0, 1, workload.MaxTableSize, "of this many rows")
-	flagtype.Parsed(flags, &f.data, "data-size", "or for data of this `SIZE`", bytesize.Parse)
-	flagtype.Int(flags, &f.terminals, "terminals", 0, 1, option.MaxTerminals, "and for this many clients")
+	plainFlag(flags, &size.Tables, option.Whole(1, option.MaxSets), "tables", "or for sysbench's tables")
+	plainFlag(flags, &size.TableSize, option.Whole(1, workload.MaxTableSize), "table-size", "of this many rows")
+	parsedFlag(flags, &f.data, "data-size", "or for data of this `SIZE`", bytesize.Parse)
+	plainFlag(flags, &f.terminals, option.Whole(1, option.MaxTerminals), "terminals", "and for this many clients")
 }
 
 func (f sizingFlags) inputs() suggest.Inputs {
@@ -34,7 +33,7 @@ func (f sizingFlags) inputs() suggest.Inputs {
 }
 
 func memoryFlag(flags *pflag.FlagSet, memory *bytesize.Size, help string) {
-	flagtype.Parsed(flags, memory, option.Memory.Name, help, option.ParseMemory)
+	parsedFlag(flags, memory, option.Memory.Name, help, option.ParseMemory)
 }
 
 func binDirFlag(flags *pflag.FlagSet, directory *string) {

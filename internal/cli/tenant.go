@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dbdyno/dbdyno/internal/base/flagtype"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/wording"
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -92,10 +91,10 @@ func (a *app) tenantCreateCommand() *cobra.Command {
 	a.addTenantVerb(command, tenantVerb{hasJournal: true, hasDryRun: true, run: run})
 
 	flags := command.Flags()
-	flagtype.Int(flags, &options.Size.CPUs, "cpus", 0, 1, 1<<16, "on each observer (default all that are free)")
-	flagtype.Parsed(flags, &options.Size.Memory, "memory",
+	plainFlag(flags, &options.Size.CPUs, option.Whole(1, 1<<16), "cpus", "on each observer (default all that are free)")
+	parsedFlag(flags, &options.Size.Memory, "memory",
 		"the `SIZE` on each observer (default all that is free)", tenant.ParseSize)
-	flagtype.Parsed(flags, &options.Size.LogDisk, "log-disk",
+	parsedFlag(flags, &options.Size.LogDisk, "log-disk",
 		"the `SIZE` of its log on 4.x (default 3 times the memory, or what is free)", tenant.ParseSize)
 	flags.StringVar(&options.Database, "database", "bench", "the `NAME` of the database to make in it")
 	flags.StringVar(&passwordFile, "tenant-password-file", "",

@@ -245,8 +245,8 @@ func parsePort(text string) (int, error) {
 	return int(port), nil
 }
 
-// ExpandShortIPv4 completes a short IPv4 address such as 127.1, which C and Java take and Go does not. The address's last
-// number fills all the bytes that are left. Any other name stays as it is.
+// ExpandShortIPv4 completes a short IPv4 address such as 127.1, which C and Java take and Go does not. The address's
+// last number fills all the bytes that are left. Any other name stays as it is.
 func ExpandShortIPv4(name string) string {
 	parts := strings.Split(name, ".")
 	if len(parts) != 2 && len(parts) != 3 {

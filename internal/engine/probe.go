@@ -12,7 +12,7 @@ import (
 // Probe reads what a server is doing. It changes nothing there.
 type Probe interface {
 	// Sessions returns what this user's other sessions in this database do at the moment, with the number of sessions
-	// as Count. It leaves out the sessions that wait for their client. It may fail with ErrUnseen.
+	// as Count. It leaves out the sessions that wait for their client. It may fail with ErrSessionsUntracked.
 	Sessions(ctx context.Context, conn db.Conn) ([]result.Wait, error)
 	// Totals returns what the server has counted so far.
 	Totals(ctx context.Context, conn db.Conn) (Totals, error)
@@ -20,7 +20,8 @@ type Probe interface {
 	Statements(ctx context.Context, conn db.Conn, form db.Form) (map[string]result.Statement, error)
 }
 
-// ErrSessionsUntracked means that a server does not show what its sessions do. A gap of MonitorSupport has then said so.
+// ErrSessionsUntracked means that a server does not show what its sessions do. A gap of MonitorSupport has then said
+// so.
 var ErrSessionsUntracked = errors.New("the server does not track its sessions")
 
 // Totals is what a server has counted since some time in the past.

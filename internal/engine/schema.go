@@ -24,7 +24,8 @@ type Schema interface {
 	Describe(ctx context.Context, conn db.Conn, names []string) (map[string]Relation, error)
 	// ReadDefinitions adds what shapes the tables, of which there is at least one, to definitions.
 	ReadDefinitions(ctx context.Context, conn db.Conn, tables []*db.Table, definitions Definitions) error
-	// CascadeTargets names the other tables whose rows a DELETE on one of the tables may change, as through ON DELETE CASCADE.
+	// CascadeTargets names the other tables whose rows a DELETE on one of the tables may change, as through ON DELETE
+	// CASCADE.
 	CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error)
 	// HasSequences reports whether a table's Sequence is an object of its own, which Plan makes and Drop removes.
 	HasSequences() bool

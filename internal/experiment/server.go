@@ -58,7 +58,7 @@ func (r *resolver) otherProgram(ctx context.Context, p *point) (*installed.Progr
 	if directory == "" {
 		return nil, nil
 	}
-	program, err := installed.Find(ctx, p.Server.Program.Engine, directory, installed.Version{})
+	program, err := installed.Find(ctx, p.Server.Engine, directory, installed.Version{})
 	return &program, err
 }
 

@@ -40,8 +40,8 @@ func environment(variables ...string) job.Environment {
 	return job.Environment{Getenv: getenv, Notef: func(string, ...any) {}}
 }
 
-// describe reads options of the form NAME=VALUE.
-func describe(t *testing.T, verb option.Verb, workload string, options ...string) job.Description {
+// describe returns TPC-C with options of the form NAME=VALUE.
+func describe(t *testing.T, verb option.Verb, options ...string) job.Description {
 	t.Helper()
 	values := option.NewValues(verb)
 	for _, assignment := range options {
@@ -50,7 +50,7 @@ func describe(t *testing.T, verb option.Verb, workload string, options ...string
 			t.Fatal(err)
 		}
 	}
-	return job.Description{Workload: workload, Options: values}
+	return job.Description{Options: values}
 }
 
 func mustResolve(t *testing.T, d job.Description) *job.Job {
@@ -104,7 +104,7 @@ func TestABundleIsTheSameJobOnAnotherMachine(t *testing.T) {
 	writeFile(t, "ca.pem", "certificate")
 	writeFile(t, "my script", "SELECT 1")
 	writeFile(t, "password", "hunter2")
-	description := describe(t, option.Bench, "tpcc",
+	description := describe(t, option.Bench,
 		"db=mysql://ann@db1/d?ssl-mode=verify-ca&ssl-ca=ca.pem", "password-file=password", "out=here", "json=true",
 		"warehouses=7", "terminals=3", "mix=1,2,3,4,5", "rate-limit=9", "partitions=2",
 		"load-time=2030-01-01T00:00:00Z", "flavour=spiced", "test-script=my script")
@@ -135,7 +135,7 @@ func TestABundleIsTheSameJobOnAnotherMachine(t *testing.T) {
 }
 
 func TestANewOptionIsStoredAndRepeated(t *testing.T) {
-	j := mustResolve(t, describe(t, option.Run, "tpcc", "db=postgres://h/d", "flavour=Spiced"))
+	j := mustResolve(t, describe(t, option.Run, "db=postgres://h/d", "flavour=Spiced"))
 	r := &result.Result{Workload: "tpcc", Settings: *j.Settings(j.Load.Spec.Size)}
 	if stored := flavour.StoredIn(r); stored != "spiced" {
 		t.Errorf("the result has %q", stored)
@@ -146,7 +146,7 @@ func TestANewOptionIsStoredAndRepeated(t *testing.T) {
 }
 
 func TestTheRepeatCommandHasNoSecret(t *testing.T) {
-	j := mustResolve(t, describe(t, option.Bench, "tpcc", "engine=postgres",
+	j := mustResolve(t, describe(t, option.Bench, "engine=postgres",
 		"set=ssl_passphrase_command=echo hunter2", "set=work_mem=8MB", "env=TOKEN=hunter2",
 		"table-options=CONNECTION='mysql://me:hunter2@h/d'"))
 	r := &result.Result{Workload: "tpcc", Settings: *j.Settings(j.Load.Spec.Size)}
@@ -157,7 +157,7 @@ func TestTheRepeatCommandHasNoSecret(t *testing.T) {
 }
 
 func TestResolvingLeavesTheDescriptionAlone(t *testing.T) {
-	description := describe(t, option.Run, "tpcc", "db=jdbc:postgresql://h/d?prepareThreshold=0")
+	description := describe(t, option.Run, "db=jdbc:postgresql://h/d?prepareThreshold=0")
 	j := mustResolve(t, description)
 	if !option.Statements.Given(j.Options) || option.Statements.Given(description.Options) {
 		t.Errorf("the job has %v, and its description %v", j.Options.Given, description.Options.Given)
@@ -166,7 +166,7 @@ func TestResolvingLeavesTheDescriptionAlone(t *testing.T) {
 
 func TestPasswordFilesAsEditorsSaveThem(t *testing.T) {
 	t.Chdir(t.TempDir())
-	description := describe(t, option.Run, "tpcc", "db=postgres://me:other@h/d", "password-file=password")
+	description := describe(t, option.Run, "db=postgres://me:other@h/d", "password-file=password")
 	for _, text := range []string{
 		"p w",
 		"p w\n",

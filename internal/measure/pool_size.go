@@ -48,7 +48,7 @@ func (m *measurement) fitPool() {
 // ownTerminals returns this process's share of the terminals, given the settings of the whole run.
 func (m *measurement) ownTerminals(whole result.Settings) int {
 	if m.Paced {
-		return whole.Pacing.TerminalsOf(m.Part, whole.Terminals)
+		return whole.TerminalsOf(m.Part, whole.Terminals)
 	}
 	return m.Terminals
 }

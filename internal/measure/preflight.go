@@ -68,7 +68,8 @@ func Preflight(
 }
 
 func checkIsolationExists(database *engine.Database, level db.Isolation) error {
-	if database.IsolationLevels == nil || level == db.ServerDefault || slices.Contains(database.IsolationLevels, level) {
+	offered := database.IsolationLevels
+	if offered == nil || level == db.ServerDefault || slices.Contains(offered, level) {
 		return nil
 	}
 	return usage.Errorf("%v: %s has only %s", option.Isolation.With(string(level)),

@@ -21,8 +21,8 @@ type Sharing struct {
 	StartAt time.Time
 	// ClockAhead is how far this machine's clock is ahead of the one that StartAt goes by.
 	ClockAhead time.Duration
-	// Agree, if set, is called once the terminals are connected. It waits for the other shards, and returns the final
-	// StartAt and ClockAhead.
+	// AwaitStart, if set, is called once the terminals are connected. It waits for the other shards, and returns the
+	// final StartAt and ClockAhead.
 	AwaitStart func(context.Context) (startAt time.Time, clockAhead time.Duration, err error)
 }
 

@@ -149,8 +149,8 @@ func (f *fields) addSetup(r *result.Result) {
 func (f *fields) addPacing(s result.Settings) {
 	var keying, think Cell
 	if s.Pacing != nil {
-		keying = numberCell(s.Pacing.KeyingMultiplier)
-		think = numberCell(s.Pacing.ThinkMultiplier)
+		keying = numberCell(s.KeyingMultiplier)
+		think = numberCell(s.ThinkMultiplier)
 	}
 	f.add("paced", boolCell(s.Paced))
 	f.add("connections", numberCell(s.Sessions()))

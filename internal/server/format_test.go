@@ -42,7 +42,7 @@ func TestFormat1Opens(t *testing.T) {
 	status := openFormat1(t).Status()
 	snapshot := status.Snapshots[0]
 	got := []string{
-		status.Program.String(),
+		status.String(),
 		status.URL,
 		status.RunsAs,
 		fmt.Sprint(status.Placement),

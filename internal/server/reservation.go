@@ -62,7 +62,7 @@ func (r *Reservation) StopServer(ctx context.Context, force bool) error {
 	})
 }
 
-// checkSafeToStop makes the checks of SetAside, and changes nothing.
+// checkSafeToStop makes the checks of StopServer, and changes nothing.
 func (r *Reservation) checkSafeToStop(ctx context.Context) error {
 	return r.ifSafeToStop(ctx, false, func([]RuntimeSetting) error { return nil })
 }

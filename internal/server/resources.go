@@ -67,8 +67,8 @@ func (s *Server) withMovedThreads(to *Placement, changes Settings) Settings {
 	return variation.SettingsWithThreads(kernel.Live, s.Spec, s.OwnSettings)
 }
 
-// SettingsWithThreads returns the settings that move a server's threads to the variation's placement, and then the variation's
-// own settings. The server is on the machine below a root.
+// SettingsWithThreads returns the settings that move a server's threads to the variation's placement, and then the
+// variation's own settings. The server is on the machine below a root.
 func (v Variation) SettingsWithThreads(root kernel.Root, spec Spec, own func() Settings) Settings {
 	binder, ok := driverOf(spec.Engine).(ThreadBinder)
 	if !ok || v.Placement == nil {

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// StartDelayProxy starts a proxy that stands in for a slow network: it passes connections on to an address, and holds each answer
-// back. It returns the proxy's address, and serves until ctx ends.
+// StartDelayProxy starts a proxy that stands in for a slow network: it passes connections on to an address, and holds
+// each answer back. It returns the proxy's address, and serves until ctx ends.
 func StartDelayProxy(ctx context.Context, to string, delay time.Duration) (string, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {

@@ -113,7 +113,7 @@ func (a *cpioArchive) add(name string, content []byte) {
 	}
 	a.WriteString("070701")
 	for _, field := range header {
-		fmt.Fprintf(a, "%08x", field)
+		_, _ = fmt.Fprintf(a, "%08x", field) // it writes to memory
 	}
 	a.WriteString(name + "\x00")
 	a.padToFourBytes()

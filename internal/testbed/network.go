@@ -66,7 +66,7 @@ func runAll(t *testing.T, commands ...string) {
 	}
 }
 
-// Neighbour is a network namespace with a cable to the Hub.
+// Neighbour is a network namespace with a cable to HubAddress.
 type Neighbour struct{ Name, Address string }
 
 var neighbours atomic.Int32

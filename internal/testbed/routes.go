@@ -55,8 +55,8 @@ func EachRoute(t *testing.T, routes []Route, test func(*testing.T, Bed)) {
 // userServerVariable holds the URL of a server of the user's own.
 const userServerVariable = "DBDYNO_TEST_DB"
 
-// OnUserServer runs a test on the server that DBDYNO_TEST_DB names, and reports whether it names one. That server has one
-// database, which is not empty, and which the test must leave as it found it.
+// OnUserServer runs a test on the server that DBDYNO_TEST_DB names, and reports whether it names one. That server has
+// one database, which is not empty, and which the test must leave as it found it.
 func OnUserServer(t *testing.T, test func(*testing.T, Bed)) bool {
 	t.Helper()
 	url := os.Getenv(userServerVariable)

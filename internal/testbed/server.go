@@ -102,7 +102,7 @@ func (s *Server) writeCertificate() error {
 }
 
 // Bed returns the bed of the server's databases.
-func (s *Server) Bed() Bed { return Bed{Name: s.Product.Name, Scheme: s.Scheme, Server: s} }
+func (s *Server) Bed() Bed { return Bed{Name: s.Name, Scheme: s.Scheme, Server: s} }
 
 // TLS returns a configuration that offers the server's certificate.
 func (s *Server) TLS(t *testing.T) *tls.Config {

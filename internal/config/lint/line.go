@@ -70,7 +70,7 @@ func (l *Line) referTo(other *Line) string {
 	if other.File == l.File && other.Line > 0 {
 		return fmt.Sprint("line ", other.Line)
 	}
-	return other.Place.String()
+	return other.String()
 }
 
 // lineID tells the lines of a file apart, and also the settings of a command line, which all have one place.

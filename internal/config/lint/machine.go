@@ -46,7 +46,7 @@ func (m *Machine) HasSysctlFile() bool { return len(m.sysctlFiles) > 0 }
 func (m *Machine) Sysctl(name string) (value int, source string, known bool) {
 	for _, file := range slices.Backward(m.sysctlFiles) {
 		if file.Sets(name) {
-			return int(min(file.Number(name), 1<<32)), file.Winner(name).Place.String(), true
+			return int(min(file.Number(name), 1<<32)), file.Winner(name).String(), true
 		}
 	}
 	if !m.isThisOne() {

@@ -8,11 +8,11 @@ import (
 	"testing"
 
 	"github.com/dbdyno/dbdyno/internal/base/usage"
-	"github.com/dbdyno/dbdyno/internal/config/advisor"
 	"github.com/dbdyno/dbdyno/internal/config/catalog"
 	"github.com/dbdyno/dbdyno/internal/config/lint"
 	"github.com/dbdyno/dbdyno/internal/engine/postgres"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
+	"github.com/dbdyno/dbdyno/internal/job/configjob"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/testbed/need"
 	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
@@ -99,7 +99,7 @@ func TestLintRefusesWhatTheProgramsDo(t *testing.T) {
 
 func askServer(t *testing.T, bed testbed.Bed) *lint.Server {
 	t.Helper()
-	running, err := advisor.AskServer(t.Context(), bed.NewDatabase(t))
+	running, err := configjob.AskServer(t.Context(), bed.NewDatabase(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -185,7 +185,7 @@ func TestAskingTheStandIns(t *testing.T) {
 		}
 	}
 
-	_, err := advisor.AskServer(t.Context(), testbed.OceanBase(t, oceanbase.Options{}).NewDatabase(t))
+	_, err := configjob.AskServer(t.Context(), testbed.OceanBase(t, oceanbase.Options{}).NewDatabase(t))
 	if !usage.Is(err) || !strings.Contains(err.Error(), "OceanBase has no such file") {
 		t.Errorf("OceanBase gives %v", err)
 	}

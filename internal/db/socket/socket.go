@@ -23,8 +23,8 @@ type impatientKey struct{}
 // SilenceTimeout is how long the host of an impatient connection may be silent.
 const SilenceTimeout = 10 * time.Second
 
-// WithSilenceTimeout returns a context under which Dial makes connections that break when their host falls silent, as after
-// a power cut. A busy server is not silent, since its kernel answers, unless it leaves so much unread that its
+// WithSilenceTimeout returns a context under which Dial makes connections that break when their host falls silent, as
+// after a power cut. A busy server is not silent, since its kernel answers, unless it leaves so much unread that its
 // buffer is full. So this is for small requests only.
 func WithSilenceTimeout(ctx context.Context) context.Context {
 	return context.WithValue(ctx, impatientKey{}, true)

@@ -40,8 +40,8 @@ func Relations(
 	return relations, nil
 }
 
-// CascadeTargets returns the other tables that changes to one of the tables reach. Each row of the query has the name of a
-// table, and the name of the table whose changes reach it.
+// CascadeTargets returns the other tables that changes to one of the tables reach. Each row of the query has the name
+// of a table, and the name of the table whose changes reach it.
 func CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table, sql string) ([]string, error) {
 	rows, err := conn.Query(ctx, sql)
 	if err != nil {

@@ -69,7 +69,8 @@ func (Schema) Describe(ctx context.Context, conn db.Conn, names []string) (map[s
 	return relations, nil
 }
 
-// CascadeTargets looks only in the connection's database, since MariaDB would open every table of the server for the others.
+// CascadeTargets looks only in the connection's database, since MariaDB would open every table of the server for the
+// others.
 func (Schema) CascadeTargets(ctx context.Context, conn db.Conn, tables []*db.Table) ([]string, error) {
 	const sql = "SELECT " + tableNameSQL + ", " + referencedNameSQL +
 		" FROM information_schema.referential_constraints" +

@@ -28,8 +28,9 @@ func parseRelease(version string) release {
 	return r
 }
 
-func (r release) atLeast(major, minor int) bool {
-	return r.major > major || (r.major == major && r.minor >= minor)
+// isFrom4 reports whether the release is 4.minor or later.
+func (r release) isFrom4(minor int) bool {
+	return r.major > 4 || (r.major == 4 && r.minor >= minor)
 }
 
 // deployment describes the tenant that a URL reaches.
@@ -78,7 +79,7 @@ func (d deployment) newEngine() *engine.Engine {
 	e.BulkLoading = engine.Unfit
 	e.Pipelining = engine.Unproven
 	// 3.x hands each command to a worker as it arrives, so a trial that keeps their order may have been lucky.
-	if !d.atLeast(4, 0) {
+	if !d.isFrom4(0) {
 		e.Pipelining = engine.Unfit
 	}
 	return e

@@ -91,7 +91,7 @@ func (i inspector) Settings(ctx context.Context, conn db.Conn) (map[string]strin
 // disks. The locality says how many replicas there are.
 func (i inspector) Durability(ctx context.Context, conn db.Conn, _ []*db.Table) (result.Durability, error) {
 	view := "oceanbase.DBA_OB_TENANTS"
-	if !i.atLeast(4, 0) {
+	if !i.isFrom4(0) {
 		view = "oceanbase.gv$tenant"
 	}
 	locality, err := db.QueryText(ctx, conn, "SELECT locality FROM "+view+" WHERE tenant_id = EFFECTIVE_TENANT_ID()")

@@ -71,7 +71,7 @@ func (i inspector) MonitorSupport(ctx context.Context, conn db.Conn) (*engine.Mo
 
 // isCompacting reports whether the server shows an unfinished major compaction.
 func (i inspector) isCompacting(ctx context.Context, conn db.Conn) bool {
-	if !i.atLeast(4, 0) {
+	if !i.isFrom4(0) {
 		return false
 	}
 	compacting, _ := engine.Exists(ctx, conn, "SELECT 1 FROM oceanbase.DBA_OB_MAJOR_COMPACTION WHERE status <> 'IDLE'")
@@ -86,7 +86,7 @@ func (p *probe) Sessions(ctx context.Context, conn db.Conn) ([]result.Wait, erro
 	err := db.QueryInts(ctx, conn, sql, &running.Count)
 
 	// 3.x puts a session to sleep while it commits. Its time has to seem running for the timed wait to claim it.
-	if !p.atLeast(4, 0) {
+	if !p.isFrom4(0) {
 		whole, fraction := math.Modf(p.unreported + p.committing)
 		running.Count += int64(whole)
 		p.unreported = fraction
@@ -183,7 +183,7 @@ func (p *probe) Statements(ctx context.Context, conn db.Conn, _ db.Form) (map[st
 		return nil, nil
 	}
 	view := "oceanbase.GV$OB_PLAN_CACHE_PLAN_STAT"
-	if !p.atLeast(4, 0) {
+	if !p.isFrom4(0) {
 		view = "oceanbase.gv$plan_cache_plan_stat"
 	}
 	// The server's own tables begin with __all_.

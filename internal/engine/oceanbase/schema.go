@@ -47,14 +47,14 @@ func (s schema) Plan(tables []*db.Table, layout engine.Layout) (engine.Plan, err
 	}
 	plan.Finish = mysql.KeyStages(tables, layout, indexOption)
 	plan.Finish = append(plan.Finish, []engine.Job{s.compact()})
-	if s.atLeast(4, 0) { // 3.x gathers statistics as it compacts
+	if s.isFrom4(0) { // 3.x gathers statistics as it compacts
 		plan.Finish = append(plan.Finish, ddl.JobPerTable(tables, gatherStatistics))
 	}
 	return plan, errors.Join(layout.Check(), s.checkLayout(layout))
 }
 
 // duplicatesTables is false for 4.0 and 4.1, which keep no copies of a table.
-func (s schema) duplicatesTables() bool { return s.atLeast(4, 2) || !s.atLeast(4, 0) }
+func (s schema) duplicatesTables() bool { return s.isFrom4(2) || !s.isFrom4(0) }
 
 // withTableOption puts an option before the user's own.
 func withTableOption(layout engine.Layout, option string) engine.Layout {
@@ -64,7 +64,7 @@ func withTableOption(layout engine.Layout, option string) engine.Layout {
 
 func (s schema) createTableGroup(name string, partitions int) engine.Step {
 	sharding := " SHARDING = 'PARTITION'"
-	if !s.atLeast(4, 2) {
+	if !s.isFrom4(2) {
 		sharding = fmt.Sprintf(" PARTITION BY HASH PARTITIONS %d", partitions)
 	}
 	return engine.Step{
@@ -85,7 +85,7 @@ func gatherStatistics(table *db.Table) engine.Job {
 func (s schema) compact() engine.Job {
 	const freeze = "ALTER SYSTEM MAJOR FREEZE"
 	const notCompacted = "the tables are not compacted, which slows reads; run `dbdyno tenant compact` as root@sys"
-	if !s.atLeast(4, 0) { // on 3.x only the sys tenant may freeze
+	if !s.isFrom4(0) { // on 3.x only the sys tenant may freeze
 		return engine.Job{{SQL: freeze, Optional: notCompacted}}
 	}
 

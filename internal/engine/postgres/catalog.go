@@ -132,7 +132,8 @@ func ParseSettingNumber(setting catalog.Setting, text string) (float64, error) {
 	case unit == "":
 		return number, nil
 	case setting.IsMemory():
-		given, own := catalog.BytesPerUnit(unit), catalog.BytesPerUnit(setting.Unit)
+		given := catalog.BytesPerUnit(unit)
+		own := catalog.BytesPerUnit(setting.Unit)
 		return convertSettingUnit(number, given, own, "B, kB, MB, GB or TB")
 	case millisecondsPerUnit[setting.Unit] > 0:
 		given, own := millisecondsPerUnit[unit], millisecondsPerUnit[setting.Unit]

@@ -46,7 +46,8 @@ func TestYashanDBDescribesItself(t *testing.T) {
 
 	const maxSessions, parallelWorkers, openCursors = 1024, 32, 310
 	limits := enginetest.Limits(t, site)
-	if limits.Connections[0].Free >= maxSessions-parallelWorkers || limits.StatementsPerConnection[0].Free != openCursors-1 {
+	if limits.Connections[0].Free >= maxSessions-parallelWorkers ||
+		limits.StatementsPerConnection[0].Free != openCursors-1 {
 		t.Errorf("its limits are %+v", limits)
 	}
 

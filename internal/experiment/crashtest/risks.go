@@ -63,10 +63,12 @@ func likelyHarms(risks server.CrashRisks) []string {
 		add("with %s the server would not start again, and all its data would be lost", risks.NoRecovery)
 	}
 	if len(risks.Fragile) > 0 {
-		add("a crash empties or may corrupt these tables, which are not the test's: %s", server.ListFirstFew(risks.Fragile))
+		add("a crash empties or may corrupt these tables, which are not the test's: %s",
+			server.ListFirstFew(risks.Fragile))
 	}
 	if risks.TornPages != "" && len(risks.Tables) > 0 {
-		add("with %s a crash may corrupt tables that are not dbdyno's: %s", risks.TornPages, server.ListFirstFew(risks.Tables))
+		add("with %s a crash may corrupt tables that are not dbdyno's: %s",
+			risks.TornPages, server.ListFirstFew(risks.Tables))
 	}
 	if risks.Clients > 0 {
 		add("a crash would cut %s of other clients, and may lose their work",

@@ -73,7 +73,7 @@ func addData(
 	defer cancel()
 	data, err := workload.Open(ctx, database, conn, w)
 	if err != nil {
-		return nil //nolint:nilerr // the run reports it
+		return nil // the run reports it
 	}
 
 	state.Data = new(data.Describe())

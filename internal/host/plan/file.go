@@ -16,17 +16,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 )
 
-// MarshalJSON writes the replacement character as an escape, since Read refuses the character itself. A plan that has
-// been read back holds one wherever it quotes a file name that is not UTF-8.
-func (p Plan) MarshalJSON() ([]byte, error) {
-	type withoutMethods Plan
-	text, err := json.Marshal(withoutMethods(p))
-	if err != nil {
-		return nil, err
-	}
-	return bytes.ReplaceAll(text, []byte(string(utf8.RuneError)), []byte(`\ufffd`)), nil
-}
-
 // UnmarshalJSON insists on a new value. It also takes a bare number for a value, as someone who edits a plan may
 // write it.
 func (c *Change) UnmarshalJSON(text []byte) error {
@@ -65,8 +54,9 @@ func Read(path string) (*Plan, error) {
 
 	var text strings.Builder
 	for _, line := range lines {
-		if err := textfile.CheckEncoding(line.Text); err != nil { // JSON has no comments
-			return nil, fmt.Errorf("%s:%d: %w", path, line.Number, err)
+		// JSON has no comments. The replacement character is allowed: a plan has it where it quotes such a file's name.
+		if !utf8.ValidString(line.Text) {
+			return nil, fmt.Errorf("%s:%d: %w", path, line.Number, textfile.ErrNotUTF8)
 		}
 		text.WriteString(textfile.Trim(line.Text) + "\n")
 	}

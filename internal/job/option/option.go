@@ -92,7 +92,7 @@ func Define[T any](valueType Type[T], entry Option) Of[T] {
 	return handle
 }
 
-// Private is Define for an option that stays out of the table: one of another tool's command line.
+// Private is Define for an option that stays out of the table, because it describes no run of dbdyno's.
 func Private[T any](valueType Type[T], entry Option) Of[T] {
 	entry.syntax = valueType.syntax()
 	return Of[T]{Option: &entry, valueType: valueType}

@@ -148,16 +148,13 @@ func Decimal(least, most float64) Type[float64] {
 	return Type[float64]{Label: "X", Parse: parse, Format: FormatDecimal}
 }
 
-// TimeAdvice is for a text that is no length of time.
-const TimeAdvice = "give a time of up to a year with its unit, as in 90s, 10m or 1h30m"
-
 // Time is a length of time within bounds. The advice is for one outside them.
 func Time(least, most time.Duration, advice string) Type[time.Duration] {
 	parse := func(text string) (time.Duration, error) {
 		length, err := time.ParseDuration(text)
 		switch {
 		case err != nil:
-			return 0, errors.New(TimeAdvice)
+			return 0, errors.New("give a time of up to a year with its unit, as in 90s, 10m or 1h30m")
 		case length < least || length > most:
 			return 0, errors.New(advice)
 		default:

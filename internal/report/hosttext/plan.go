@@ -2,7 +2,6 @@ package hosttext
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/idset"
@@ -26,7 +25,9 @@ func Plan(p *plan.Plan) string {
 	text := optionalSection("Placement", placementRows(p))
 	text += changesSection(p)
 	text += bulletList("Unavailable", unavailableItems(p))
-	text += optionalSection("The placement for other programs", derivedRows(p))
+	if p.Derived != nil {
+		text += optionalSection("The placement for other programs", p.Derived.Settings())
+	}
 	text += bulletList("Advice", p.Advice)
 	return strings.TrimPrefix(text, "\n")
 }
@@ -76,22 +77,6 @@ func unavailableItems(p *plan.Plan) []string {
 		items[i] = strings.Join(keys[reason], ", ") + ": " + reason
 	}
 	return items
-}
-
-// derivedRows gives the plan's placement in the settings of the programs that can follow it.
-func derivedRows(p *plan.Plan) [][]string {
-	derived := p.Derived
-	if derived == nil {
-		return nil
-	}
-	const dpdkArgs = `dpdk_args=["--socket-mem", %q, "--huge-dir", %q, "--proc-type", "primary"]`
-	return [][]string{
-		{"dbdyno server", strings.Join(derived.ServerFlags, " ")},
-		{"openGauss", fmt.Sprintf("thread_pool_attr = '%s'", derived.OpenGauss.ThreadPool)},
-		{"", fmt.Sprintf("wal_writer_cpu = %d (walwriter_cpu_bind in later versions)", derived.OpenGauss.WALWriter)},
-		{"Gazelle", fmt.Sprintf("num_cpus=%q num_wakeup=%q", derived.Gazelle.CPUs, derived.Gazelle.Wakeup)},
-		{"", fmt.Sprintf(dpdkArgs, derived.Gazelle.SocketMemory, derived.Gazelle.HugeDir)},
-	}
 }
 
 // bulletList is like optionalSection, for sentences.

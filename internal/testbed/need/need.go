@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// RequireVariable, if set, makes a test fail where it would be skipped because something is missing.
+// RequireVariable names the variable that makes a test fail where it would be skipped because something is missing.
 const RequireVariable = "DBDYNO_TEST_REQUIRE_SERVERS"
 
 // Missing ends a test that lacks a server, a program or a privilege. The test is skipped, unless RequireVariable is

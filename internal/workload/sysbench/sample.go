@@ -81,7 +81,8 @@ func (d *data) sampleTables(ctx context.Context, conn db.Conn) ([]tableSample, e
 			continue
 		}
 
-		s.firstIDs, err = queryIDs(ctx, conn, "SELECT id FROM "+s.table+" WHERE id > 0 ORDER BY id"+d.dialect.LimitClause(20))
+		query := "SELECT id FROM " + s.table + " WHERE id > 0 ORDER BY id" + d.dialect.LimitClause(20)
+		s.firstIDs, err = queryIDs(ctx, conn, query)
 		if err != nil {
 			return nil, fmt.Errorf("look for the rows of %s: %w", s.table, err)
 		}

@@ -24,7 +24,7 @@ func (auditor) AuditPacing(r *result.Result) *audit.Pacing {
 	return &audit.Pacing{
 		Grades:       grades,
 		Findings:     findings,
-		CycleSeconds: Cycle(r.Settings.Pacing, r.Settings.Mix),
+		CycleSeconds: meanCycle(r.Settings.Pacing, r.Settings.Mix),
 		Next:         "Use more warehouses; `dbdyno sweep --paced --search-warehouses` finds the most that pass.",
 	}
 }

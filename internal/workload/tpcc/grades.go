@@ -91,7 +91,7 @@ func gradeQueue(r *result.Result) result.Grade {
 // gradeEfficiency returns nil if the run has no ceiling, for want of New-Orders or of any keying and think time.
 func gradeEfficiency(r *result.Result) *result.Efficiency {
 	settings := r.Settings
-	ordersPerTerminal := 60 * settings.Mix[typeNewOrder] / 100 / Cycle(settings.Pacing, settings.Mix)
+	ordersPerTerminal := 60 * settings.Mix[typeNewOrder] / 100 / meanCycle(settings.Pacing, settings.Mix)
 	attainable := float64(settings.Terminals) * ordersPerTerminal
 	hasCeiling := attainable > 0 && !math.IsInf(attainable, 0)
 	if !hasCeiling || r.Throughput.NOPM == nil {
@@ -117,7 +117,7 @@ func ceilingOf(settings result.Settings, attainable float64) float64 {
 	richest := Mix{45, 43, 4, 4, 4}.Percentages()
 	specified := SpecifiedPacing()
 	specifiedCeiling := mostNOPM * float64(settings.Terminals) / districtsPerWarehouse
-	ceiling := specifiedCeiling * Cycle(&specified, richest) / Cycle(settings.Pacing, richest)
+	ceiling := specifiedCeiling * meanCycle(&specified, richest) / meanCycle(settings.Pacing, richest)
 
 	if !slices.Equal(settings.Mix, richest) && (attainable > ceiling || attainable < 0.97*ceiling) {
 		return attainable

@@ -29,7 +29,7 @@ func SpecifiedPacing() result.Pacing {
 }
 
 // meanCycle returns the mean seconds that a terminal keys and thinks for a transaction. The mix is in percent.
-func Cycle(pacing *result.Pacing, mix []float64) float64 {
+func meanCycle(pacing *result.Pacing, mix []float64) float64 {
 	var mean float64
 	for i, share := range mix[:min(len(mix), typeCount)] {
 		mean += share / 100 * (pacing.KeyingMultiplier*keyingTimes[i] + pacing.ThinkMultiplier*thinkTimes[i])
@@ -38,7 +38,9 @@ func Cycle(pacing *result.Pacing, mix []float64) float64 {
 }
 
 // longestCycle returns the cycle of New-Order.
-func LongestCycle(pacing *result.Pacing) time.Duration { return seconds(Cycle(pacing, []float64{100})) }
+func longestCycle(pacing *result.Pacing) time.Duration {
+	return seconds(meanCycle(pacing, []float64{100}))
+}
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
@@ -50,8 +52,8 @@ func (w *Workload) Pacing() *workload.Pacing {
 	}
 	return &workload.Pacing{
 		Connections:    w.options.Connections,
-		CycleSeconds:   Cycle(pacing, w.options.Mix.Percentages()),
-		LeastWarmup:    min(LongestCycle(pacing).Round(time.Second), option.LongestRun),
+		CycleSeconds:   meanCycle(pacing, w.options.Mix.Percentages()),
+		LeastWarmup:    min(longestCycle(pacing).Round(time.Second), option.LongestRun),
 		Duration:       time.Minute, // SQLite's usual 10 s would hold only a few transactions.
 		LeastTerminals: pacing.PerWarehouse,
 	}
@@ -142,7 +144,7 @@ func (p *pacedTerminals) Terminals() int { return len(p.terminals) }
 // time that this takes. So the load and the mix are steady from the start.
 func (p *pacedTerminals) First(number int) time.Duration {
 	t := &p.terminals[number]
-	moment := t.random.Fraction() * Cycle(p.run.Pacing, p.shares)
+	moment := t.random.Fraction() * meanCycle(p.run.Pacing, p.shares)
 	for i, share := range p.shares {
 		t.card = uint8(i)
 		moment -= share / 100 * p.keying[i]

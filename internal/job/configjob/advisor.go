@@ -1,6 +1,6 @@
-// Package advisor does the work of `config suggest` and `config lint`. It finds the machine, the program and the
+// Package configjob does the work of `config suggest` and `config lint`. It finds the machine, the program and the
 // server that a request names, and hands them to the packages suggest and lint.
-package advisor
+package configjob
 
 import (
 	"fmt"
