@@ -27,7 +27,7 @@ type Plan struct {
 	StartWithin, Lease time.Duration
 	// Directory gets a subdirectory with each shard's result. It is empty for a load.
 	Directory string
-	// Watch, if set, serves the first shard's calls to the database's machine, and returns why that ended.
+	// ServeMonitor, if set, serves the first shard's calls to the database's machine, and returns why that ended.
 	ServeMonitor func(ctx context.Context, calls io.Reader, answers io.Writer) error
 	View         View
 }

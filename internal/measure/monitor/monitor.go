@@ -25,7 +25,7 @@ const lastSampleTimeout = 3 * time.Second
 type Options struct {
 	// SSH is the database's machine, if the user named it.
 	SSH *remote.Machine
-	// Through, if set, is a stream that already leads to an agent on that machine.
+	// Tunnel, if set, is a stream that already leads to an agent on that machine.
 	Tunnel io.ReadWriter
 	// PID is the process id of a managed server, or 0.
 	PID int

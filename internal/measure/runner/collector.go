@@ -16,7 +16,7 @@ type collector struct {
 	stragglers accumulator    // the transactions that crossed an edge of the window
 	window     []result.Tally // the window so far, by type
 	pending    []Sample       // taken from the buffers, and not yet counted
-	watched    Sample         // a copy for Config.Watch, so that no other sample has to be on the heap
+	shown      Sample         // a copy for Config.OnSample, so that no other sample has to be on the heap
 	// lastCompletion is when the latest transaction of a closed interval completed.
 	lastCompletion time.Duration
 
@@ -147,8 +147,8 @@ func (c *collector) countPending(from, to time.Duration) (anyEnded bool, firstCo
 		}
 		c.current.add(sample)
 		if r.OnSample != nil && from >= r.Warmup {
-			c.watched = *sample
-			r.OnSample(&c.watched)
+			c.shown = *sample
+			r.OnSample(&c.shown)
 		}
 	}
 	c.pending = later

@@ -37,7 +37,7 @@ type Config struct {
 	RetriedErrors []string
 	// HelperPID is the id of a process whose CPU time counts as the client's, or 0.
 	HelperPID int
-	// Watch, if set, is called with each transaction of the window, before the interval that holds it is emitted.
+	// OnSample, if set, is called with each transaction of the window, before the interval that holds it is emitted.
 	OnSample func(*Sample)
 
 	// Tests set these to run on a virtual clock.
