@@ -53,6 +53,9 @@ type MachineSample struct {
 	Processes *ProcessTime `json:"database_cpu_seconds,omitempty"`
 }
 
+// TicksPerSecond is the kernel's USER_HZ, which is the same on every architecture that dbdyno runs on.
+const TicksPerSecond = 100
+
 // CPUTicks is how the CPUs spent their time. Each list is indexed by the CPU's id, and has 0 for one that is offline.
 type CPUTicks struct {
 	User      []int64 `json:"user"`

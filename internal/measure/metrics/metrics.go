@@ -15,9 +15,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// ticksPerSecond is USER_HZ, which is the same on every architecture that dbdyno runs on.
-const ticksPerSecond = 100
-
 // cpuModes names the lists of a result.CPUTicks, in their order.
 var cpuModes = [...]string{"user", "system", "interrupt", "iowait", "steal", "idle"}
 
@@ -152,7 +149,7 @@ func (e *Endpoint) addMachineSample(machine string, sample *result.MachineSample
 		for _, n := range *byCPU {
 			ticks += n
 		}
-		e.machineCPU.WithLabelValues(machine, cpuModes[mode]).Add(float64(ticks) / ticksPerSecond)
+		e.machineCPU.WithLabelValues(machine, cpuModes[mode]).Add(float64(ticks) / result.TicksPerSecond)
 	}
 	if used := sample.Processes; used != nil {
 		e.databaseCPU.WithLabelValues().Add(max(used.Total(), 0))

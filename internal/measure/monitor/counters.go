@@ -16,11 +16,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-const (
-	// ticksPerSecond is the unit of the kernel's CPU times, which procfs has divided by it.
-	ticksPerSecond = 100
-	sectorBytes    = 512
-)
+const sectorBytes = 512
 
 // counters reads a kernel's counters. All but those of the CPUs may be missing.
 type counters struct {
@@ -107,7 +103,8 @@ func cpuTicks(cpus map[int64]procfs.CPUStat) result.CPUTicks {
 		*list = make([]int64, length)
 	}
 
-	toTicks := func(seconds float64) int64 { return int64(math.Round(seconds * ticksPerSecond)) }
+	// procfs has turned the kernel's ticks into seconds.
+	toTicks := func(seconds float64) int64 { return int64(math.Round(seconds * result.TicksPerSecond)) }
 	for id, cpu := range cpus {
 		ticks.User[id] = toTicks(cpu.User + cpu.Nice)
 		ticks.System[id] = toTicks(cpu.System)

@@ -39,7 +39,7 @@ func (s Search) findMainProcess() (pid int, err error) {
 		if _, isChild := named[stat.PPID]; isChild {
 			continue
 		}
-		ageSeconds := uptime - float64(stat.Starttime)/ticksPerSecond
+		ageSeconds := uptime - float64(stat.Starttime)/result.TicksPerSecond
 		if !s.fitsAge(time.Duration(ageSeconds * float64(time.Second))) {
 			continue
 		}
