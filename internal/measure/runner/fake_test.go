@@ -234,7 +234,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 
 func within(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
-	if math.Abs(got-want) > tolerance {
+	if math.IsNaN(got) || math.Abs(got-want) > tolerance {
 		t.Errorf("%s: got %v, want %v ± %v", what, got, want, tolerance)
 	}
 }
