@@ -45,9 +45,9 @@ func Consistency(check *result.Consistency) finding.List {
 }
 
 func judgeTables(f *finding.List, r *result.Result) {
-	if r.Settings.Tables < r.Data.Tables {
+	if used := r.Settings.Size().Sets(); used < r.Data.Tables {
 		f.Addf(result.TopicTables, finding.Note,
-			"the run used --tables %d of the %d that are loaded", r.Settings.Tables, r.Data.Tables)
+			"the run used --tables %d of the %d that are loaded", used, r.Data.Tables)
 	}
 }
 
