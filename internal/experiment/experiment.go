@@ -96,7 +96,7 @@ func (e *experiment) chooseDirectory() string {
 	if e.directory != "" {
 		return e.directory
 	}
-	usual := job.DefaultDirectory(commandName(e.verb) + "-" + e.firstJob.Workload.Name())
+	usual := job.DefaultDirectory(e.verb.String() + "-" + e.firstJob.Workload.Name())
 	directory := usual
 	for n := 2; record.Exists(directory); n++ {
 		directory = fmt.Sprint(usual, "-", n)

@@ -109,11 +109,3 @@ var (
 		Scope: option.Controller, Effect: option.Observed,
 	})
 )
-
-// commandName returns the name of the command that does an experiment.
-func commandName(verb option.Verb) string {
-	if verb == option.Tune {
-		return "tune"
-	}
-	return "sweep"
-}

@@ -40,7 +40,7 @@ func resumedPlan(asked job.Description) (record.Plan, error) {
 	}
 	isTuning := stored.Plan.Goal != nil
 	if isTuning != (flags.Verb == option.Tune) {
-		return record.Plan{}, fmt.Errorf("%s is not from `dbdyno %s`", path, commandName(flags.Verb))
+		return record.Plan{}, fmt.Errorf("%s is not from `dbdyno %s`", path, flags.Verb)
 	}
 
 	p := stored.Plan
@@ -159,5 +159,5 @@ func howToResume(verb option.Verb, directory string, p record.Plan) string {
 		return "Its hidden values are not stored. To go on, run the same command with " +
 			wording.ShellCommand([]string{option.Out.String(), directory})
 	}
-	return "To go on: " + wording.ShellCommand([]string{"dbdyno", commandName(verb), ResumeOption.String(), directory})
+	return "To go on: " + wording.ShellCommand([]string{"dbdyno", verb.String(), ResumeOption.String(), directory})
 }

@@ -4,7 +4,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/tomlfile"
@@ -92,9 +93,5 @@ func tunableProducts() string {
 	for _, engine := range db.SchemesWith[Provider]() {
 		titles = append(titles, engine.Title())
 	}
-	last := len(titles) - 1
-	if last < 1 {
-		return strings.Join(titles, "")
-	}
-	return strings.Join(titles[:last], ", ") + " and " + titles[last]
+	return english.WordSeries(titles, "and")
 }
