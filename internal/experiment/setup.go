@@ -80,7 +80,7 @@ func (r *resolver) checkHostChanges(setup *trials.Setup) error {
 		}
 	}
 	if !r.plan.MayChangeHost() {
-		return unfit(spelling.Errorf("that changes the host during its trials; pass %v and run as root",
+		return unfit(spelling.Errorf("this point changes kernel settings during its trials; pass %v and run as root",
 			ChangeHostOption))
 	}
 	if isLocal && !r.dryRun && os.Geteuid() != 0 {

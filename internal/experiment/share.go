@@ -178,7 +178,7 @@ func (r *resolver) allocateShare(p *point, setup *trials.Setup) (allocation, err
 
 	clientNeedsCPUs := p.share.cores > 0 && !p.Engine.Embedded && len(setup.Run.CPUs) == 0
 	if r.plan.Fit && clientNeedsCPUs && !leavesClientEnough(machine.Online(), allocated.cpus) {
-		return allocation{}, unfit(errors.New("that leaves the client less than an eighth of the CPUs"))
+		return allocation{}, unfit(errors.New("this point leaves the client less than an eighth of the CPUs"))
 	}
 	if reason := r.whyNotHold(); reason != "" && len(allocated.changes) > 0 {
 		allocated.changes = nil
