@@ -63,7 +63,7 @@ func (r *resolver) previewTuning(setup *trials.Setup) (*record.Record, error) {
 	if err := tuning.Begin(preview, setup, setup.Server, setup.Load.Spec.Size); err != nil {
 		return nil, err
 	}
-	if record.Exists(r.directory) { // a stored tuning goes on as it was begun
+	if r.directory != "" && record.Exists(r.directory) { // a stored tuning goes on as it was begun
 		return preview, nil
 	}
 	if err := tuning.CheckSpace(preview, setup); err != nil {
