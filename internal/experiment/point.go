@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/host/knob"
 	"github.com/dbdyno/dbdyno/internal/job"
 	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 // point is one configuration of a plan, read as a job.
@@ -22,6 +24,8 @@ type point struct {
 	// values are the point's own over the plan's options. Unlike the job's options, they include the empty ones.
 	values record.Values
 	share  share
+	// ignored has the options among the values that the point's workload does not take.
+	ignored []*option.Option
 }
 
 // maxKeyErrors bounds the mistakes that are reported for one point.
@@ -37,14 +41,16 @@ func (r *resolver) readPoint(own record.Values) (*point, error) {
 	if err := reader.readAll(values); err != nil {
 		return nil, err
 	}
+	ignored := removeForeignOptions(cmp.Or(values[record.Workload], workload.DefaultName()), reader.options)
 
 	j, err := r.resolveJob(values, reader.options)
 	if err != nil {
 		return nil, err
 	}
 	return &point{
-		Job:    j,
-		values: values,
+		Job:     j,
+		values:  values,
+		ignored: ignored,
 		share: share{
 			cores:     reader.cores,
 			nodes:     reader.nodes,
@@ -52,6 +58,28 @@ func (r *resolver) readPoint(own record.Values) (*point, error) {
 			frequency: FrequencyOption.Get(j.Options),
 		},
 	}, nil
+}
+
+// removeForeignOptions removes the options that a workload does not take, and returns them. A single run refuses such
+// options, but the points of one plan share theirs and may differ in their workloads.
+func removeForeignOptions(workloadName string, options option.Values) []*option.Option {
+	var foreign []*option.Option
+	for _, o := range options.Options() {
+		if !takesOption(workloadName, o, options) {
+			options.Remove(o)
+			foreign = append(foreign, o)
+		}
+	}
+	return foreign
+}
+
+func takesOption(workloadName string, o *option.Option, options option.Values) bool {
+	if o.Group != option.LoadGroup {
+		return o.IsFor(workloadName)
+	}
+	// The options of a load name no workloads, so only the workload itself can refuse one.
+	_, err := workload.New(workloadName, options.Only(func(other *option.Option) bool { return other == o }))
+	return err == nil
 }
 
 // resolveJob resolves a point in silence. Of the environment it sees only the password, since the plan has the rest.

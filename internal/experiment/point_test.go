@@ -53,6 +53,19 @@ func TestAPointsValuesBecomeOptions(t *testing.T) {
 	}
 }
 
+func TestAPointGoesWithoutTheOptionsOfOtherWorkloads(t *testing.T) {
+	shared := record.Values{"warehouses": "3", "foreign-keys": "true", "table-size": "100", "skip-trx": "on"}
+	for name, want := range map[string]string{
+		"tpcc":            "map[foreign-keys:[true] warehouses:[3]] without [--table-size --skip-trx]",
+		"oltp_read_write": "map[skip-trx:[on] table-size:[100]] without [--warehouses --foreign-keys]",
+	} {
+		p := mustReadPoint(t, shared.With(record.Values{record.Workload: name}))
+		if got := fmt.Sprint(p.Options.Given, " without ", p.ignored); got != want {
+			t.Errorf("%s has %s", name, got)
+		}
+	}
+}
+
 func TestNoPointHasAnOptionOfTheCommand(t *testing.T) {
 	for _, o := range option.For(option.Sweep) {
 		if o.Scope != option.Command {

@@ -31,6 +31,9 @@ func (r *resolver) setUp(ctx context.Context, p *point) (*trials.Setup, changeSe
 		Variation:  server.Variation{Waits: p.Waits},
 		InputFiles: p.inputFiles(),
 	}
+	for _, o := range p.ignored {
+		r.say(fmt.Sprintf("note: %v is not an option of %s, so its trials go without it", o, p.Workload.Name()))
+	}
 	r.shareMachine(setup)
 	setup.Run.Monitor.Warn = func(gap string) { r.say("warning: " + gap) }
 
