@@ -27,6 +27,11 @@ func TestStatementsAreLoggedWithoutTheirSecrets(t *testing.T) {
 			sql:  "CREATE TABLE t () TABLESPACE `it's` OPTIONS (key 'XYZ')",
 			want: "CREATE TABLE t () TABLESPACE *** OPTIONS (key ***)",
 		},
+		{sql: `CREATE TABLE t () WITH ("secret"=XYZ)`, want: "CREATE TABLE t () WITH (***=***)"},
+		{sql: "CREATE TABLE t () `the pin` = 1234", want: "CREATE TABLE t () *** = ***"},
+		{sql: "CREATE TABLE t () TOKEN=(XYZ)", want: "CREATE TABLE t () TOKEN=***"},
+		{sql: "CREATE TABLE t () CONNECTION=mysql://u:a,XYZ@h/d/t", want: "CREATE TABLE t () CONNECTION=***"},
+		{sql: "CALL connect(code => XYZ, degree => 8)", want: "CALL connect(code => ***, degree => 8)"},
 		{sql: "CREATE TABLE t () /* it's */ OPTIONS (key 'XYZ')", want: "CREATE TABLE t () ***"},
 		{sql: "CREATE TABLE t () OPTIONS (key $a$XYZ$a$)", want: "CREATE TABLE t () OPTIONS (key ***"},
 		{
@@ -53,6 +58,7 @@ func TestHarmlessStatementsAreLoggedWhole(t *testing.T) {
 	for _, sql := range []string{
 		"SET time_zone = '+00:00', autocommit = 0",
 		"SET lock_timeout = '60s'",
+		"SELECT 1 FROM t WHERE count(*) = 2 AND k >= 0",
 		"SHOW VARIABLES WHERE variable_name IN ('transaction_isolation', 'tx_isolation')",
 		`SELECT /* dbdyno monitor */ name, "VALUE" FROM v$parameter WHERE name LIKE 'wait/%'`,
 		"UPDATE bmsql_district SET d_ytd = d_ytd + ? WHERE d_w_id = ? AND d_id = (SELECT 1)",

@@ -13,8 +13,8 @@ var (
 	// rowStatement matches a statement in which = compares or assigns columns, and not settings.
 	rowStatement = regexp.MustCompile(`(?i)^\s*(INSERT|UPDATE|DELETE)\b`)
 
-	// valueStart finds a name with its equals sign, or else the start of a quoted text or of a comment.
-	valueStart = regexp.MustCompile("`?([\\w.]+)`?\\s*:?=\\s*|['\"`#]|\\$\\w*\\$|/\\*|--")
+	// valueStart finds an equals sign with any plain name before it, or else the start of a quoted text or a comment.
+	valueStart = regexp.MustCompile("(?:`?([\\w.]+)`?\\s*)?(:?=>?\\s*)|['\"`#]|\\$\\w*\\$|/\\*|--")
 	// quotedText matches a text whose end all servers agree on. A doubled quote stands for itself.
 	quotedText = regexp.MustCompile(`^(?:'(?:[^'\\]|'')*'|"(?:[^"\\]|"")*"|` + "`(?:[^`]|``)*`)")
 	// ownComment matches the comments that dbdyno itself writes.
@@ -29,7 +29,7 @@ var (
 //   - everything after the word PASSWORD or IDENTIFIED;
 //   - the value of each setting or table option, unless RedactSetting would show it;
 //   - every other quoted text, except a plain name or pattern in a statement that only reads;
-//   - everything from a comment on, or from a quoted text whose end is in doubt.
+//   - everything from a comment on, or from a quoted text or a secret value whose end is in doubt.
 func RedactSQL(sql string) string {
 	clause := secretClause.FindStringIndex(sql)
 	if clause == nil {
@@ -44,24 +44,30 @@ func redactValues(sql string) string {
 
 	var shown strings.Builder
 	for rest := sql; ; {
-		name, start, found := findValue(rest)
+		place, found := findValue(rest)
 		if !found {
 			return shown.String() + rest
 		}
-		shown.WriteString(rest[:start])
-		rest = rest[start:]
+		shown.WriteString(rest[:place.start])
+		rest = rest[place.start:]
 
+		isSetting := assignsSettings && place.isAssigned
 		value, quoted, known := valueAt(rest)
-		if !known {
+		// A secret without quotes may go on past a bracket or a comma.
+		firstWord, _, _ := strings.Cut(rest, " ")
+		isOpenSecret := isSetting && !quoted && LooksSecret(place.name, firstWord)
+		if !known || isOpenSecret {
 			return shown.String() + Stars
 		}
 		rest = rest[len(value):]
 
 		var hide bool
 		switch {
-		case assignsSettings && name != "":
+		case isSetting && place.name == "":
+			hide = value != ""
+		case isSetting:
 			text := strings.Trim(value, "'\"`")
-			hide = RedactSetting(name, text) != text
+			hide = RedactSetting(place.name, text) != text
 		case quoted:
 			hide = !onlyReads || !plainText.MatchString(value)
 		}
@@ -72,16 +78,26 @@ func redactValues(sql string) string {
 	}
 }
 
-// findValue finds the next place where a value or a comment begins, and the name that is assigned to, if any.
-func findValue(sql string) (name string, start int, found bool) {
+// valuePlace is where a value or a comment begins.
+type valuePlace struct {
+	start int
+	// isAssigned is true after an equals sign. name is what stands before the sign, if that is a plain name.
+	isAssigned bool
+	name       string
+}
+
+func findValue(sql string) (place valuePlace, found bool) {
+	const nameStart, nameEnd, signStart = 2, 3, 4
 	match := valueStart.FindStringSubmatchIndex(sql)
 	switch {
 	case match == nil:
-		return "", 0, false
-	case match[2] < 0:
-		return "", match[0], true
+		return valuePlace{}, false
+	case match[signStart] < 0:
+		return valuePlace{start: match[0]}, true
+	case match[nameStart] < 0:
+		return valuePlace{start: match[1], isAssigned: true}, true
 	default:
-		return sql[match[2]:match[3]], match[1], true
+		return valuePlace{start: match[1], isAssigned: true, name: sql[match[nameStart]:match[nameEnd]]}, true
 	}
 }
 
