@@ -18,7 +18,8 @@ type Loadable interface {
 	// Sets returns how many sets the user asked for, or 0 for all that are loaded.
 	Sets() int
 	// Tables lists the tables of one set, parents first. Sets count from 1. The names do not depend on the Spec.
-	// From the second set on, they have its number after their first letters.
+	// From the second set on, they have its number after their first letters. A workload with only one set may
+	// ignore set, and then refuses option.Tables with RefuseOptions in its Definition.New.
 	Tables(set int, spec Spec) []*db.Table
 	// PlanLoad sets the size in a request, and whatever else the workload's options decide about its tables and rows.
 	PlanLoad(request *Request, defaults LoadDefaults)

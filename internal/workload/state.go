@@ -66,13 +66,15 @@ func Inspect(ctx context.Context, database *engine.Database, conn db.Conn, w Wor
 	return state.upTo(cmp.Or(loadable.Sets(), state.loadedSets)), nil
 }
 
-// countSets counts from the first set up to one in which no table passes the test.
+// countSets counts from the first set up to one in which no table passes the test, or that only repeats the first.
 func countSets(w Loadable, exists func(*db.Table) bool) int {
-	sets := 0
-	for slices.ContainsFunc(w.Tables(sets+1, Spec{}), exists) {
-		sets++
+	firstName := FirstTable(w)
+	for sets := 0; ; sets++ {
+		next := w.Tables(sets+1, Spec{})
+		if !slices.ContainsFunc(next, exists) || (sets > 0 && next[0].Name == firstName) {
+			return sets
+		}
 	}
-	return sets
 }
 
 // upTo returns the state of that many sets, or of one at least.
