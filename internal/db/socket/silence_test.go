@@ -52,7 +52,7 @@ func changeAddress(t *testing.T, verb string) {
 	}
 }
 
-// dialMuteServer returns an impatient connection to a new server that never answers.
+// dialMuteServer returns a connection with the silence timeout to a new server that never answers.
 func dialMuteServer(t *testing.T, host string) net.Conn {
 	t.Helper()
 	var config net.ListenConfig
@@ -70,7 +70,7 @@ func dialMuteServer(t *testing.T, host string) net.Conn {
 	return conn
 }
 
-// askAndWait waits for an answer well past the patience of the connection.
+// askAndWait waits for an answer well past the silence timeout.
 func askAndWait(conn net.Conn, request string) error {
 	_ = conn.SetDeadline(time.Now().Add(socket.SilenceTimeout + 8*time.Second))
 	if err := socket.Ask(conn, []byte(request)); err != nil {

@@ -18,22 +18,22 @@ func WithBlocking(ctx context.Context) context.Context {
 	return context.WithValue(ctx, blockingKey{}, true)
 }
 
-type impatientKey struct{}
+type silenceTimeoutKey struct{}
 
-// SilenceTimeout is how long the host of an impatient connection may be silent.
+// SilenceTimeout is how long a host may be silent under WithSilenceTimeout.
 const SilenceTimeout = 10 * time.Second
 
 // WithSilenceTimeout returns a context under which Dial makes connections that break when their host falls silent, as
 // after a power cut. A busy server is not silent, since its kernel answers, unless it leaves so much unread that its
 // buffer is full. So this is for small requests only.
 func WithSilenceTimeout(ctx context.Context) context.Context {
-	return context.WithValue(ctx, impatientKey{}, true)
+	return context.WithValue(ctx, silenceTimeoutKey{}, true)
 }
 
 // Dial is net.Dialer.DialContext, with reads and writes that cost less where the system allows.
 func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	var dialer net.Dialer
-	if ctx.Value(impatientKey{}) != nil {
+	if ctx.Value(silenceTimeoutKey{}) != nil {
 		dialer.KeepAliveConfig = net.KeepAliveConfig{
 			Enable:   true,
 			Idle:     SilenceTimeout / 2,
