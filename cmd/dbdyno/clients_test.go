@@ -220,8 +220,8 @@ func (c controller) testAClockThatIsOff() {
 }
 
 func (c controller) testLateForTheStart() {
-	// The second "start" message is for the terminals.
-	const delaySecondStart = `perl -pe 'BEGIN { $| = 1 } sleep 8 if /"start":/ && ++$told == 2'`
+	// The second "go" message starts the terminals.
+	const delaySecondStart = `perl -pe 'BEGIN { $| = 1 } sleep 8 if /"go":/ && ++$told == 2'`
 	c.setHook(c.clients[1], delaySecondStart+` | sh -c "$SSH_ORIGINAL_COMMAND"; exit`)
 
 	c.findsFault(idleRun+" --client-timeout 1m"+c.onAll, "shard 2/2 was lost", "late for the start")

@@ -44,7 +44,7 @@ func TestTheMySQLRecipe(t *testing.T) {
 	if len(results) != 4 || len(sweep.Comparisons) != 3 {
 		t.Fatalf("the sweep is %+v", sweep)
 	}
-	expectContains(t, "the findings", fmt.Sprint(sweep.Findings), "together): that changes the host")
+	expectContains(t, "the findings", fmt.Sprint(sweep.Findings), "together): this point changes kernel settings")
 
 	plain, bound := results["suggested"].Engine, results["bound"].Engine
 	interleaved := strings.HasPrefix(bound.Placement["numa_policy"], "interleave")

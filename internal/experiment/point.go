@@ -41,11 +41,17 @@ func (r *resolver) readPoint(own record.Values) (*point, error) {
 	if err := reader.readAll(values); err != nil {
 		return nil, err
 	}
+	asksForForeignKeys := option.ForeignKeys.Get(reader.options)
 	ignored := removeForeignOptions(cmp.Or(values[record.Workload], workload.DefaultName()), reader.options)
 
 	j, err := r.resolveJob(values, reader.options)
 	if err != nil {
 		return nil, err
+	}
+	if asksForForeignKeys {
+		// A workload that has none loads the same tables, but a stored sweep has this in the digest of their layout.
+		j.Load.Spec.Layout.ForeignKeys = true
+		j.Load.Given.Layout = true
 	}
 	return &point{
 		Job:     j,

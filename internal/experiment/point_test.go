@@ -63,6 +63,9 @@ func TestAPointGoesWithoutTheOptionsOfOtherWorkloads(t *testing.T) {
 		if got := fmt.Sprint(p.Options.Given, " without ", p.ignored); got != want {
 			t.Errorf("%s has %s", name, got)
 		}
+		if layout := p.Load.Spec.Layout.Flags(); layout != "--foreign-keys" {
+			t.Errorf("%s has the layout %q, so a stored sweep would not resume", name, layout)
+		}
 	}
 }
 
