@@ -80,6 +80,9 @@ func (p *parser) describeRun() {
 
 func (p *parser) describeOLTP() {
 	for _, o := range oltp.ScriptOptions() {
+		if p.Action != Run && !shapesTables(o) { // or a load would be refused for transactions that it never makes
+			continue
+		}
 		for _, text := range p.given.Texts(o) {
 			p.offer(o, text)
 		}
@@ -98,6 +101,16 @@ func (p *parser) describeOLTP() {
 		p.offer(option.Statements.Option, string(db.AsText))
 	} else {
 		p.offer(option.Statements.Option, string(db.Prepared))
+	}
+}
+
+// shapesTables reports whether an option of the oltp scripts changes what a load stores.
+func shapesTables(o *option.Option) bool {
+	switch o {
+	case oltp.AutoIncOption.Option, oltp.SecondaryOption.Option, oltp.CreateSecondaryOption.Option:
+		return true
+	default:
+		return isForAnyScript(o)
 	}
 }
 

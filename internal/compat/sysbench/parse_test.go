@@ -122,6 +122,19 @@ func TestZeroMeansNoLimitAndNoRows(t *testing.T) {
 	}
 }
 
+// Scripts pass one set of options to every step, and may load with another script than they run.
+func TestOnlyARunNeedsAStatement(t *testing.T) {
+	const line = "oltp_read_only --point-selects=0 --range-selects=off" +
+		" --secondary --create-secondary=off --auto-inc=off --rand-type=uniform "
+	for _, action := range []string{"prepare", "prewarm", "check", "cleanup"} {
+		spec := mustParse(t, line+action).Load.Spec
+		got := fmt.Sprintln(spec.Layout.LooseKey, spec.Layout.NoIndexes, spec.Layout.NoSequence, spec.Keys.Type)
+		if got != "true true true uniform\n" {
+			t.Errorf("%s: %s", action, got)
+		}
+	}
+}
+
 func TestTPCC(t *testing.T) {
 	p := mustParse(t, "./tpcc.lua --tables=10 --scale=100 --db-driver=pgsql --pgsql_schema=s --rand-type=uniform run")
 	got := fmt.Sprintf("%v %v %s %s %.3g %s", p.Load.Spec.Size, p.Load.Spec.Layout.ForeignKeys,
