@@ -97,6 +97,12 @@ func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
 	}
 }
 
+func TestALoadTakesARemoteBinaryOnlyForClientMachines(t *testing.T) {
+	const line = "load tpcc --engine postgres --dry-run --remote-binary b"
+	expectUsageError(t, line, "--remote-binary needs --client-ssh")
+	expectOutput(t, strings.Fields(line+" --client-ssh c1"), "Do shard 1/1 on c1")
+}
+
 func TestAnEmptyNameIsNotTheDefaultTenant(t *testing.T) {
 	code, stdout, stderr := run(t, "tenant", "revert", "", "--drop", "--dry-run", "--journal", t.TempDir())
 	if code != exitUsage || !strings.Contains(stderr, `"" cannot name a tenant`) {

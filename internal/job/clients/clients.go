@@ -27,8 +27,17 @@ type Controller struct {
 }
 
 // Asked reports whether any option concerns client machines. If so, the job is for New.
-func Asked(values option.Values) bool {
-	return values.FirstOf(option.ClientsGroup, option.PodGroup, option.WaitGroup) != nil
+func Asked(values option.Values) bool { return firstClientOption(values) != nil }
+
+// firstClientOption returns the first given option that has no use without client machines, or nil.
+func firstClientOption(values option.Values) *option.Option {
+	if first := values.FirstOf(option.ClientsGroup, option.PodGroup, option.WaitGroup); first != nil {
+		return first
+	}
+	if values.Verb == option.Load && option.RemoteBinary.Given(values) { // a load watches no machine
+		return option.RemoteBinary.Option
+	}
+	return nil
 }
 
 // New returns the controller of a job, or a usage error that names all that is wrong with its client machines.
@@ -92,7 +101,7 @@ func chooseClients(values option.Values) (choice *option.Option, shards int, err
 		return option.ClientSSH.Option, hosts, nil
 	default:
 		return nil, 0, usage.Errorf("%v needs %v or %v",
-			values.FirstOf(option.WaitGroup), option.ClientSSH.With("HOST"), option.Kubernetes.With("N"))
+			firstClientOption(values), option.ClientSSH.With("HOST"), option.Kubernetes.With("N"))
 	}
 }
 
