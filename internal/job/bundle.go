@@ -14,15 +14,16 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/server"
 )
 
 // Bundle is a job as a value that needs nothing of the machine that it was described on.
 type Bundle struct {
 	// Description has the options that describe the work, and the whole target. Its paths are keys of Files.
 	Description Description `json:"description"`
-	// JDBC is that of the target, where it would not survive as JSON.
+	// JDBC is the target's JDBC URL. The target keeps it as a secret, which JSON would hide.
 	JDBC string `json:"jdbc,omitempty"`
-	// Seed is that of a run's inputs, which all shards share even if it was not given.
+	// Seed is the seed of a run's inputs. All shards share it, even if it was not given.
 	Seed uint64 `json:"seed"`
 
 	// Files and Password travel apart from the rest, each in the way that suits the transport.
@@ -36,6 +37,9 @@ func (j *Job) Bundle() (*Bundle, error) {
 	description := j.Description
 	description.Options = p.options(j.Options)
 	description.Target = p.target(j.Target)
+	if j.tablespacesAreDirectories() {
+		nameDirectories(description.Options.Texts(option.Tablespace.Option), j.Server)
+	}
 	if err := p.problems.Err(); err != nil {
 		return nil, err
 	}
@@ -63,6 +67,14 @@ func (b *Bundle) Resolve(env Environment) (*Job, error) {
 	}
 	j.Run.Seed = b.Seed
 	return j, nil
+}
+
+// nameDirectories rewrites the entries of --tablespace with paths, since a shard cannot look the names up.
+func nameDirectories(entries []string, managed *server.Server) {
+	for i, entry := range entries {
+		table, name := splitTablespace(entry)
+		entries[i] = table + "=" + managed.Layout.Tablespaces[name].Data()
+	}
 }
 
 // packer collects the files that a job would otherwise look for on the other machine.

@@ -89,12 +89,26 @@ func (j *Job) resolveTablespaces(problems *usage.Problems) {
 		return
 	}
 	spec.Layout.Tablespaces = assignTablespaces(problems, entries, workload.AllTables(j.Workload, *spec))
-	if j.Server != nil && server.TraitsOf(j.Server.Engine).TablespacesAreDirectories {
+	if j.tablespacesAreDirectories() {
 		problems.Add(useDirectories(spec.Layout.Tablespaces, j.Server))
 	}
 }
 
-// assignTablespaces reads entries of the form NAME or TABLE=NAME, and returns each table's tablespace.
+// tablespacesAreDirectories reports whether --tablespace names what only a managed server's files turn into a path.
+func (j *Job) tablespacesAreDirectories() bool {
+	return j.Server != nil && server.TraitsOf(j.Server.Engine).TablespacesAreDirectories
+}
+
+// splitTablespace reads an entry of the form NAME or TABLE=NAME.
+func splitTablespace(entry string) (table, tablespace string) {
+	table, tablespace, namesTable := strings.Cut(entry, "=")
+	if !namesTable {
+		return engine.AllTables, entry
+	}
+	return table, tablespace
+}
+
+// assignTablespaces reads the entries of --tablespace, and returns each table's tablespace.
 func assignTablespaces(problems *usage.Problems, entries []string, tables []*db.Table) map[string]string {
 	const mostListed = 10
 	var names []string
@@ -104,10 +118,7 @@ func assignTablespaces(problems *usage.Problems, entries []string, tables []*db.
 
 	tablespaces := map[string]string{}
 	for _, entry := range entries {
-		table, tablespace, namesTable := strings.Cut(entry, "=")
-		if !namesTable {
-			table, tablespace = engine.AllTables, entry
-		}
+		table, tablespace := splitTablespace(entry)
 		flag := option.Tablespace.With(strconv.Quote(entry))
 		meant := tablesNamed(table, names)
 		switch {
