@@ -74,7 +74,9 @@ func (a *app) rootCommand() *cobra.Command {
 		if *verbose {
 			a.startDebugLog()
 		}
-		a.removeLeftovers(command)
+		if !leavesLeftovers(command) {
+			a.removeLeftovers(command.Context())
+		}
 	}
 
 	cobra.EnableCommandSorting = false

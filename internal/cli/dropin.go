@@ -77,6 +77,9 @@ func (a *app) runSysbench(command *cobra.Command, args []string) error {
 		if option.Verbose.Get(own) {
 			a.startDebugLog()
 		}
+		if !option.DryRun.Get(own) {
+			a.removeLeftovers(command.Context())
+		}
 		a.takeOutputOptions(own)
 		a.vocabulary = parsed
 		return parsed.Do(command.Context(), a.invocation())

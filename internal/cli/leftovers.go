@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,19 +15,29 @@ import (
 	"github.com/dbdyno/dbdyno/internal/server"
 )
 
-// removeLeftovers removes the temporary directories of this user's killed commands, and says so.
-// A dry run removes nothing, and a directory that the command line names stays.
-func (a *app) removeLeftovers(command *cobra.Command) {
-	dryRun := command.Flags().Changed(option.DryRun.Name)
-	if dryRun || command.Hidden {
-		return
+// leavesLeftovers is true of a dry run, and of a command that another dbdyno has started. It is also true of a verb
+// that reads its own command line, because only that verb can tell whether it is a dry run.
+func leavesLeftovers(command *cobra.Command) bool {
+	if command.Hidden || command.DisableFlagParsing {
+		return true
 	}
+	flag := command.Flags().Lookup(option.DryRun.Name)
+	if flag == nil {
+		return false
+	}
+	dryRun, _ := strconv.ParseBool(flag.Value.String()) // the text is empty if the flag was not given
+	return dryRun
+}
+
+// removeLeftovers removes the temporary directories of this user's killed commands, and says so.
+// A directory that the command line names stays.
+func (a *app) removeLeftovers(ctx context.Context) {
 	remove := func(directory string) {
 		namesIt := func(arg string) bool { return strings.Contains(arg, filepath.Base(directory)) }
 		if slices.ContainsFunc(a.Args, namesIt) {
 			return
 		}
-		if err := server.RemoveAbandoned(command.Context(), directory); err != nil {
+		if err := server.RemoveAbandoned(ctx, directory); err != nil {
 			a.console.Printf("warning: a killed dbdyno command left %s, which could not be removed: %v", directory, err)
 			return
 		}
