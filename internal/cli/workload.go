@@ -93,10 +93,7 @@ func (a *app) jobCommand(verb option.Verb, do jobMethod, command *cobra.Command)
 // resolveJob returns the job of a command line, or a usage error that names all that is wrong with it.
 func (a *app) resolveJob(flags *tableFlags, args []string) (*job.Job, error) {
 	values, valuesErr := flags.values()
-	description := job.Description{Options: values}
-	if len(args) > 0 {
-		description.Workload = args[0]
-	}
+	description := describeCommand(values, args)
 	remarks, err := benchmarksql.ApplyProps(&description)
 	if err != nil {
 		return nil, errors.Join(valuesErr, err)

@@ -13,9 +13,9 @@ import (
 
 // Job is a description that has been found right, with all defaults filled in. Each verb uses the parts that it needs.
 type Job struct {
-	// Description has also the options that the database's URL asks for.
+	// Description also has the options that the database's URL asks for.
 	Description Description
-	// Options is that of the Description.
+	// Options is short for Description.Options.
 	Options option.Values
 	Database
 	Workload workload.Workload

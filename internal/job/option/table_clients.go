@@ -2,7 +2,6 @@ package option
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -65,12 +64,12 @@ var (
 		Scope: Controller, Effect: Harmless, Repeat: IfGiven,
 	})
 	NodeSelector = Define(Text(),
-		forPods("node-selector", "keep the pods to nodes with the label `KEY=VALUE`; repeatable"))
+		listForPods("node-selector", "keep the pods to nodes with the label `KEY=VALUE`"))
 	// Tolerate refuses an empty key, which would tolerate every taint.
 	Tolerate = Define(matching(notEmpty, "give a name"),
-		forPods("tolerate", "let them onto nodes with a taint of this `KEY`; repeatable"))
+		listForPods("tolerate", "let them onto nodes with a taint of this `KEY`"))
 	ImagePullSecret = Define(matching(notEmpty, "give a name"),
-		forPods("image-pull-secret", "the Secret for the image's registry, by `NAME`; repeatable"))
+		listForPods("image-pull-secret", "the Secret for the image's registry, by `NAME`"))
 	JobDeadline = Define(Time(-1<<63, 1<<63-1, ""), forPods("job-deadline",
 		"when Kubernetes ends the Job (default an hour after a timed run's end, or else 24h)"))
 	StartWithin = Define(Time(time.Second, 24*time.Hour, "give a time from 1s to 24h"), Option{
@@ -89,13 +88,16 @@ var (
 
 // forPods returns the entry of an option that only says how Kubernetes is to make the pods.
 func forPods(name, help string) Option {
-	entry := Option{
+	return Option{
 		Name: name, Help: help, Group: PodGroup, Verbs: onClients,
 		Scope: Controller, Effect: Harmless, Repeat: IfGiven,
 	}
-	if strings.HasSuffix(help, "repeatable") {
-		entry.List = Repeatable
-	}
+}
+
+// listForPods is forPods for an option that can be given several times.
+func listForPods(name, help string) Option {
+	entry := forPods(name, help+"; repeatable")
+	entry.List = Repeatable
 	return entry
 }
 
