@@ -132,7 +132,7 @@ func TestTheOceanBaseRecipe(t *testing.T) {
 
 	p = planOn(t, armServer(t, 2, 36), "--recipe oceanbase")
 	p.expect("cores=56", "database=0-55 client=56-71 knobs=0")
-	p.expectNote("left out (cores=64, cores=72): that leaves the client less than an eighth")
+	p.expectNote("left out (cores=64, cores=72): this point leaves the client less than an eighth")
 	p.expectNote("left out (cores=80, cores=88, cores=96): the machine has 72 cores")
 	p.expectNote("the frequency not held, since that takes --change-host")
 }
@@ -164,7 +164,7 @@ func TestTheMySQLRecipe(t *testing.T) {
 		"sched_feature:STEAL=on nr_hugepages:node0:2048kB=18959 innodb_spin_wait_delay=60")
 
 	p = planOn(t, root, "--recipe mysql")
-	p.expectNote("left out (kernel, steal, huge-pages, huge-program, together): that changes the host")
+	p.expectNote("left out (kernel, steal, huge-pages, huge-program, together): this point changes kernel settings")
 }
 
 func TestTheMariaDBRecipe(t *testing.T) {

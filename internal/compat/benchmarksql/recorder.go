@@ -116,7 +116,8 @@ func double(x float64) string {
 	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
-// Watch is runner.Config.Watch. Only completed transactions get a row, since BenchmarkSQL's report counts all rows.
+// Watch is for runner.Config.OnSample. Only completed transactions get a row, since BenchmarkSQL's report counts
+// all rows.
 func (r *Recorder) Watch(s *runner.Sample) {
 	if s.Status == runner.Completed {
 		r.pending = append(r.pending, *s)

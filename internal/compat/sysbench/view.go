@@ -133,7 +133,7 @@ func (v *View) Started(r *result.Result) {
 // isBulk is true if events are rows. sysbench then charges a statement's time to one of them, and none to the others.
 func (v *View) isBulk() bool { return v.run.Workload == string(oltp.BulkInsert) }
 
-// Watch is runner.Config.Watch.
+// Watch is for runner.Config.OnSample.
 func (v *View) Watch(s *runner.Sample) {
 	if s.Status != runner.Completed {
 		return
