@@ -21,7 +21,7 @@ import (
 var (
 	flavour = option.Define(option.Choice("plain", "spiced"), option.Option{
 		Name: "flavour", Help: "a setting of a run", Group: option.RunGroup, Verbs: option.Running,
-		Effect: option.Unlike,
+		Default: "plain", Effect: option.Unlike,
 	})
 	script = option.Define(option.Text(), option.Option{
 		Name: "test-script", Help: "a file that a run reads", Group: option.RunGroup, Verbs: option.Running,
@@ -142,6 +142,15 @@ func TestANewOptionIsStoredAndRepeated(t *testing.T) {
 	}
 	if command := j.RepeatCommand(r); !slices.Contains(command, "--flavour=spiced") {
 		t.Errorf("it is repeated as %q", command)
+	}
+}
+
+// Or else a comparison would take such a run, and any from before the option, for unlike one that names the default.
+func TestARunWithoutANewOptionHadItsDefault(t *testing.T) {
+	j := mustResolve(t, describe(t, option.Run, "db=postgres://h/d"))
+	r := &result.Result{Workload: "tpcc", Settings: *j.Settings(j.Load.Spec.Size)}
+	if stored := flavour.StoredIn(r); stored != "plain" {
+		t.Errorf("the result has %q", stored)
 	}
 }
 

@@ -165,12 +165,19 @@ func (o *Option) Public(value string) string {
 	return o.Redact(value)
 }
 
-// StoredIn returns the value that a stored run had, or "" if it had none.
+// StoredIn returns the value that a stored run had, or "" if it had none. A run that was not given an option had its
+// default.
 func (o *Option) StoredIn(r *result.Result) string {
-	if o.Stored == nil {
-		return r.Settings.Options[o.Name]
+	if o.Stored != nil {
+		return o.Stored(r)
 	}
-	return o.Stored(r)
+	if given, ok := r.Settings.Options[o.Name]; ok {
+		return given
+	}
+	if !o.IsCompared() || !o.IsFor(r.Workload) { // no result records the option
+		return ""
+	}
+	return o.On(Run).Default
 }
 
 // IsCompared reports whether a comparison reads the option from a stored run.
