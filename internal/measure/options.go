@@ -6,7 +6,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/finding"
 	"github.com/dbdyno/dbdyno/internal/base/idset"
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/measure/monitor"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -30,9 +29,6 @@ type Options struct {
 	// CPUs, unless it is empty, confines the client to those CPUs.
 	CPUs    idset.Set
 	Monitor monitor.Options
-	// Values has all the run's options. An option without a field here is read from it, and the result keeps such
-	// options in settings.options.
-	Values option.Values
 	// Command, if set, returns the command that repeats the run.
 	Command func(*result.Result) []string
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 )
 
 // AllErrors in Config.RetriedErrors stands for every error that the server answers with.
@@ -35,6 +36,9 @@ type Config struct {
 	RateLimit float64
 	// RetriedErrors lists the codes of the server's errors that are retried like a deadlock, or has AllErrors.
 	RetriedErrors []string
+	// Values has all the run's options, and one without a field of its own is read from it. Reading parses the value,
+	// so read it once, and not for each transaction.
+	Values option.Values
 	// HelperPID is the id of a process whose CPU time counts as the client's, or 0.
 	HelperPID int
 	// OnSample, if set, is called with each transaction of the window, before the interval that holds it is emitted.
