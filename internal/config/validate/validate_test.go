@@ -37,8 +37,9 @@ func numberedLines(count int, isBad func(int) bool) (lines []validate.Line) {
 
 // namesNoSetting refuses the first bad value, and always logs another error too.
 const namesNoSetting = `echo '[ERROR] no file of messages' >&2
-bad=$(grep -m1 -o 'bad.*' my.cnf) || exit 0
-echo "[ERROR] what is $bad?" >&2; exit 1`
+while read -r line; do
+	case $line in *bad*) echo "[ERROR] what is bad${line#*bad}?" >&2; exit 1 ;; esac
+done <my.cnf`
 
 func TestRefusalsThatNameNoSettingAreFoundInFewRuns(t *testing.T) {
 	lines := numberedLines(1000, func(i int) bool { return i%333 == 0 })
