@@ -103,3 +103,23 @@ func TestATuningKeepsTheUsersFile(t *testing.T) {
 	expectContains(t, "the tuned file", u.read("w", "postgresql.conf"), usersLines...)
 	u.isRefused(tune, "nothing ran")
 }
+
+// A rate limit is no part of the database's state, so only the digest of the files can show that it has changed.
+func TestATuningDoesNotResumeOverAChangedFile(t *testing.T) {
+	slowAndParallel(t)
+	u := newUser(t)
+	u.createServer("s", testbed.Postgres15(), "--stock")
+	writeProps := func(limit string) {
+		u.write("run.props", "db=postgres\nwarehouses=1\nterminals=2\nrunMins=1\nlimitTxnsPerMin="+limit+"\n")
+	}
+	const tune = "tune tpcc --server s --props run.props --budget 10m --duration 1s --warmup 0s --out t"
+	writeProps("6000")
+	u.start(tune).await("Trial 2 ").kill()
+
+	writeProps("12000")
+	u.isRefused("tune --resume t", "has changed since t was begun")
+	u.isRefused(tune, "has changed since t was begun")
+
+	writeProps("6000")
+	u.start("tune --resume t").await("Trial 3 ").kill()
+}

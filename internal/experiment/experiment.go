@@ -47,6 +47,8 @@ type experiment struct {
 	*resolver
 	// points is nil for a tuning, which makes its own.
 	points []record.Point
+	// tuningDigest stands for the content of a tuning's files. It is nil for a sweep.
+	tuningDigest *string
 	// prepareRecord, if set, completes the record before the first trial.
 	prepareRecord func(*record.Record)
 	runTrials     func(context.Context, *trials.Runner) error

@@ -81,6 +81,7 @@ func (e *experiment) openRecord(directory string) (*record.Record, error) {
 	if r == nil {
 		r = e.newRecord()
 	}
+	r.TuningDigest = e.tuningDigest
 	if e.prepareRecord != nil {
 		e.prepareRecord(r)
 	}
@@ -124,11 +125,11 @@ func (e *experiment) storedRecord(directory string) (*record.Record, error) {
 		return nil, spelling.Errorf("%s holds another experiment; go on with that by %v, "+
 			"or name another directory with %v", directory, ResumeOption, option.Out)
 	}
+	if !e.hasSameInputs(stored) {
+		return nil, spelling.Errorf("a configuration, a host plan or the machine has changed since %s was begun, "+
+			"or another file that it reads; put it back, or name another directory with %v", directory, option.Out)
+	}
 	if stored.Tuning == nil {
-		if !hasSamePoints(stored, e.points) {
-			return nil, spelling.Errorf("a configuration, a host plan or the machine has changed since %s was begun, "+
-				"or another file that it reads; put it back, or name another directory with %v", directory, option.Out)
-		}
 		copy(stored.Points, e.points) // with their secrets, and with today's digests
 	}
 
@@ -144,6 +145,15 @@ func identityOf(p record.Plan) string {
 	p.Repeat = 0
 	text, _ := json.Marshal(p) // a Plan has no type that could fail
 	return string(text)
+}
+
+// hasSameInputs reports whether further trials would read what the stored ones did.
+func (e *experiment) hasSameInputs(stored *record.Record) bool {
+	if stored.Tuning == nil {
+		return hasSamePoints(stored, e.points)
+	}
+	beginsAnew := stored.Count(record.Valid) == 0
+	return beginsAnew || stored.TuningDigest == nil || *stored.TuningDigest == *e.tuningDigest
 }
 
 func hasSamePoints(stored *record.Record, points []record.Point) bool {

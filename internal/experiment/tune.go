@@ -52,8 +52,12 @@ func Tune(ctx context.Context, frontend Frontend, asked job.Description) error {
 			return usage.Mark(err)
 		}
 	}
+	digest, _, err := setup.Digests()
+	if err != nil {
+		return usage.Mark(err)
+	}
 	runTrials := func(ctx context.Context, runner *trials.Runner) error { return r.runTuning(ctx, runner, setup) }
-	e := &experiment{resolver: r, runTrials: runTrials}
+	e := &experiment{resolver: r, tuningDigest: &digest, runTrials: runTrials}
 	return e.run(ctx)
 }
 

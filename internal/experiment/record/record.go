@@ -35,6 +35,9 @@ type Record struct {
 	// Notes is what the reader should know of how the experiment was done.
 	Notes  finding.List `json:"notes,omitempty"`
 	Tuning *Tuning      `json:"tuning,omitempty"`
+	// TuningDigest stands for the content of the files that all trials of a tuning read. It is nil in a sweep, whose
+	// points have their own, and in a tuning that an earlier version began.
+	TuningDigest *string `json:"tuning_digest,omitempty"`
 	// Syntax is the rules by which the plan's values are read.
 	Syntax int `json:"syntax,omitempty"`
 	// Fingerprint stands for the plan's values that are not stored.

@@ -10,7 +10,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/experiment/record"
 )
 
-// Digests returns what stands for the content of a setup's files, so that a sweep is not resumed over changed ones.
+// Digests returns what stands for the content of a setup's files, so that no experiment resumes over changed ones.
 // The first result is the digest to store. The others are what earlier versions stored for the same setup.
 //
 // Settings and knobs count by their values, wherever they were included from. A hidden value counts only by its
