@@ -19,7 +19,7 @@ import (
 
 // parseSearchRange reads the value of --search-warehouses.
 func parseSearchRange(text string) (record.Capacity, error) {
-	from, to, err := record.ParseRange(text)
+	from, to, err := option.ParseRange(text, record.MaxWarehouses)
 	return record.Capacity{From: from, To: to}, err
 }
 

@@ -1,9 +1,7 @@
 package record
 
 import (
-	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/result"
 )
@@ -20,22 +18,6 @@ type Capacity struct {
 	To   int `json:"to"`
 	// MinEfficiency is in percent, or 0 for the specification's.
 	MinEfficiency float64 `json:"min_efficiency,omitempty"`
-}
-
-// ParseRange reads warehouses as FROM-TO, or as TO for a range from 1.
-func ParseRange(text string) (from, to int, err error) {
-	first, last, hasBoth := strings.Cut(text, "-")
-	if !hasBoth {
-		first = "1"
-		last = text
-	}
-
-	from, fromErr := strconv.Atoi(first)
-	to, toErr := strconv.Atoi(last)
-	if fromErr != nil || toErr != nil || from < 1 || to < from || to > MaxWarehouses {
-		return 0, 0, fmt.Errorf("give FROM-TO, rising from 1 up to %d, as in 100-500", MaxWarehouses)
-	}
-	return from, to, nil
 }
 
 // Point returns the point that runs a number of warehouses.

@@ -104,7 +104,7 @@ func (f *planFile) capacity(found *mistakes) *Capacity {
 	capacity := &Capacity{MinEfficiency: f.MinEfficiency}
 	if f.SearchWarehouses != "" {
 		var err error
-		capacity.From, capacity.To, err = ParseRange(f.SearchWarehouses)
+		capacity.From, capacity.To, err = option.ParseRange(f.SearchWarehouses, MaxWarehouses)
 		found.add("search_warehouses", err)
 	}
 	isPercentage := f.MinEfficiency >= 1 && f.MinEfficiency <= 100 // false for NaN too

@@ -109,6 +109,22 @@ func Whole[T int | int64](least, most T) Type[T] {
 	return Type[T]{Label: WholeLabel, Parse: parse, Format: func(number T) string { return fmt.Sprint(number) }}
 }
 
+// ParseRange reads FROM-TO, or TO for a range from 1.
+func ParseRange(text string, most int) (from, to int, err error) {
+	first, last, hasBoth := strings.Cut(text, "-")
+	if !hasBoth {
+		first = "1"
+		last = text
+	}
+
+	from, fromErr := strconv.Atoi(first)
+	to, toErr := strconv.Atoi(last)
+	if fromErr != nil || toErr != nil || from < 1 || to < from || to > most {
+		return 0, 0, fmt.Errorf("give FROM-TO, rising from 1 up to %d, as in 100-500", most)
+	}
+	return from, to, nil
+}
+
 // Unsigned is any whole number of 64 bits, such as a seed.
 func Unsigned() Type[uint64] {
 	parse := func(text string) (uint64, error) {

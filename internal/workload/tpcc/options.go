@@ -1,7 +1,6 @@
 package tpcc
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -95,7 +94,7 @@ var (
 		// A comparison already shows it as the terminals of a paced run.
 		Difference: option.Difference{Text: func(*result.Result) string { return "" }},
 	})
-	WarehouseRangeOption = option.Define(option.Parsed(ParseRange), option.Option{
+	WarehouseRangeOption = option.Define(option.Parsed(parseRange), option.Option{
 		Name:   "warehouse-range",
 		Help:   "give them only to the warehouses `FROM-TO`",
 		Group:  option.WorkloadGroup,
@@ -161,17 +160,7 @@ type Range struct{ First, Last int }
 
 func (r Range) String() string { return fmt.Sprintf("%d-%d", r.First, r.Last) }
 
-// ParseRange reads FROM-TO, or TO for a range from 1.
-func ParseRange(text string) (Range, error) {
-	from, to, hasBoth := strings.Cut(text, "-")
-	if !hasBoth {
-		from, to = "1", text
-	}
-
-	first, firstErr := strconv.Atoi(from)
-	last, lastErr := strconv.Atoi(to)
-	if errors.Join(firstErr, lastErr) != nil || first < 1 || last < first || last > workload.MaxWarehouses {
-		return Range{}, fmt.Errorf("give FROM-TO, rising from 1 up to %d, as in 100-500", workload.MaxWarehouses)
-	}
-	return Range{First: first, Last: last}, nil
+func parseRange(text string) (Range, error) {
+	first, last, err := option.ParseRange(text, workload.MaxWarehouses)
+	return Range{First: first, Last: last}, err
 }
