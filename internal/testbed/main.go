@@ -56,14 +56,6 @@ func newDatabaseName() string { return fmt.Sprint("db", shared.databases.Add(1))
 // Exhaustive reports whether the slowest tests run on every server and at every step, which takes too long for CI.
 func Exhaustive() bool { return os.Getenv(exhaustiveVariable) != "" }
 
-// NeedExhaustive skips the test unless the tests are Exhaustive. CI allows this skip.
-func NeedExhaustive(t testing.TB) {
-	t.Helper()
-	if !Exhaustive() {
-		t.Skip("this test runs only with " + exhaustiveVariable + "=1")
-	}
-}
-
 // Missing ends a test that lacks a server, a program or a privilege. See [need.Missing].
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()

@@ -1,7 +1,7 @@
 // Command testreport reads the output of `go test -json`. It prints each package's outcome, the output of what failed,
 // and the slowest tests. It exits with 1 if anything failed, or if a test was skipped for a reason that is not allowed.
 //
-//	go test -json ./... | go run ./internal/testbed/testreport -allow-skip DBDYNO_TEST_EXHAUSTIVE
+//	go test -json ./... | go run ./internal/testbed/testreport
 package main
 
 import (
