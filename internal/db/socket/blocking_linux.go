@@ -18,7 +18,9 @@ import (
 type blockingConn struct {
 	net.Conn // closed, and kept for its addresses
 	file     *os.File
-	yielded  time.Time
+
+	reading sync.Mutex // guards yielded
+	yielded time.Time
 
 	mutex    sync.Mutex
 	deadline *time.Timer
@@ -72,6 +74,9 @@ func duplicate(socket syscall.Conn) (int, error) {
 const yieldEvery = 8 * time.Millisecond
 
 func (b *blockingConn) Read(buffer []byte) (int, error) {
+	b.reading.Lock()
+	defer b.reading.Unlock()
+
 	if time.Since(b.yielded) > yieldEvery {
 		runtime.Gosched()
 		b.yielded = time.Now()

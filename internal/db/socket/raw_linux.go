@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -17,7 +18,7 @@ type rawStream struct {
 	raw         syscall.RawConn
 	read, write operation
 
-	// request is what the next read writes first.
+	// request is what the next read writes first. It is guarded by the mutex of read.
 	request []byte
 	// boundAsk is the method ask, bound once so that no call allocates.
 	boundAsk func(descriptor uintptr) bool
@@ -25,6 +26,8 @@ type rawStream struct {
 
 // operation is a read or a write in progress. One of each may run at the same time.
 type operation struct {
+	// mutex makes further callers wait their turn, as net.Conn promises.
+	mutex      sync.Mutex
 	systemCall uintptr
 	buffer     []byte
 	done       int
@@ -71,7 +74,11 @@ func (o *operation) attempt(descriptor uintptr) bool {
 	}
 }
 
-func (s *rawStream) writeWithRead(request []byte) { s.request = request }
+func (s *rawStream) writeWithRead(request []byte) {
+	s.read.mutex.Lock()
+	defer s.read.mutex.Unlock()
+	s.request = request
+}
 
 // ask writes the request at its first call, and reads at later ones. The poller was armed before the write, so the
 // answer wakes it. If the request does not go out whole, ask gives up and leaves the rest in s.request.
@@ -91,6 +98,9 @@ func (s *rawStream) Read(buffer []byte) (int, error) {
 	if len(buffer) == 0 {
 		return 0, nil
 	}
+	s.read.mutex.Lock()
+	defer s.read.mutex.Unlock()
+
 	s.read.buffer = buffer
 	err := s.raw.Read(s.boundAsk)
 	unsent := s.request
@@ -119,6 +129,9 @@ func (s *rawStream) writeThenRead(request []byte) error {
 }
 
 func (s *rawStream) Write(buffer []byte) (int, error) {
+	s.write.mutex.Lock()
+	defer s.write.mutex.Unlock()
+
 	written := 0
 	for written < len(buffer) {
 		s.write.buffer = buffer[written:]

@@ -11,6 +11,8 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -135,6 +137,44 @@ func TestADeadlineCanBeTakenBack(t *testing.T) {
 		time.AfterFunc(300*time.Millisecond, func() { _, _ = far.Write([]byte{1}) })
 		if n, err := near.Read(make([]byte, 1)); n != 1 {
 			t.Errorf("the read gave %v", err)
+		}
+	})
+}
+
+// pgconn drains a connection that it gives up while an earlier read may still be waiting.
+func TestReadersAndWritersMayShareAConnection(t *testing.T) {
+	eachKind(t, func(ctx context.Context, t *testing.T) {
+		const goroutines, bytesEach = 4, 2000
+		near, far := connectedPair(ctx, t)
+		go func() {
+			_, _ = io.CopyN(far, far, goroutines*bytesEach)
+			_ = far.Close()
+		}()
+
+		var timesReceived [goroutines + 1]atomic.Int64
+		var group sync.WaitGroup
+		for writer := 1; writer <= goroutines; writer++ {
+			group.Go(func() {
+				for range bytesEach {
+					_, _ = near.Write([]byte{byte(writer)})
+				}
+			})
+			group.Go(func() {
+				for {
+					var received [1]byte
+					if _, err := near.Read(received[:]); err != nil {
+						return
+					}
+					timesReceived[received[0]].Add(1)
+				}
+			})
+		}
+		group.Wait()
+
+		for writer := 1; writer <= goroutines; writer++ {
+			if got := timesReceived[writer].Load(); got != bytesEach {
+				t.Errorf("%d of the %d bytes of writer %d came back", got, bytesEach, writer)
+			}
 		}
 	})
 }
