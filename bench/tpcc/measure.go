@@ -11,9 +11,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/engine"
 )
 
-// committedShare is the part of all transactions that commit an order.
-const committedShare = 0.45 * 0.99
-
 // sample is the state of a trial at one end of its window.
 type sample struct {
 	at     time.Time
@@ -58,7 +55,7 @@ func (b *benchmark) measure(ctx context.Context, t trial, terminals int) error {
 	if orders == 0 || end.usage.PeakMB == 0 {
 		return fmt.Errorf("it was not running by the end of the window\n%s", output.Bytes())
 	}
-	transactions := orders / committedShare
+	transactions := orders / rig.CommittedShare
 	cpu := end.usage.CPU - start.usage.CPU
 	b.figures.Record(ordersPerMinute, t.name, orders/end.at.Sub(start.at).Minutes())
 	b.figures.Record(clientCPU, t.name, float64(cpu.Microseconds())/transactions)
@@ -83,14 +80,11 @@ func (s sampler) sampleWindow(ctx context.Context, warmup, window time.Duration)
 }
 
 func (s sampler) sampleAfter(ctx context.Context, wait time.Duration) (sample, error) {
-	select {
-	case <-ctx.Done():
-		return sample{}, ctx.Err()
-	case <-time.After(wait):
+	if err := rig.Sleep(ctx, wait); err != nil {
+		return sample{}, err
 	}
-
-	var orders int64
-	if err := db.QueryInts(ctx, s.conn, "SELECT SUM(d_next_o_id) FROM "+s.districtTable, &orders); err != nil {
+	orders, err := rig.CountOrders(ctx, s.conn, s.districtTable)
+	if err != nil {
 		return sample{}, err
 	}
 	return sample{at: time.Now(), orders: orders, usage: rig.FamilyUsage(s.pid)}, nil

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/bench/internal/rig"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
@@ -20,8 +20,6 @@ type tool struct {
 	directory                    string
 	districtTable                string // the table that counts the tool's orders
 }
-
-const loadWorkers = "4"
 
 // dbdynoCommand returns a command line of dbdyno, with the JDBC jar if there is one.
 func (b *benchmark) dbdynoCommand(args ...string) []string {
@@ -47,20 +45,8 @@ func (b *benchmark) dbdynoTool(warehouses int) tool {
 	if b.bridged() {
 		url = b.jdbcURL() + "&user=" + testbed.User
 	}
-	load := b.dbdynoCommand("load", "tpcc",
-		"--db", url,
-		"--warehouses", strconv.Itoa(warehouses),
-		"--workers", loadWorkers,
-	)
-	run := func(terminals int) []string {
-		return b.dbdynoCommand("run", "tpcc",
-			"--db", url,
-			"--terminals", strconv.Itoa(terminals),
-			"--mix", "45,43,4,4,4",
-			"--warmup", "0s",
-			"--duration", "24h",
-		)
-	}
+	load := b.dbdynoCommand(rig.LoadTPCC(url, warehouses)...)
+	run := func(terminals int) []string { return b.dbdynoCommand(rig.RunTPCC(url, terminals)...) }
 	return tool{
 		name:          dbdynoRow,
 		loadCommands:  [][]string{load},
@@ -79,34 +65,12 @@ func (b *benchmark) propsTool() tool {
 	}
 }
 
-// goTPCCommand has the password as an argument, since go-tpc takes it in no other way. The server is a throw-away.
-func (b *benchmark) goTPCCommand(args ...string) []string {
-	target := b.server.Database.Target
-	command := []string{
-		b.goTPC, "tpcc",
-		"-H", "127.0.0.1",
-		"-P", strconv.Itoa(b.server.Port),
-		"-U", target.User,
-		"-D", target.Database,
-		"--warehouses", strconv.Itoa(b.warehouses),
-	}
-	if b.server.IsPostgres() {
-		command = append(command, "-d", "postgres")
-		command = append(command, "--conn-params", "sslmode=disable", "-p", db.Escape(testbed.Password))
-	} else {
-		command = append(command, "--conn-params", "tls=false", "-p", testbed.Password)
-	}
-	return append(command, args...)
-}
-
 func (b *benchmark) goTPCTool() tool {
+	goTPC := rig.GoTPC{Binary: b.goTPC, Server: b.server, Warehouses: b.warehouses}
 	return tool{
-		name:         goTPCRow,
-		loadCommands: [][]string{b.goTPCCommand("prepare", "--no-check", "-T", loadWorkers)},
-		runCommand: func(terminals int) []string {
-			// Without --ignore-error, a deadlock would end one of go-tpc's terminals.
-			return b.goTPCCommand("run", "--ignore-error", "-T", strconv.Itoa(terminals))
-		},
+		name:          goTPCRow,
+		loadCommands:  [][]string{goTPC.Load()},
+		runCommand:    goTPC.Run,
 		directory:     b.server.Directory,
 		districtTable: "district",
 	}
@@ -145,7 +109,7 @@ func (b *benchmark) writeProps() error {
 		"conn="+b.jdbcURL(),
 		"user="+b.server.Database.Target.User,
 		"password="+testbed.Password,
-		"loadWorkers="+loadWorkers,
+		"loadWorkers="+rig.LoadWorkers,
 		"warehouses="+strconv.Itoa(b.warehouses),
 		"terminals="+strconv.Itoa(b.terminals),
 		"runTxnsPerTerminal=0",

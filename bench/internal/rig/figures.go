@@ -5,14 +5,17 @@ import (
 	"log"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 // Quantity is something that is measured, with its unit. It heads a column of a table.
 type Quantity string
 
-// format returns the verb for the quantity's values. Only seconds get a decimal.
+// format returns the verb for the quantity's values. Only times get a decimal.
 func (q Quantity) format() string {
-	if strings.HasSuffix(string(q), ", s") {
+	if strings.HasSuffix(string(q), ", s") || strings.HasSuffix(string(q), ", µs") {
 		return "%.1f"
 	}
 	return "%.0f"
@@ -46,7 +49,11 @@ func (f Figures) Values(quantity Quantity, row string) []float64 {
 
 // Median returns the median of a cell, which must have a value.
 func (f Figures) Median(quantity Quantity, row string) float64 {
-	sorted := slices.Sorted(slices.Values(f.Values(quantity, row)))
+	return median(f.Values(quantity, row))
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
 	lower := sorted[(len(sorted)-1)/2]
 	upper := sorted[len(sorted)/2]
 	return (lower + upper) / 2
@@ -57,36 +64,75 @@ func (f Figures) Ratio(quantity Quantity, row, base string) float64 {
 	return f.Median(quantity, row) / f.Median(quantity, base)
 }
 
+// Comparison is a row against a base row.
+type Comparison struct{ Row, Base string }
+
 // Table returns the medians with their ranges, in Markdown. It leaves out a row that has no values.
 func (f Figures) Table(columns []Quantity, rows []string) string {
+	table := heading(columns)
+	for _, row := range rows {
+		var cells []string
+		for _, quantity := range columns {
+			cells = append(cells, medianText(quantity.format(), "", f.Values(quantity, row)))
+		}
+		table += line(row, cells)
+	}
+	return table
+}
+
+// RatioTable returns, in Markdown, the medians and ranges of ratios that are taken round by round. It leaves out a
+// comparison that lacks one of its sides.
+func (f Figures) RatioTable(columns []Quantity, comparisons []Comparison) string {
+	table := heading(columns)
+	for _, c := range comparisons {
+		var cells []string
+		for _, quantity := range columns {
+			cells = append(cells, medianText("%.3f", "×", f.roundRatios(quantity, c)))
+		}
+		table += line(c.Row+" against "+c.Base, cells)
+	}
+	return table
+}
+
+func (f Figures) roundRatios(quantity Quantity, c Comparison) []float64 {
+	values := f.Values(quantity, c.Row)
+	bases := f.Values(quantity, c.Base)
+	var ratios []float64
+	for round := range min(len(values), len(bases)) {
+		ratios = append(ratios, values[round]/bases[round])
+	}
+	return ratios
+}
+
+func heading(columns []Quantity) string {
 	var text strings.Builder
 	text.WriteString("| |")
 	for _, quantity := range columns {
 		fmt.Fprintf(&text, " %s |", quantity)
 	}
 	text.WriteString("\n|---|" + strings.Repeat("---|", len(columns)) + "\n")
-
-	for _, row := range rows {
-		var cells []string
-		for _, quantity := range columns {
-			cells = append(cells, f.cellText(quantity, row))
-		}
-		if strings.Join(cells, "") != "" {
-			fmt.Fprintf(&text, "| %s | %s |\n", row, strings.Join(cells, " | "))
-		}
-	}
 	return text.String()
 }
 
-func (f Figures) cellText(quantity Quantity, row string) string {
-	values := f.Values(quantity, row)
+// line returns a row of a table, or nothing if all its cells are empty.
+func line(name string, cells []string) string {
+	if strings.Join(cells, "") == "" {
+		return ""
+	}
+	return fmt.Sprintf("| %s | %s |\n", name, strings.Join(cells, " | "))
+}
+
+// english prints numbers with commas between the thousands.
+var english = message.NewPrinter(language.English)
+
+func medianText(verb, unit string, values []float64) string {
 	if len(values) == 0 {
 		return ""
 	}
-	format := func(value float64) string { return fmt.Sprintf(quantity.format(), value) }
-	median := format(f.Median(quantity, row))
+	format := func(value float64) string { return english.Sprintf(verb, value) }
+	middle := format(median(values)) + unit
 	if len(values) == 1 {
-		return median
+		return middle
 	}
-	return fmt.Sprintf("%s (%s–%s)", median, format(slices.Min(values)), format(slices.Max(values)))
+	return fmt.Sprintf("%s (%s–%s)", middle, format(slices.Min(values)), format(slices.Max(values)))
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-// untilSignal returns a context that Ctrl-C and SIGTERM cancel.
-func untilSignal() (context.Context, context.CancelFunc) {
+// UntilSignal returns a context that Ctrl-C and SIGTERM cancel.
+func UntilSignal() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 }
 
@@ -26,10 +26,29 @@ func untilSignal() (context.Context, context.CancelFunc) {
 func Command(ctx context.Context, directory string, args []string) *exec.Cmd {
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Dir = directory
-	command.Env = append(os.Environ(), "DBDYNO_PASSWORD="+testbed.Password)
+	command.Env = append(os.Environ(), "DBDYNO_PASSWORD="+testbed.Password, "PGPASSWORD="+testbed.Password)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	return command
+}
+
+// Run runs a command to its end. Its error has all that the command printed.
+func Run(ctx context.Context, directory string, args []string) error {
+	output, err := Command(ctx, directory, args).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%s: %w\n%s", filepath.Base(args[0]), err, output)
+	}
+	return nil
+}
+
+// Sleep waits for some time, or until ctx ends.
+func Sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(wait):
+		return nil
+	}
 }
 
 // RunWatched runs a command, and meanwhile calls watch with its process id at every interval.

@@ -4,6 +4,7 @@ package rig
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
@@ -41,40 +42,54 @@ var (
 )
 
 // WithServer runs a benchmark on a server of its own. A signal cancels the benchmark. The server is removed at the end.
-func WithServer(engineName string, benchmark func(context.Context, *Server) error) error {
-	ctx, stop := untilSignal()
+func WithServer(engineName string, benchmark func(context.Context, *Server) error, settings ...string) error {
+	ctx, stop := UntilSignal()
 	defer stop()
 
-	started, err := startServer(ctx, engineName)
+	s, err := StartServer(ctx, engineName, settings...)
 	if err != nil {
 		return err
 	}
-	s := &Server{Server: started}
 	defer s.Remove()
-
-	target, err := s.NewDatabase(ctx)
-	if err != nil {
-		return err
-	}
-	s.Database, err = engine.Open(ctx, target)
-	if err != nil {
-		return err
-	}
 	if err := s.Save(ctx, Empty); err != nil {
 		return err
 	}
 	return benchmark(ctx, s)
 }
 
-func startServer(ctx context.Context, engineName string) (*testbed.Server, error) {
+// StartServer starts a server with an empty database. Settings of the form name=value override the usual ones.
+// The caller must Remove the server.
+func StartServer(ctx context.Context, engineName string, settings ...string) (*Server, error) {
+	started, err := startProduct(ctx, engineName, settings)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Server: started}
+	if err := s.openNewDatabase(ctx); err != nil {
+		s.Remove()
+		return nil, err
+	}
+	return s, nil
+}
+
+func startProduct(ctx context.Context, engineName string, settings []string) (*testbed.Server, error) {
 	switch db.Scheme(engineName) {
 	case db.Postgres:
-		return testbed.Start(ctx, testbed.Postgres15(), postgresSettings...)
+		return testbed.Start(ctx, testbed.Postgres15(), slices.Concat(postgresSettings, settings)...)
 	case mysql.MariaDBScheme:
-		return testbed.Start(ctx, testbed.MariaDB(), mariaDBSettings...)
+		return testbed.Start(ctx, testbed.MariaDB(), slices.Concat(mariaDBSettings, settings)...)
 	default:
 		return nil, fmt.Errorf("-engine %s: use postgres or mariadb", engineName)
 	}
+}
+
+func (s *Server) openNewDatabase(ctx context.Context) error {
+	target, err := s.NewDatabase(ctx)
+	if err != nil {
+		return err
+	}
+	s.Database, err = engine.Open(ctx, target)
+	return err
 }
 
 // IsPostgres reports whether the server is PostgreSQL. Otherwise it is MariaDB.

@@ -19,7 +19,7 @@ type Workspace struct{ Binary, Directory string }
 // WithWorkspace runs a benchmark in a temporary workspace, which a server's account can reach. A signal cancels the
 // benchmark. The workspace and its servers are removed at the end.
 func WithWorkspace(binary string, benchmark func(context.Context, Workspace) error) (err error) {
-	ctx, stop := untilSignal()
+	ctx, stop := UntilSignal()
 	defer stop()
 	if err := ResolvePrograms(&binary); err != nil {
 		return err
