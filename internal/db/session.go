@@ -11,6 +11,8 @@ type Mode string
 const (
 	Pipelined Mode = "pipelined" // together, when the transaction needs an answer
 	Serial    Mode = "serial"    // each by itself
+	// Procedures sends each transaction as one call. The workload's catalog then has other statements.
+	Procedures Mode = "procedures"
 )
 
 // Session runs one transaction at a time on a connection, without allocating once it is warm.
@@ -184,6 +186,9 @@ func (s *Session) send() {
 // mayHaveCommitted reports whether an exchange that failed after some successful calls may have committed.
 func (s *Session) mayHaveCommitted(calls []Call, done int, err error) bool {
 	last := len(calls) - 1
+	if calls[last].Statement.Routine != nil {
+		return IsLost(err) || !s.catalog.calling.ProvesRollback(err, s.rowOfCall())
+	}
 	endsWithCommit := calls[last].Statement.Role == RoleCommit
 	if IsLost(err) {
 		return endsWithCommit || s.catalog.Autocommit

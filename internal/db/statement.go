@@ -24,6 +24,8 @@ type Statement struct {
 	// AsText is true if it is sent whole each time, with its arguments written in. Any other statement is
 	// prepared once on each connection.
 	AsText bool
+	// Routine is what the statement calls, if it is a whole transaction.
+	Routine *Routine
 
 	// isHead is true if SQL is only the beginning, and the one argument is the rest.
 	isHead bool
@@ -58,6 +60,7 @@ type Catalog struct {
 	Statements []*Statement
 
 	begin, beginRead, commit, rollback *Statement
+	calling                            Calling // zero unless the transactions are calls
 }
 
 // NewCatalog returns a catalog that holds only the statements that begin and end transactions.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -34,6 +35,9 @@ func (c Compatible) Adapt(e *Engine) {
 	e.LeasesLock = true
 	// The id of a session in a list need not be the one by which a statement is cancelled.
 	e.Dialect.Cancellation = Cancellation{}
+	// Stored routines may be missing, or commit in other ways.
+	e.Dialect.Calling = db.Calling{}
+	e.Routines = nil
 }
 
 // Durability returns what is known of the product's commits, which is nothing.

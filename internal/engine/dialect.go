@@ -9,6 +9,7 @@ import (
 // Dialect is the SQL that a workload cannot write portably.
 type Dialect struct {
 	Controls db.Controls
+	Calling  db.Calling
 
 	// ForUpdate ends a SELECT whose rows will be updated.
 	ForUpdate string

@@ -51,6 +51,8 @@ type Engine struct {
 	Connector Connector
 	// IndexBuilder is nil if the server alone decides how many workers build an index.
 	IndexBuilder IndexBuilder
+	// Routines is nil unless the dialect has a Calling.
+	Routines Routines
 }
 
 // Support says whether a faster way of working is known to be right on an engine.

@@ -60,6 +60,10 @@ func (j *Job) resolveRun(problems *usage.Problems, env Environment) {
 	problems.Add(err)
 	run.CPUs = cpus
 
+	problems.Add(workload.CheckMode(j.Workload, run.Mode))
+	if j.Engine != nil {
+		problems.Add(j.Engine.CheckMode(run.Mode, j.Target.Bridged()))
+	}
 	// sysbench takes both, and ends at the first that is reached.
 	if option.Duration.Given(values) && option.Transactions.Given(values) && !j.Description.isDropIn() {
 		problems.Addf("%v and %v: give a time or a count, not both", option.Duration, option.Transactions)

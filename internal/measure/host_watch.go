@@ -216,7 +216,16 @@ func (m *measurement) checkHasData(ctx context.Context, conn db.Conn, host int) 
 	if slices.ContainsFunc(m.tables, isMissing) || workload.HasJournal(m.workload, names) {
 		return fmt.Errorf("%s %w: it does not have the whole load", m.database.Addresses()[host], errUnsuitable)
 	}
-	return nil
+
+	routines := m.mix.Catalog().Routines()
+	if len(routines) == 0 {
+		return nil
+	}
+	stored, err := m.database.ListRoutines(ctx, conn)
+	if err == nil && len(engine.LackingRoutines(routines, stored)) > 0 {
+		return fmt.Errorf("%s %w: it does not have the procedures", m.database.Addresses()[host], errUnsuitable)
+	}
+	return err
 }
 
 // record notes where the terminals were in an interval.

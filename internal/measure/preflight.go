@@ -43,6 +43,9 @@ func preflight(
 	if err := checkIsolationExists(database, options.Isolation); err != nil {
 		return nil, nil, err
 	}
+	if err := database.CheckMode(options.Mode, database.Target.Bridged()); err != nil {
+		return nil, nil, err
+	}
 
 	addresses := database.Addresses()
 	hosts = make([]result.Host, len(addresses))

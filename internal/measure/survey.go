@@ -49,6 +49,9 @@ func (m *measurement) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := workload.ProvideRoutines(ctx, m.database, conn, m.mix.Catalog()); err != nil {
+		return err
+	}
 	m.negotiateSendMode(ctx)
 
 	ctx, cancel := context.WithTimeout(ctx, engine.AnswerTimeout)

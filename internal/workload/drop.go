@@ -20,8 +20,8 @@ func DropSQL(e *engine.Engine, w Workload, sets int) []string {
 	return e.Schema.DropSQL(slices.Insert(tablesUpTo(w, sets), 0, journalOf(loadable).table))
 }
 
-// Drop removes the workload's own tables, and returns what there was. It leaves no part of an unfinished
-// load, which without its journal would pass for whole.
+// Drop removes the workload's own tables and routines, and returns what there was. It leaves no part of an
+// unfinished load, which without its journal would pass for whole.
 func Drop(ctx context.Context, database *engine.Database, w Workload) (State, error) {
 	loadable, ok := w.(Loadable)
 	if !ok {
@@ -39,7 +39,17 @@ func Drop(ctx context.Context, database *engine.Database, w Workload) (State, er
 			state = state.upTo(state.namedSets)
 		}
 		state = state.withJournalsSets(ctx, conn)
-		return state, drop(ctx, database, conn, state)
+		if err := drop(ctx, database, conn, state); err != nil {
+			return state, err
+		}
+
+		routines, err := dropRoutines(ctx, database, conn, w, loadable.Sets())
+		if err != nil && len(state.Present) > 0 {
+			err = fmt.Errorf("%w; the tables were dropped", err)
+		}
+		state.Present = append(state.Present, routines.names...)
+		state.Strangers = append(state.Strangers, routines.strangers...)
+		return state, err
 	})
 }
 

@@ -221,13 +221,22 @@ func (l *loader) finishDrop(ctx context.Context, conn db.Conn, state State) (Sta
 	return Inspect(ctx, l.database, conn, l.workload)
 }
 
-// drop removes the old tables, and records which they were.
+// drop removes the old tables and their routines, and records which they were.
 func (l *loader) drop(ctx context.Context, conn db.Conn, state State) error {
 	if err := drop(ctx, l.database, conn, state); err != nil {
 		return err
 	}
 
-	l.dropped = slices.Concat(l.dropped, state.Present)
+	// A routine that stays would serve the new tables too, so it does not hold the load up.
+	routines, err := dropRoutines(ctx, l.database, conn, l.workload, state.sets)
+	if db.IgnoreRefusal(err) != nil {
+		return err
+	}
+	if err != nil {
+		l.note(fmt.Sprintf("could not %v", err))
+	}
+
+	l.dropped = slices.Concat(l.dropped, state.Present, routines.names)
 	l.progress.Dropped.Store(new(l.dropped))
 	for _, stranger := range state.Strangers {
 		l.note(stranger + " is not the workload's, and was left alone")

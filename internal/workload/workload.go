@@ -4,7 +4,7 @@
 // A workload registers a Definition, which makes a Workload from the user's options. The Workload opens its Data in a
 // database, the Data makes the Mix of one run, and the Mix makes the Terminals. All else is optional:
 //
-//	Workload: Loadable, Varied, Lookalike, Divisible, Pacer
+//	Workload: Loadable, Varied, Lookalike, Divisible, Pacer, Procedural
 //	Mix:      Ledger, Paced, Rechecker
 //	Terminal: Bulk
 package workload

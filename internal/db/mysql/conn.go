@@ -122,9 +122,13 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 	for i := range batch.Calls {
 		call := &batch.Calls[i]
 		statement := &c.prepared[call.Statement.Index]
-		end, err := c.readResponse(&statement.columns, func(payload []byte) error {
-			return addRow(batch, call, statement, payload)
-		})
+		onRow := func(payload []byte) error { return addRow(batch, call, statement, payload) }
+		end, err := c.readResponse(&statement.columns, onRow)
+		// The outcome of a CALL follows the results of its procedure.
+		for end.more && call.Statement.Routine != nil {
+			end, err = c.readResponse(&statement.columns, onRow)
+			end.affected = 0
+		}
 		switch {
 		case err != nil && db.IsLost(err):
 			return done, err

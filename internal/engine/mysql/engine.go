@@ -19,6 +19,7 @@ func (p Product) NewEngine(string) *engine.Engine {
 		Schema:    Schema{mariaDB: p.MariaDB},
 		Inspector: Inspector{mariaDB: p.MariaDB},
 		Connector: connector{},
+		Routines:  Routines{},
 	}
 }
 
@@ -26,6 +27,7 @@ func newDialect() engine.Dialect {
 	return engine.Dialect{
 		// Terminals have autocommit off, so they need no BEGIN.
 		Controls:  db.Controls{CommitAlone: true},
+		Calling:   newCalling(),
 		ForUpdate: " FOR UPDATE",
 		ForDelete: " FOR UPDATE",
 		// InnoDB samples twenty pages for its statistics, and can take ten warehouses for ten thousand.
@@ -66,17 +68,20 @@ func newErrors() engine.Errors {
 			"1045": engine.Denied,             // access denied
 			"1698": engine.Denied,             // access denied, without a password
 			"1142": engine.Forbidden,          // no right on the table
+			"1370": engine.Forbidden,          // no right on the procedure
 			"1040": engine.TooManyConnections, // max_connections
 			"1203": engine.TooManyConnections, // max_user_connections
 			"1226": engine.TooManyConnections, // a limit of the account
 			"1054": engine.Mismatched,         // unknown column
 			"1146": engine.Mismatched,         // no such table
+			"1305": engine.Mismatched,         // no such procedure
 			"1176": engine.Mismatched,         // no such index
 			"1136": engine.Mismatched,         // wrong number of values
 			"1364": engine.Mismatched,         // a column without a default
 			"1665": engine.Mismatched,         // the binary log's format does not go with the isolation level
 		},
 		Remedies: map[string]string{
+			"1305": "something dropped the procedures during the run; the next run makes them anew",
 			"1665": "set binlog_format = ROW on the server, or pass --isolation repeatable-read",
 		},
 	}

@@ -64,6 +64,7 @@ func (d deployment) newEngine() *engine.Engine {
 	e.Name = string(Scheme)
 	e.Schema = schema{deployment: d}
 	e.Inspector = inspector{deployment: d}
+	e.Routines = mysql.Routines{RewritesBodies: true}
 	maps.Copy(e.Errors.Classes, errorClasses)
 
 	// 3.x has no STRAIGHT_JOIN, and its manual disowns FORCE INDEX.

@@ -21,12 +21,14 @@ func New() *engine.Engine {
 		Schema:    Schema{},
 		Inspector: Inspector{},
 		Connector: connector{},
+		Routines:  routines{},
 	}
 }
 
 func newDialect() engine.Dialect {
 	return engine.Dialect{
 		Controls: db.Controls{Begin: "BEGIN", BeginRead: "BEGIN READ ONLY"},
+		Calling:  newCalling(),
 		// This is the lock that UPDATE takes; FOR UPDATE would also block foreign key checks.
 		ForUpdate:    " FOR NO KEY UPDATE",
 		ForDelete:    " FOR UPDATE",

@@ -43,7 +43,7 @@ func (Inspector) Grants(ctx context.Context, conn db.Conn, tables []*db.Table, c
 	}
 	var queries []string
 	for _, statement := range catalog.Statements {
-		for _, right := range neededRights(statement.SQL, byName) {
+		for _, right := range neededRights(workOf(statement), byName) {
 			queries = append(queries, right.grantIfMissing())
 		}
 	}
@@ -59,6 +59,14 @@ func (Inspector) Grants(ctx context.Context, conn db.Conn, tables []*db.Table, c
 		grants = append(grants, rows...)
 	}
 	return grants, nil
+}
+
+// workOf returns the SQL that a statement runs, with single spaces between its words.
+func workOf(statement *db.Statement) string {
+	if statement.Routine == nil {
+		return statement.SQL
+	}
+	return strings.Join(strings.Fields(statement.Routine.Definition), " ")
 }
 
 // neededRights returns the rights that a statement needs on the tables.

@@ -138,6 +138,9 @@ func (t *tester) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := workload.ProvideRoutines(ctx, t.database, conn, mix.Catalog()); err != nil {
+		return err
+	}
 
 	wanted := engine.SendMode{Mode: t.load.Mode, Form: t.load.Statements}
 	agreed, fallbacks := t.database.Negotiate(ctx, 0, mix.Catalog(), wanted)

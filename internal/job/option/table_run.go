@@ -93,12 +93,13 @@ var (
 		Stored:    func(r *result.Result) string { return UnlessZero(r.Settings.RateLimit) },
 		Displaces: []string{"rate"},
 	})
-	Mode = Define(Choice(db.Pipelined, db.Serial), Option{
+	Mode = Define(Choice(db.Pipelined, db.Serial, db.Procedures), Option{
 		Name: "mode", Default: string(db.Pipelined),
 		Help:  "how statements are sent",
 		Group: RunGroup, Verbs: Running | CrashTest | DropIns, Common: BenchmarkSQL,
 		Variants: []Variant{
 			{Verbs: DropIns, Default: string(db.Serial), Choices: spelling.Words([]db.Mode{db.Serial, db.Pipelined})},
+			{Verbs: BenchmarkSQL, Choices: spelling.Words([]db.Mode{db.Serial, db.Pipelined, db.Procedures})},
 		},
 		Effect: Unlike, Repeat: Always,
 		Stored: func(r *result.Result) string { return r.Settings.Mode },

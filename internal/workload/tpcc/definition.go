@@ -6,6 +6,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/bytesize"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
+	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -38,6 +39,7 @@ func fromValues(_ string, values option.Values) (workload.Workload, error) {
 		Warehouses: WarehousesOption.Get(values),
 		Home:       HomeOption.Get(values),
 		Mix:        MixOption.Or(values, DefaultMix()),
+		Procedures: option.Mode.Get(values) == db.Procedures,
 	}
 	if !PacedOption.Get(values) {
 		return New(options), refusePacingDetails(values)

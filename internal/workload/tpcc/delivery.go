@@ -93,7 +93,11 @@ func prepareDelivery(c *db.Catalog, dialect engine.Dialect) deliverySQL {
 
 // delivery is the deferred part of clause 2.7, as one database transaction.
 type delivery struct {
+	// The input.
 	warehouse, carrier int
+
+	// orders has what the result file would: the order of each district, or 0 where there was none.
+	orders [districtsPerWarehouse]int64
 
 	args []db.Value // a buffer
 }
@@ -115,14 +119,27 @@ func (d *delivery) draw(t *terminal) {
 }
 
 func (d *delivery) execute(s *db.Session, set *tableSet, now time.Time) (workload.Outcome, error) {
-	sql := &set.delivery
-	size := sql.groupSize
+	var err error
+	if set.calls != nil {
+		err = d.call(s, set.calls, now)
+	} else {
+		err = d.deliver(s, &set.delivery, now)
+	}
+
 	var outcome workload.Outcome
+	delivered := countNonZero(d.orders[:])
+	outcome.Counters[countOrdersDelivered] = uint16(delivered)
+	outcome.Counters[countSkippingDeliveries] = oneIf(delivered < districtsPerWarehouse)
+	return outcome, err
+}
+
+func (d *delivery) deliver(s *db.Session, sql *deliverySQL, now time.Time) error {
+	size := sql.groupSize
 	var state deliveredOrders
 
 	s.Begin()
 	if err := d.lockOldest(s, sql, &state); err != nil {
-		return outcome, err
+		return err
 	}
 
 	for start := 0; start < districtsPerWarehouse; start += size {
@@ -134,11 +151,11 @@ func (d *delivery) execute(s *db.Session, set *tableSet, now time.Time) (workloa
 		answers.sums = s.Do(sql.sumOrders, d.withKeys(start, orders)...)
 	}
 	if err := s.Wait(); err != nil {
-		return outcome, err
+		return err
 	}
 	for start := 0; start < districtsPerWarehouse; start += size {
 		if err := d.readSums(&state, start, size); err != nil {
-			return outcome, err
+			return err
 		}
 	}
 
@@ -146,10 +163,8 @@ func (d *delivery) execute(s *db.Session, set *tableSet, now time.Time) (workloa
 		args := d.withKeys(start, state.customers[start:start+size], state.amounts[start:start+size]...)
 		s.Do(sql.creditCustomers, args...).Expect(state.answers[start].sums.Rows())
 	}
-	delivered := countNonZero(state.orders[:])
-	outcome.Counters[countOrdersDelivered] = uint16(delivered)
-	outcome.Counters[countSkippingDeliveries] = oneIf(delivered < districtsPerWarehouse)
-	return outcome, s.Commit()
+	d.orders = state.orders
+	return s.Commit()
 }
 
 // lockOldest finds the oldest new order of each district. If a district has none, only that district is skipped

@@ -31,25 +31,35 @@ const (
 
 func (r digestedRow) digest() digest { return digest(maphash.Comparable(digestSeed, r)) }
 
+func (r digestedRow) inputDigest() digest {
+	r[digestedAmount] = 0
+	return r.digest()
+}
+
 // digest returns the digest of the rows that the order writes.
-func (o *newOrder) digest() digest {
+func (o *newOrder) digest() digest { return o.digestBy(digestedRow.digest) }
+
+// inputDigest leaves out the amounts, which a terminal learns only from the answer of a procedure.
+func (o *newOrder) inputDigest() digest { return o.digestBy(digestedRow.inputDigest) }
+
+func (o *newOrder) digestBy(digestOf func(digestedRow) digest) digest {
 	var sum digest
 	allLocal := true
 	for i, line := range o.lines {
 		allLocal = allLocal && line.supplier == o.warehouse
 		if line.item != unusedItem {
 			row := digestedRow{int64(i + 1), int64(line.item), int64(line.supplier), int64(line.quantity), line.amount}
-			sum += row.digest()
+			sum += digestOf(row)
 		}
 	}
 	orderRow := digestedRow{0, int64(o.customer), int64(len(o.lines)), int64(oneIf(allLocal)), 0}
-	return sum + orderRow.digest()
+	return sum + digestOf(orderRow)
 }
 
 // storedOrder is what the database holds under an order's number.
 type storedOrder struct {
-	content  digest
-	quantity int64 // of all its lines
+	content, input digest
+	quantity       int64 // of all its lines
 }
 
 // digestQueries each return an order's number and a digestedRow.
@@ -79,6 +89,7 @@ func readOrders(
 			values := parseDigestedRow(row[1:], dialect)
 			order := orders[uint32(id)]
 			order.content += values.digest()
+			order.input += values.inputDigest()
 			if values[digestedNumber] != 0 {
 				order.quantity += values[digestedQuantity]
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -77,15 +78,49 @@ func (r *run) FindLosses(ctx context.Context, conn db.Conn) (result.Losses, erro
 func (l *orderLog) findUnknownCommits(ctx context.Context, conn db.Conn) (map[districtKey]int64, error) {
 	found := map[districtKey]int64{}
 	for _, commit := range l.unknownCommits {
-		orders, err := readOrders(ctx, conn, l.dialect, commit.district, commit.id, commit.id)
+		id, err := l.findUnknownCommit(ctx, conn, commit)
 		if err != nil {
 			return nil, err
 		}
-		if orders[commit.id].content == commit.content {
+		if id != 0 {
 			found[commit.district]++
+			// It may be the run's first order in the district, and no terminal may have seen its number.
+			l.tallies[l.indexOf(commit.district)].add(id, inDoubt, 0)
 		}
 	}
 	return found, nil
+}
+
+// findUnknownCommit returns the number under which the database has an order, or 0.
+func (l *orderLog) findUnknownCommit(ctx context.Context, conn db.Conn, commit unknownCommit) (uint32, error) {
+	key := commit.district
+	if commit.id != 0 {
+		orders, err := readOrders(ctx, conn, l.dialect, key, commit.id, commit.id)
+		if err != nil || orders[commit.id].content != commit.content {
+			return 0, err
+		}
+		return commit.id, nil
+	}
+
+	// The time tells the order from its twin in an earlier run with the same seed.
+	const query = "SELECT o_id FROM bmsql_oorder WHERE o_w_id = %d AND o_d_id = %d AND o_c_id = %d AND o_entry_d = '%v'"
+	sql := fmt.Sprintf(query, key.warehouse, key.district, commit.customer, commit.entered)
+	candidates, err := conn.Query(ctx, inSet(key.set, sql))
+	if err != nil {
+		return 0, fmt.Errorf("read the orders of %s: %w", key, err)
+	}
+	for _, candidate := range candidates {
+		number, err := strconv.ParseUint(candidate[0], 10, 32)
+		if err != nil {
+			return 0, fmt.Errorf("read the orders of %s: %w", key, err)
+		}
+		id := uint32(number)
+		orders, err := readOrders(ctx, conn, l.dialect, key, id, id)
+		if err != nil || orders[id].input == commit.content {
+			return id, err
+		}
+	}
+	return 0, nil
 }
 
 // countLost returns how many acknowledged orders a district lacks. It is negative if another client added orders.

@@ -8,95 +8,13 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
 // unusedItem is the number that makes an order roll back (clause 2.4.1.4).
 const unusedItem = items + 1
 
-// newOrderSQL reads and writes the lines of an order as sets. A list that is too long for an order is filled
-// up by repeating its last entry, which keeps the number of prepared statements small.
-type newOrderSQL struct {
-	takeOrderID, readHead, readItems, insertOrder, insertNewOrder *db.Statement
-
-	lockStock   [districtsPerWarehouse + 1]*db.Statement // by district
-	updateStock [maxLines + 1]sizedStatement             // by number of rows
-	insertLines [maxLines + 1]*db.Statement              // by number of rows
-}
-
-// sizedStatement is a statement with lists of the given size.
-type sizedStatement struct {
-	*db.Statement
-	size int
-}
-
-// The positions of columns in the rows of readHead, readItems and lockStock.
-const (
-	headOrderID      = 0
-	headDistrictTax  = 1
-	headWarehouseTax = 2
-	headDiscount     = 3
-
-	itemPrice = 1
-	itemData  = 3
-
-	stockQuantity     = 1
-	stockData         = 2
-	stockDistrictInfo = 3
-)
-
-func inList(size int) string { return " IN (" + db.Repeat("?", ", ", size) + ")" }
-
-func prepareNewOrder(c *db.Catalog, dialect engine.Dialect) newOrderSQL {
-	sql := newOrderSQL{
-		takeOrderID: c.Write("take an order id",
-			"UPDATE bmsql_district SET d_next_o_id = d_next_o_id + 1 WHERE d_w_id = ? AND d_id = ?"),
-		readHead: c.Read("read district, warehouse and customer",
-			"SELECT d_next_o_id - 1, d_tax, w_tax, c_discount, c_last, c_credit"+
-				" FROM bmsql_district, bmsql_warehouse, bmsql_customer"+
-				" WHERE d_w_id = ? AND d_id = ? AND w_id = d_w_id AND c_w_id = d_w_id AND c_d_id = d_id AND c_id = ?",
-			db.KindInt, db.KindRate, db.KindRate, db.KindRate, db.KindText, db.KindText),
-		readItems: c.Read("read items",
-			"SELECT i_id, i_price, i_name, i_data FROM bmsql_item WHERE i_id"+inList(maxLines),
-			db.KindInt, db.KindMoney, db.KindText, db.KindText),
-		insertOrder: c.Write("insert the order",
-			"INSERT INTO bmsql_oorder (o_w_id, o_d_id, o_id, o_c_id, o_ol_cnt, o_all_local, o_entry_d)"+
-				" VALUES (?, ?, ?, ?, ?, ?, ?)"),
-		insertNewOrder: c.Write("queue the order",
-			"INSERT INTO bmsql_new_order (no_w_id, no_d_id, no_o_id) VALUES (?, ?, ?)"),
-	}
-
-	for district := 1; district <= districtsPerWarehouse; district++ {
-		sql.lockStock[district] = c.Read("lock stock",
-			"SELECT s_i_id, s_quantity, s_data, "+districtInfoColumn(district)+
-				" FROM bmsql_stock"+dialect.ByPrimaryKey+
-				" WHERE s_w_id = ? AND s_i_id"+inList(maxLines)+
-				" ORDER BY s_i_id"+dialect.ForUpdate,
-			db.KindInt, db.KindInt, db.KindText, db.KindText)
-	}
-
-	rows := 1
-	for _, size := range []int{1, 7, 11, maxLines} {
-		byItem := "CASE s_i_id " + db.Repeat("WHEN ? THEN ?", " ", size) + " ELSE 0 END"
-		update := c.Write("update stock",
-			"UPDATE bmsql_stock"+dialect.ByPrimaryKey+
-				" SET s_quantity = "+byItem+", s_ytd = s_ytd + "+byItem+
-				", s_order_cnt = s_order_cnt + 1, s_remote_cnt = s_remote_cnt + ?"+
-				" WHERE s_w_id = ? AND s_i_id"+inList(size))
-		for ; rows <= size; rows++ {
-			sql.updateStock[rows] = sizedStatement{Statement: update, size: size}
-		}
-	}
-
-	for lines := minLines - 1; lines <= maxLines; lines++ { // One line may be the unused item.
-		sql.insertLines[lines] = c.Write("insert order lines",
-			"INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_number,"+
-				" ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, ol_dist_info)"+
-				" VALUES "+db.Repeat("(?, ?, ?, ?, ?, ?, ?, ?, ?)", ", ", lines))
-	}
-	return sql
-}
+var errTooManyItems = fmt.Errorf("bmsql_item holds more than %d items", items)
 
 // newOrder is clause 2.4.
 type newOrder struct {
@@ -107,10 +25,14 @@ type newOrder struct {
 	// The display.
 	orderID int64
 	total   int64 // cents
+	// The rest of it is in the rows of the statements, or in the answer of the procedure.
+	headRow, itemRows db.Result
+	answer            []db.Value
 
 	// The buffers.
 	sorted []*orderLine // by supplier and item
 	args   []db.Value
+	lists  []byte
 }
 
 type orderLine struct {
@@ -122,6 +44,7 @@ type orderLine struct {
 	stockLeft  int64
 	isOriginal bool // displayed as B, or else G
 
+	number       int       // counted from 1
 	stock        db.Result // the rows locked at the supplier
 	districtInfo db.Value
 }
@@ -149,37 +72,48 @@ func (o *newOrder) draw(t *terminal) {
 func (o *newOrder) execute(s *db.Session, set *tableSet, now time.Time) (workload.Outcome, error) {
 	log := set.orderLog
 	if log == nil {
-		return o.place(s, &set.newOrder, now)
+		return o.place(s, set, now)
 	}
 
 	// Answers are read in any order, so only what was acknowledged before this order began is known to precede it.
 	key := districtKey{set: set.number, warehouse: o.warehouse, district: o.district}
 	previousID := log.lastID(key)
 	o.orderID = 0
-	outcome, err := o.place(s, &set.newOrder, now)
-	if o.orderID != 0 {
-		log.add(key, o, log.endingOf(outcome, err), previousID)
+	outcome, err := o.place(s, set, now)
+	ended := log.endingOf(outcome, err)
+	switch {
+	case set.calls != nil && ended != acknowledged:
+		log.addByInput(key, o, ended, now)
+	case o.orderID != 0:
+		log.add(key, o, ended, previousID)
 	}
 	return outcome, err
 }
 
 // place is the transaction itself.
-func (o *newOrder) place(s *db.Session, sql *newOrderSQL, now time.Time) (workload.Outcome, error) {
+func (o *newOrder) place(s *db.Session, set *tableSet, now time.Time) (workload.Outcome, error) {
 	var outcome workload.Outcome
 	outcome.Counters[countLines] = uint16(len(o.lines))
 	for i := range o.lines {
 		outcome.Counters[countRemoteLines] += oneIf(o.lines[i].supplier != o.warehouse)
 	}
 	o.sortLines()
+	if set.calls != nil {
+		var err error
+		outcome.RolledBack, err = o.call(s, set.calls, now)
+		return outcome, err
+	}
+
+	sql := &set.newOrder
 	warehouse := db.Int(o.warehouse)
 	district := db.Int(o.district)
 	customer := db.Int(o.customer)
 
 	s.Begin()
 	o.args = appendItems(o.args[:0], o.sorted, maxLines)
-	itemRows := s.Do(sql.readItems, o.args...)
+	o.itemRows = s.Do(sql.readItems, o.args...)
 	districtRow := s.Do(sql.takeOrderID, warehouse, district)
-	headRow := s.Do(sql.readHead, warehouse, district, customer)
+	o.headRow = s.Do(sql.readHead, warehouse, district, customer)
 	o.lockStock(s, sql)
 	if err := s.Wait(); err != nil {
 		return outcome, err
@@ -188,12 +122,12 @@ func (o *newOrder) place(s *db.Session, sql *newOrderSQL, now time.Time) (worklo
 	if districtRow.Rows() == 0 {
 		return outcome, missingDistrict("bmsql_district", o.warehouse, o.district)
 	}
-	if headRow.Rows() == 0 {
+	if o.headRow.Rows() == 0 {
 		return outcome, missingCustomer(o.warehouse, o.district, int64(o.customer))
 	}
-	head := headRow.Row(0)
+	head := o.headRow.Row(0)
 	o.orderID = head[headOrderID].N
-	validLines, err := o.priceLines(itemRows)
+	validLines, err := o.priceLines(o.itemRows)
 	if err != nil {
 		return outcome, err
 	}
@@ -218,6 +152,7 @@ func (o *newOrder) place(s *db.Session, sql *newOrderSQL, now time.Time) (worklo
 func (o *newOrder) sortLines() {
 	o.sorted = o.sorted[:0]
 	for i := range o.lines {
+		o.lines[i].number = i + 1
 		o.sorted = append(o.sorted, &o.lines[i])
 	}
 	slices.SortStableFunc(o.sorted, func(a, b *orderLine) int {
@@ -258,7 +193,7 @@ func (o *newOrder) priceLines(itemRows db.Result) ([]orderLine, error) {
 	validLines := o.lines
 	if last := &o.lines[len(o.lines)-1]; last.item == unusedItem {
 		if findItem(itemRows, unusedItem) != nil {
-			return nil, fmt.Errorf("bmsql_item holds more than %d items", items)
+			return nil, errTooManyItems
 		}
 		validLines = o.lines[:len(o.lines)-1]
 		o.sorted = slices.DeleteFunc(o.sorted, func(line *orderLine) bool { return line == last })

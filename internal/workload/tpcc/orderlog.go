@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// ending is what a terminal was told about an order that had been given a number.
+// ending is what a terminal was told about an order.
 type ending uint8
 
 // An order that is tried again may get the same number twice. If the database has that number, the first of these
@@ -66,8 +67,12 @@ func (t *districtTally) add(id uint32, ended ending, previousID uint32) {
 // unknownCommit is an order whose commit got no answer.
 type unknownCommit struct {
 	district districtKey
+	// id is 0 for the call of a procedure, whose answer would have had the number. content is then the digest of the
+	// input, and the order is looked for by its customer and its time of entry.
 	id       uint32
 	content  digest
+	customer int
+	entered  db.Value
 }
 
 // maxUnknownCommits bounds a run's memory. Each unknown commit takes a lost connection.
@@ -151,6 +156,25 @@ func (l *orderLog) add(key districtKey, order *newOrder, ended ending, previousI
 	}
 	if ended == inDoubt {
 		l.addUnknownCommit(unknownCommit{district: key, id: id, content: order.digest()})
+	}
+}
+
+// addByInput enters an order whose procedure did not commit, or is not known to have. The terminal has not been told its
+// amounts, and perhaps not its number.
+func (l *orderLog) addByInput(key districtKey, order *newOrder, ended ending, entered time.Time) {
+	if order.orderID != 0 {
+		l.tallies[l.indexOf(key)].add(uint32(order.orderID), ended, 0)
+	}
+	if l.record != nil {
+		l.record.add(key, recordedOrder{ended: ended, content: order.inputDigest()})
+	}
+	if ended == inDoubt {
+		l.addUnknownCommit(unknownCommit{
+			district: key,
+			content:  order.inputDigest(),
+			customer: order.customer,
+			entered:  db.Time(entered),
+		})
 	}
 }
 

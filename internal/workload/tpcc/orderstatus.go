@@ -33,8 +33,10 @@ type orderStatus struct {
 	// The input.
 	customer customerChoice
 
-	// The display.
+	// The display is in the rows of the statements, or in the answer of the procedure.
+	customerID                      int64
 	customerRow, orderRow, lineRows db.Result
+	answer                          []db.Value
 }
 
 func (o *orderStatus) draw(t *terminal) {
@@ -49,6 +51,9 @@ func (o *orderStatus) execute(s *db.Session, set *tableSet, _ time.Time) (worklo
 	district := db.Int(choice.district)
 	var outcome workload.Outcome
 	outcome.Counters[countStatusesByName] = oneIf(choice.byName())
+	if set.calls != nil {
+		return outcome, o.call(s, set.calls)
+	}
 
 	s.BeginRead()
 	customer, err := choice.resolve(s, set)
@@ -56,6 +61,7 @@ func (o *orderStatus) execute(s *db.Session, set *tableSet, _ time.Time) (worklo
 		return outcome, err
 	}
 
+	o.customerID = customer.N
 	o.customerRow = s.Do(sql.readCustomer, warehouse, district, customer)
 	o.orderRow = s.Do(sql.readLastOrder, warehouse, district, customer)
 	if err := s.Wait(); err != nil {

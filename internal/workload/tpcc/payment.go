@@ -20,9 +20,14 @@ const (
 	addressDistrictName  = 6
 )
 
+// payingCustomerKinds are the kinds of what a Payment displays of its customer, after the id.
+var payingCustomerKinds = append(textKinds(9),
+	db.KindTime, db.KindText, db.KindMoney, db.KindRate, db.KindMoney, db.KindText)
+
+func textKinds(count int) []db.Kind { return slices.Repeat([]db.Kind{db.KindText}, count) }
+
 func preparePayment(c *db.Catalog, dialect engine.Dialect, isolation db.Isolation) paymentSQL {
 	const whereCustomer = " WHERE c_w_id = ? AND c_d_id = ? AND c_id = ?"
-	texts := func(count int) []db.Kind { return slices.Repeat([]db.Kind{db.KindText}, count) }
 	notedData := fmt.Sprintf(dialect.ConcatFormat, "?", "c_data")
 
 	// Where a read takes a shared lock, two Payments would each wait for the other's to go.
@@ -37,7 +42,7 @@ func preparePayment(c *db.Catalog, dialect engine.Dialect, isolation db.Isolatio
 				" d_name, d_street_1, d_street_2, d_city, d_state, d_zip"+
 				" FROM bmsql_district, bmsql_warehouse"+
 				" WHERE d_w_id = ? AND d_id = ? AND w_id = d_w_id"+lock,
-			texts(12)...),
+			textKinds(12)...),
 		payDistrict: c.Write("pay the district",
 			"UPDATE bmsql_district SET d_ytd = d_ytd + ? WHERE d_w_id = ? AND d_id = ?"),
 		chargeCustomer: c.Write("charge the customer",
@@ -51,7 +56,7 @@ func preparePayment(c *db.Catalog, dialect engine.Dialect, isolation db.Isolatio
 				" c_since, c_credit, c_credit_lim, c_discount, c_balance,"+
 				" CASE WHEN c_credit = 'BC' THEN SUBSTR(c_data, 1, 200) END"+
 				" FROM bmsql_customer"+whereCustomer,
-			append(texts(9), db.KindTime, db.KindText, db.KindMoney, db.KindRate, db.KindMoney, db.KindText)...),
+			payingCustomerKinds...),
 		insertHistory: c.Write("insert history",
 			"INSERT INTO bmsql_history (h_c_id, h_c_d_id, h_c_w_id, h_d_id, h_w_id, h_date, h_amount, h_data)"+
 				" VALUES (?, ?, ?, ?, ?, ?, ?, ?)"),
@@ -67,8 +72,10 @@ type payment struct {
 	customer            customerChoice
 	amount              int // cents
 
-	// The display.
-	customerRow db.Result
+	// The display is in the rows of the statements, or in the answer of the procedure.
+	customerID              int64
+	addressRow, customerRow db.Result
+	answer                  []db.Value
 
 	// The buffers.
 	creditNote, historyData []byte
@@ -97,21 +104,25 @@ func (p *payment) execute(s *db.Session, set *tableSet, now time.Time) (workload
 	var outcome workload.Outcome
 	outcome.Counters[countRemotePayments] = oneIf(p.customer.warehouse != p.warehouse)
 	outcome.Counters[countPaymentsByName] = oneIf(p.customer.byName())
+	if set.calls != nil {
+		return outcome, p.call(s, set.calls, now)
+	}
 
 	s.Begin()
-	addressRow := s.Do(sql.readAddresses, warehouse, district)
+	p.addressRow = s.Do(sql.readAddresses, warehouse, district)
 	customer, err := p.customer.resolve(s, set)
 	if err != nil {
 		return outcome, err
 	}
+	p.customerID = customer.N
 	if err := p.chargeCustomer(s, sql, customer); err != nil {
 		return outcome, err
 	}
-	if addressRow.Rows() == 0 {
+	if p.addressRow.Rows() == 0 {
 		return outcome, missingDistrict("bmsql_district or bmsql_warehouse", p.warehouse, p.district)
 	}
 
-	addresses := addressRow.Row(0)
+	addresses := p.addressRow.Row(0)
 	p.historyData = append(p.historyData[:0], addresses[addressWarehouseName].Bytes...)
 	p.historyData = append(p.historyData, "    "...)
 	p.historyData = append(p.historyData, addresses[addressDistrictName].Bytes...)

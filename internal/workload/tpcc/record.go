@@ -32,6 +32,7 @@ type districtRecord struct {
 	orders []recordedOrder
 }
 
+// recordedOrder has the id 0 if it is known by its input alone. content is then the digest of that.
 type recordedOrder struct {
 	content digest
 	endedAt time.Duration // since the start of the record
@@ -131,6 +132,14 @@ func (r *Record) compareDistrict(ctx context.Context, conn db.Conn, index int, c
 		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.ended, b.ended))
 	})
 
+	numbered := slices.IndexFunc(recorded, func(order recordedOrder) bool { return order.id != 0 })
+	if numbered < 0 {
+		numbered = len(recorded)
+	}
+	byInput := recorded[:numbered]
+	recorded = recorded[numbered:]
+	unclaimed := map[uint32]storedOrder{}
+
 	first := r.firstIDs[index]
 	if len(recorded) > 0 {
 		first = min(first, recorded[0].id)
@@ -149,7 +158,9 @@ func (r *Record) compareDistrict(ctx context.Context, conn db.Conn, index int, c
 			return err
 		}
 		c.addPage(key, recorded[:onPage], stored)
+		maps.Copy(unclaimed, stored)
 		if isLastPage {
+			c.addUnclaimed(key, byInput, unclaimed)
 			return nil
 		}
 		recorded = recorded[onPage:]
@@ -157,7 +168,8 @@ func (r *Record) compareDistrict(ctx context.Context, conn db.Conn, index int, c
 	}
 }
 
-// addPage matches the recorded and the stored orders of one range of numbers.
+// addPage matches the recorded and the stored orders of one range of numbers. It leaves in stored the orders
+// that match none.
 func (c *comparison) addPage(key districtKey, recorded []recordedOrder, stored map[uint32]storedOrder) {
 	for _, order := range stored {
 		c.QuantityOrdered += order.quantity
@@ -170,7 +182,24 @@ func (c *comparison) addPage(key districtKey, recorded []recordedOrder, stored m
 			delete(stored, order.id)
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(stored)) {
+}
+
+// addUnclaimed matches the stored orders that no number has led to with the orders that are known by their input.
+func (c *comparison) addUnclaimed(key districtKey, byInput []recordedOrder, unclaimed map[uint32]storedOrder) {
+	idOfInput := map[digest]uint32{}
+	for id, order := range unclaimed {
+		idOfInput[order.input] = id
+	}
+	for _, order := range byInput {
+		id, isPresent := idOfInput[order.content]
+		order.id = id
+		c.addOrder(key, order, isPresent)
+		if isPresent {
+			delete(idOfInput, order.content)
+			delete(unclaimed, id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(unclaimed)) {
 		c.Unmatched++
 		addExample(&c.UnmatchedExamples, key, id)
 	}

@@ -40,6 +40,8 @@ type tableSet struct {
 	number int // counted from 1
 	// orderLog is where a run enters its New-Orders. It is nil outside a run.
 	orderLog *orderLog
+	// calls is set if the transactions are stored routines. The statements below are then not prepared.
+	calls *callSQL
 
 	findByName  *db.Statement
 	newOrder    newOrderSQL
@@ -50,7 +52,11 @@ type tableSet struct {
 }
 
 // prepareSets leaves out the transactions that write if the mix only reads, so that it can run on a replica.
-func prepareSets(dialect engine.Dialect, isolation db.Isolation, count int, mix Mix) (*db.Catalog, []*tableSet) {
+func (o Options) prepareSets(dialect engine.Dialect, isolation db.Isolation, count int) (*db.Catalog, []*tableSet) {
+	if o.Procedures && dialect.Calling.Language != "" { // Any other engine is refused before the run.
+		return prepareCalls(dialect, count, o.Mix)
+	}
+
 	catalog := db.NewCatalog(dialect.Controls)
 	sets := make([]*tableSet, count)
 	for i := range sets {
@@ -61,7 +67,7 @@ func prepareSets(dialect engine.Dialect, isolation db.Isolation, count int, mix 
 			orderStatus: prepareOrderStatus(catalog, dialect),
 			stockLevel:  prepareStockLevel(catalog, dialect),
 		}
-		if !mix.onlyReads() {
+		if !o.Mix.onlyReads() {
 			sets[i].newOrder = prepareNewOrder(catalog, dialect)
 			sets[i].payment = preparePayment(catalog, dialect, isolation)
 			sets[i].delivery = prepareDelivery(catalog, dialect)
@@ -103,7 +109,7 @@ func (d *data) NewMix(plan workload.Plan) (workload.Mix, error) {
 			plan.Part.Count, allHomes))
 	}
 
-	catalog, sets := prepareSets(d.dialect, plan.Isolation, d.options.Tables, d.options.Mix)
+	catalog, sets := d.options.prepareSets(d.dialect, plan.Isolation, d.options.Tables)
 	ofEarlierParts, homes := plan.Part.Of(allHomes)
 	r := &run{
 		Options:   d.options,

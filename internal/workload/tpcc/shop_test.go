@@ -38,7 +38,7 @@ func eachShop(t *testing.T, test func(*testing.T, *shop)) {
 func newShop(t *testing.T, bed testbed.Bed, mode db.Mode) *shop {
 	t.Helper()
 	s := &shop{site: newMiniatureSite(t, bed, engine.Layout{ForeignKeys: true})}
-	catalog, sets := prepareSets(s.Dialect, db.ReadCommitted, 1, DefaultMix())
+	catalog, sets := Options{Mix: DefaultMix()}.prepareSets(s.Dialect, db.ReadCommitted, 1)
 	failing := catalog.Write("failing", "INSERT INTO bmsql_config VALUES ('warehouses', 'again')")
 	s.catalog = catalog
 	s.tableSet = sets[0]

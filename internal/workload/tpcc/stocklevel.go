@@ -42,6 +42,10 @@ func (l *stockLevel) draw(t *terminal) {
 }
 
 func (l *stockLevel) execute(s *db.Session, set *tableSet, _ time.Time) (workload.Outcome, error) {
+	if set.calls != nil {
+		return workload.Outcome{}, l.call(s, set.calls)
+	}
+
 	sql := &set.stockLevel
 	warehouse := db.Int(l.warehouse)
 	district := db.Int(l.district)

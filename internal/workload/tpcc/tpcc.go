@@ -40,6 +40,8 @@ type Options struct {
 	Pacing *result.Pacing
 	// Connections is the pool that paced terminals share, or 0 to fit it to their load.
 	Connections int
+	// Procedures has each transaction run as one call of a stored routine.
+	Procedures bool
 }
 
 // Workload is TPC-C with some options.
@@ -51,6 +53,7 @@ var _ interface {
 	workload.Lookalike
 	workload.Divisible
 	workload.Pacer
+	workload.Procedural
 } = (*Workload)(nil)
 
 // New returns the workload.
@@ -61,7 +64,7 @@ func (w *Workload) Name() string { return Name }
 
 // Catalog implements workload.Workload.
 func (w *Workload) Catalog(dialect engine.Dialect, isolation db.Isolation, loaded workload.Size) *db.Catalog {
-	catalog, _ := prepareSets(dialect, isolation, cmp.Or(w.options.Tables, loaded.Sets()), w.options.Mix)
+	catalog, _ := w.options.prepareSets(dialect, isolation, cmp.Or(w.options.Tables, loaded.Sets()))
 	return catalog
 }
 

@@ -1,0 +1,74 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+	protocol "github.com/dbdyno/dbdyno/internal/db/postgres"
+	"github.com/dbdyno/dbdyno/internal/engine"
+	"github.com/dbdyno/dbdyno/internal/engine/ddl"
+)
+
+const insufficientPrivilege = "42501"
+
+func newCalling() db.Calling {
+	return db.Calling{
+		Language:   db.PLpgSQL,
+		Verb:       "SELECT",
+		ListStart:  "{",
+		ListEnd:    "}",
+		Autocommit: true,
+		// The server sends a function's row before it begins to commit.
+		ProvesRollback: func(_ error, row []byte) bool { return row == nil },
+	}
+}
+
+// routines implements engine.Routines. The label is in a function's body, since a comment would outlast a user's
+// CREATE OR REPLACE.
+type routines struct{}
+
+func (routines) List(ctx context.Context, conn db.Conn) ([]engine.StoredRoutine, error) {
+	const sql = "SELECT proname, quote_ident(nspname), quote_ident(proname), oidvectortypes(proargtypes), prosrc" +
+		" FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace" +
+		" WHERE nspname = current_schema() AND strpos(proname, '" + engine.RoutinePrefix + "') = 1 ORDER BY 1"
+	rows, err := conn.Query(ctx, sql)
+
+	var stored []engine.StoredRoutine
+	for _, row := range rows {
+		reference := fmt.Sprintf("%s.%s(%s)", row[1], row[2], row[3])
+		stored = append(stored, engine.StoredRoutine{Name: row[0], Reference: reference, Comment: row[4], Body: row[4]})
+	}
+	return stored, err
+}
+
+// Create replaces a function in one transaction, so that another client's calls always find it.
+func (routines) Create(ctx context.Context, conn db.Conn, routine *db.Routine, earlier []engine.StoredRoutine) error {
+	var statements []string
+	for _, old := range earlier {
+		statements = append(statements, "DROP FUNCTION IF EXISTS "+old.Reference)
+	}
+	err := ddl.InTransaction(ctx, conn, "BEGIN", append(statements, routine.Definition))
+
+	needs := "CREATE on the schema, and USAGE on the language plpgsql"
+	if len(earlier) > 0 {
+		needs = "to own the other version of the function, and " + needs
+	}
+	return engine.MissingPrivilege(err, needs, insufficientPrivilege)
+}
+
+func (routines) Drop(ctx context.Context, conn db.Conn, routine engine.StoredRoutine) error {
+	err := db.Exec(ctx, conn, "DROP FUNCTION IF EXISTS "+routine.Reference)
+	return engine.MissingPrivilege(err, "to own the function or its schema", insufficientPrivilege)
+}
+
+func (routines) CheckExecute(ctx context.Context, conn db.Conn, routine engine.StoredRoutine) error {
+	reference := string(protocol.AppendLiteral(nil, new(db.Text([]byte(routine.Reference)))))
+	sql := "SELECT quote_ident(current_user) WHERE NOT has_function_privilege(" + reference + ", 'EXECUTE')"
+	user, err := db.QueryText(ctx, conn, sql)
+	if err != nil || user == "" {
+		return err
+	}
+	return fmt.Errorf("the user needs EXECUTE; its owner can give that with GRANT EXECUTE ON FUNCTION %s TO %s",
+		routine.Reference, user)
+}

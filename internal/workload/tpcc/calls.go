@@ -1,0 +1,164 @@
+package tpcc
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dbdyno/dbdyno/internal/db"
+)
+
+// This file has each transaction as one call. The files in procedures have what the server then does.
+
+// call runs a routine, and turns its report of a missing row into the error that statements give.
+func call(s *db.Session, statement *db.Statement, args ...db.Value) ([]db.Value, error) {
+	answer, err := s.Call(statement, args...)
+	if err == nil {
+		return answer, nil
+	}
+	if refusal, ok := errors.AsType[*db.ServerError](err); ok && strings.HasPrefix(refusal.Message, "bmsql") {
+		if table, key, isMissing := strings.Cut(refusal.Message, " has no row for "); isMissing {
+			return nil, &missingRowError{table: table, key: key}
+		}
+	}
+	return nil, err
+}
+
+// call places an order whose lines are sorted, and reports whether the procedure rolled it back.
+func (o *newOrder) call(s *db.Session, sql *callSQL, now time.Time) (rolledBack bool, err error) {
+	items, suppliers, quantities := o.listLines(sql)
+	sequence, repeats := o.listSequence(sql)
+	o.answer, err = call(s, sql.newOrder, db.Int(o.warehouse), db.Int(o.district), db.Int(o.customer), db.Time(now),
+		items, suppliers, quantities, sequence, repeats)
+
+	hasUnusedItem := o.lines[len(o.lines)-1].item == unusedItem
+	if unknown, ok := errors.AsType[*db.CommitError](err); ok && hasUnusedItem {
+		return false, unknown.Cause // However far the procedure got, it has not committed.
+	}
+	if err != nil {
+		return false, err
+	}
+
+	o.orderID = o.answer[answerOrderID].N
+	unused := int(o.answer[answerUnusedItem].N)
+	switch {
+	case unused == unusedItem:
+		return true, nil
+	case unused != 0:
+		return false, missingItem(unused)
+	case hasUnusedItem:
+		return false, &db.CommitError{Cause: errTooManyItems}
+	default:
+		return false, o.readAnswer()
+	}
+}
+
+// listLines returns the input of the lines as three lists. They are valid until it is called again.
+func (o *newOrder) listLines(sql *callSQL) (items, suppliers, quantities db.Value) {
+	var numbers [3][maxLines]int
+	for i := range o.lines {
+		line := &o.lines[i]
+		numbers[0][i] = line.item
+		numbers[1][i] = line.supplier
+		numbers[2][i] = line.quantity
+	}
+
+	o.lists = o.lists[:0]
+	items = o.addList(sql, numbers[0][:len(o.lines)])
+	suppliers = o.addList(sql, numbers[1][:len(o.lines)])
+	quantities = o.addList(sql, numbers[2][:len(o.lines)])
+	return items, suppliers, quantities
+}
+
+// listSequence returns the numbers of the lines in the order of their locks. Those that repeat an item come apart.
+func (o *newOrder) listSequence(sql *callSQL) (sequence, repeats db.Value) {
+	firstLines := make([]int, 0, maxLines)
+	repeatingLines := make([]int, 0, maxLines)
+	for i, line := range o.sorted {
+		if i > 0 && line.repeats(o.sorted[i-1]) {
+			repeatingLines = append(repeatingLines, line.number)
+		} else {
+			firstLines = append(firstLines, line.number)
+		}
+	}
+	return o.addList(sql, firstLines), o.addList(sql, repeatingLines)
+}
+
+// addList returns numbers as one argument, which is NULL if there are none.
+func (o *newOrder) addList(sql *callSQL, numbers []int) db.Value {
+	if len(numbers) == 0 {
+		return db.Value{}
+	}
+	start := len(o.lists)
+	text := append(o.lists, sql.listStart...)
+	for i, number := range numbers {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = strconv.AppendInt(text, int64(number), 10)
+	}
+	o.lists = append(text, sql.listEnd...)
+	return db.Text(o.lists[start:])
+}
+
+// readAnswer takes the total and the lines of an order that has committed.
+func (o *newOrder) readAnswer() error {
+	o.total = o.answer[answerTotal].N
+	width := len(newOrderShape.repeated)
+	rest := o.answer[len(newOrderShape.fields):]
+	if len(rest) != width*len(o.lines) {
+		cause := fmt.Errorf("the procedure answered with %d lines, not %d", len(rest)/width, len(o.lines))
+		return &db.CommitError{Cause: cause}
+	}
+
+	for ; len(rest) > 0; rest = rest[width:] {
+		number := rest[answerLineNumber].N
+		if number < 1 || number > int64(len(o.lines)) {
+			return &db.CommitError{Cause: fmt.Errorf("the procedure answered with line %d", number)}
+		}
+		line := &o.lines[number-1]
+		line.stockLeft = rest[answerLineStock].N
+		line.isOriginal = string(rest[answerLineBrand].Bytes) == "B"
+		line.amount = rest[answerLineAmount].N
+	}
+	return nil
+}
+
+// arguments returns the customer's id and last name, of which one is NULL.
+func (c *customerChoice) arguments() (id, lastName db.Value) {
+	if c.byName() {
+		return db.Value{}, db.Text(c.lastName)
+	}
+	return db.Int(c.id), db.Value{}
+}
+
+func (p *payment) call(s *db.Session, sql *callSQL, now time.Time) (err error) {
+	id, lastName := p.customer.arguments()
+	p.answer, err = call(s, sql.payment, db.Int(p.warehouse), db.Int(p.district), db.Money(p.amount), db.Time(now),
+		db.Int(p.customer.warehouse), db.Int(p.customer.district), id, lastName)
+	return err
+}
+
+func (o *orderStatus) call(s *db.Session, sql *callSQL) (err error) {
+	id, lastName := o.customer.arguments()
+	o.answer, err = call(s, sql.orderStatus, db.Int(o.customer.warehouse), db.Int(o.customer.district), id, lastName)
+	return err
+}
+
+func (d *delivery) call(s *db.Session, sql *callSQL, now time.Time) error {
+	answer, err := call(s, sql.delivery, db.Int(d.warehouse), db.Int(d.carrier), db.Time(now))
+	for i, order := range answer {
+		d.orders[i] = order.N // NULL gives 0.
+	}
+	return err
+}
+
+func (l *stockLevel) call(s *db.Session, sql *callSQL) error {
+	answer, err := call(s, sql.stockLevel, db.Int(l.warehouse), db.Int(l.district), db.Int(l.threshold))
+	if err == nil {
+		l.lowStock = answer[0].N
+	}
+	return err
+}
