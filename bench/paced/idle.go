@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -30,6 +31,7 @@ func (c idleConn) Query(_ context.Context, sql string) ([]db.Row, error) {
 
 func (idleConn) Prepare(context.Context, *db.Catalog) error { return nil }
 func (idleConn) Exchange(batch *db.Batch) (int, error)      { return len(batch.Calls), nil }
+func (idleConn) Streams() []*socket.Stream                  { return nil }
 func (idleConn) Interrupt()                                 {}
 func (idleConn) Close()                                     {}
 

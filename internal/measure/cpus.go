@@ -11,6 +11,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/host/kernel"
 	"github.com/dbdyno/dbdyno/internal/job/option"
+	"github.com/dbdyno/dbdyno/internal/measure/runner"
 )
 
 // initialCores is how many cores the process may use, before any run has added to GOMAXPROCS.
@@ -47,9 +48,9 @@ func confineClient(cpus idset.Set, helper int) (release func(), err error) {
 	}
 
 	added := availableCores(cpus) - initialCores
-	addProcessors(added)
+	runner.AddProcessors(added)
 	return func() {
-		addProcessors(-added)
+		runner.AddProcessors(-added)
 		_ = setAffinity(before, helper) // the process had these CPUs before, so it can have them again
 	}, nil
 }

@@ -54,6 +54,8 @@ func Run(
 	directory *result.Directory, observer Observer,
 ) (*result.Result, error) {
 	options.HelperPID = database.BridgePID()
+	options.Cores = availableCores(options.CPUs)
+	options.Embedded = database.Embedded
 	options.Notes = slices.Clone(options.Notes)
 	m := &measurement{
 		Options:   options.ForShard(),
@@ -120,7 +122,7 @@ func (m *measurement) terminalSession() engine.Session {
 // runTerminals connects the terminals, waits for the start, and runs the warm-up and the window.
 func (m *measurement) runTerminals(ctx context.Context) (runner.Ending, error) {
 	r := m.result
-	server := &terminalServer{Database: m.database, session: m.terminalSession(), waiting: r.Client.Waiting}
+	server := &terminalServer{Database: m.database, session: m.terminalSession()}
 	if m.hostWatch != nil {
 		server.roster = m.hostWatch.roster
 	}
@@ -142,10 +144,10 @@ func (m *measurement) runTerminals(ctx context.Context) (runner.Ending, error) {
 
 	// The monitor ends before the terminals disconnect, so that its last sample still has their sessions.
 	defer m.monitor.End()
-	restoreProcess := setUpWaiting(r.Client.Waiting, m.Terminals)
-	defer restoreProcess()
+	restorePolicy := gatherAnswers(m.Config)
+	defer restorePolicy()
 
-	slog.Debug("starting the terminals", "warmup", m.Warmup, "waiting", r.Client.Waiting)
+	slog.Debug("starting the terminals", "warmup", m.Warmup)
 	origin, err := m.awaitStart(ctx, func(ctx context.Context) { m.monitor.Begin(ctx, m.Warmup) })
 	if err != nil {
 		m.directory.Withdraw()

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/base/spelling"
 	"github.com/dbdyno/dbdyno/internal/base/usage"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/job/option"
-	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -174,17 +174,14 @@ func (d hostDemand) checkTotal(limit engine.Limit, each int64, resource string) 
 }
 
 func checkOpenFiles(database *engine.Database, options Options) error {
-	each := database.FilesPerConnection()
-	if options.Sleeps() {
-		each += runner.FilesPerSleeper
-	}
 	// The Go runtime has already raised the soft limit as far as it goes.
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 		return fmt.Errorf("read the limit on open files: %w", err)
 	}
 
-	needed := uint64(options.Terminals*each + spareFiles)
+	forConnections := options.Terminals * database.FilesPerConnection()
+	needed := uint64(forConnections + options.Loops()*eventloop.FilesPerLoop + spareFiles)
 	if needed <= limit.Cur {
 		return nil
 	}

@@ -140,9 +140,10 @@ func (m *measurement) beginResult() (wholeTerminals int) {
 			Placement: m.Placement(),
 		},
 		Client: result.Client{
-			CoresAvailable:     availableCores(m.CPUs),
+			CoresAvailable:     m.Cores,
 			CPUs:               ownCPUs(),
-			Waiting:            chooseWaiting(m.Options, database.Embedded),
+			Waiting:            wayOfWaiting(),
+			Loops:              m.Loops(),
 			Driver:             database.Driver,
 			PreparedStatements: prepared,
 		},

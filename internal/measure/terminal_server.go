@@ -10,14 +10,12 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db/socket"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
-	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 // terminalServer implements runner.Server.
 type terminalServer struct {
 	*engine.Database
 	session engine.Session
-	waiting result.Waiting
 	roster  *roster // nil if there is one host
 }
 
@@ -33,9 +31,6 @@ func (s *terminalServer) Refused(terminal int, err error) {
 }
 
 func (s *terminalServer) Connect(ctx context.Context, terminal int) (db.Conn, error) {
-	if s.waiting == result.OwnThreads {
-		ctx = socket.WithBlocking(ctx)
-	}
 	ctx = socket.WithSilenceTimeout(ctx)
 	if s.roster == nil {
 		return s.ConnectTo(ctx, s.session, 0)

@@ -3,50 +3,24 @@ package measure
 import (
 	"os"
 	"runtime"
-	"sync"
 
-	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/measure/runner"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
-// With more terminals than these allow, one wake-up of the poller serves several, and threads of their own cost more.
-const (
-	maxThreadsPerCore = 8
-	maxThreads        = 1024
-)
-
-// chooseWaiting returns how the terminals are to wait for answers.
-func chooseWaiting(o Options, embedded bool) result.Waiting {
-	// Terminals that need timers stay with the poller, which serves the timers too.
-	if embedded || o.Sleeps() || o.Paced || runtime.GOOS != "linux" {
-		return result.Polled
+// wayOfWaiting returns how terminals wait for answers on this system.
+func wayOfWaiting() result.Waiting {
+	if runtime.GOOS == "linux" {
+		return result.EventLoops
 	}
-	fewTerminals := o.Terminals <= min(maxThreadsPerCore*availableCores(o.CPUs), maxThreads)
-	if o.Mode == db.Serial && o.HelperPID == 0 && fewTerminals && os.Getenv("GOMAXPROCS") == "" {
-		return result.OwnThreads
-	}
-	return result.Gathered
+	return result.Polled
 }
 
-// setUpWaiting prepares the process for a way of waiting, and returns the function that undoes that.
-func setUpWaiting(waiting result.Waiting, terminals int) (undo func()) {
-	switch waiting {
-	case result.OwnThreads:
-		// With a processor to spare for each terminal, Go takes none away from a thread that waits.
-		addProcessors(terminals)
-		return func() { addProcessors(-terminals) }
-	case result.Gathered:
-		return useBatchScheduling()
-	default:
+// gatherAnswers has the loops of a closed loop wait their turn on a busy CPU, and returns the function that undoes that.
+// A terminal that is due at a time must not wait so.
+func gatherAnswers(config runner.Config) (undo func()) {
+	if config.Embedded || config.Sleeps() || config.Paced || os.Getenv("X_NOBATCH") != "" {
 		return func() {}
 	}
-}
-
-// processorsMutex keeps runs in one process from losing each other's changes to GOMAXPROCS.
-var processorsMutex sync.Mutex
-
-func addProcessors(n int) {
-	processorsMutex.Lock()
-	defer processorsMutex.Unlock()
-	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + n)
+	return useBatchScheduling()
 }

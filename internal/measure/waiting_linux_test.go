@@ -2,65 +2,42 @@ package measure
 
 import (
 	"os"
-	"runtime"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/measure/runner"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
 )
 
-func TestTheWayOfWaitingFitsTheRun(t *testing.T) {
-	t.Setenv("GOMAXPROCS", "")
-	tests := []struct {
-		config runner.Config
-		want   result.Waiting
-	}{
-		{config: runner.Config{Mode: db.Serial, Terminals: 8}, want: result.OwnThreads},
-		{config: runner.Config{Mode: db.Serial, Terminals: 8*initialCores + 1}, want: result.Gathered},
-		{config: runner.Config{Mode: db.Pipelined, Terminals: 8}, want: result.Gathered},
-		{config: runner.Config{Mode: db.Serial, Terminals: 8, Rate: 1}, want: result.Polled},
-	}
-	for _, test := range tests {
-		if got := chooseWaiting(Options{Config: test.config}, false); got != test.want {
-			t.Errorf("%+v: got %s, want %s", test.config, got, test.want)
-		}
-	}
-}
-
-type scheduling struct {
-	policy     uint32
-	processors int
-}
-
-func ownScheduling(t *testing.T) scheduling {
+func ownPolicy(t *testing.T) uint32 {
 	t.Helper()
 	attributes, err := unix.SchedGetAttr(os.Getpid(), 0)
 	if err != nil {
 		testbed.Missing(t, "the kernel does not show the scheduling policy: %v", err)
 	}
-	return scheduling{policy: attributes.Policy, processors: runtime.GOMAXPROCS(0)}
+	return attributes.Policy
 }
 
-func TestTheProcessIsPutBack(t *testing.T) {
-	before := ownScheduling(t)
-	if before.policy != unix.SCHED_NORMAL {
+func TestOnlyAClosedLoopGathersAndTheProcessIsPutBack(t *testing.T) {
+	if ownPolicy(t) != unix.SCHED_NORMAL {
 		testbed.Missing(t, "the tests run under a scheduling policy that a run leaves alone")
 	}
-	tests := map[result.Waiting]scheduling{
-		result.Polled:     before,
-		result.Gathered:   {policy: unix.SCHED_BATCH, processors: before.processors},
-		result.OwnThreads: {policy: unix.SCHED_NORMAL, processors: before.processors + 3},
+	tests := []struct {
+		config runner.Config
+		want   uint32
+	}{
+		{config: runner.Config{}, want: unix.SCHED_BATCH},
+		{config: runner.Config{Rate: 1}, want: unix.SCHED_NORMAL},
+		{config: runner.Config{Paced: true}, want: unix.SCHED_NORMAL},
+		{config: runner.Config{Embedded: true}, want: unix.SCHED_NORMAL},
 	}
-	for waiting, want := range tests {
-		undo := setUpWaiting(waiting, 3)
-		during := ownScheduling(t)
+	for _, test := range tests {
+		undo := gatherAnswers(test.config)
+		during := ownPolicy(t)
 		undo()
-		if after := ownScheduling(t); during != want || after != before {
-			t.Errorf("%s: %+v, then %+v, then %+v", waiting, before, during, after)
+		if after := ownPolicy(t); during != test.want || after != unix.SCHED_NORMAL {
+			t.Errorf("%+v: policy %d, then %d", test.config, during, after)
 		}
 	}
 }

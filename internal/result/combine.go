@@ -29,6 +29,7 @@ func (i *Interval) Add(other *Interval) {
 	}
 
 	i.Seconds = max(i.Seconds, other.Seconds)
+	i.BusiestLoopMicros = max(i.BusiestLoopMicros, other.BusiestLoopMicros)
 	i.PauseMicros = max(i.PauseMicros, other.PauseMicros)
 	i.Stall = i.Stall.overlap(other.Stall)
 	i.Outages = i.Outages.overlap(other.Outages)

@@ -28,6 +28,8 @@ type Interval struct {
 	Sent          Sent              `json:"sent,omitzero"`
 	CPUMicros     int64             `json:"client_cpu_us"`
 	CPUWaitMicros int64             `json:"client_cpu_wait_us"`
+	// BusiestLoopMicros is for how long the busiest of the client's event loops had work to do.
+	BusiestLoopMicros int64 `json:"client_busiest_loop_us,omitempty"`
 	// PauseMicros is how late the client was in closing the interval.
 	PauseMicros int64 `json:"client_pause_us,omitempty"`
 	// Stall is set if one ended in the interval, or was going on at its end.

@@ -266,6 +266,10 @@ type Client struct {
 	// LongestPause is the longest that the client's own clock was kept from running.
 	LongestPause float64 `json:"longest_pause_seconds"`
 	Waiting      Waiting `json:"waiting,omitempty"`
+	// Loops is the number of event loops that the connections were dealt to. BusiestLoop is the share of the time in
+	// which the busiest loop of each second had work to do.
+	Loops       int     `json:"loops,omitempty"`
+	BusiestLoop float64 `json:"busiest_loop,omitempty"`
 	// Driver is the JDBC driver and the Java of a bridged run. That JVM is part of the client.
 	Driver string `json:"jdbc_driver,omitempty"`
 }
@@ -273,11 +277,10 @@ type Client struct {
 // Waiting is how the client's terminals wait for answers.
 type Waiting string
 
-// The ways of waiting.
+// The ways of waiting. Earlier results may name others.
 const (
-	Polled     Waiting = "polled"   // a few threads serve all terminals
-	Gathered   Waiting = "gathered" // as Polled, and those threads preempt no other when they wake
-	OwnThreads Waiting = "threads"  // each terminal has a thread
+	EventLoops Waiting = "loops"  // each core has an event loop, on Linux
+	Polled     Waiting = "polled" // Go's network poller wakes the terminals
 )
 
 // Durability says whether an acknowledged commit would survive a power cut, going by the settings.

@@ -20,6 +20,7 @@ type Summary struct {
 	roundTrips      int64
 	cpuMicros       int64
 	waitMicros      int64
+	loopMicros      int64
 	pauseMicros     int64
 
 	perSecond   []float32 // the transactions that completed in each whole second of the window
@@ -80,6 +81,7 @@ func (s *Summary) addToWindow(interval *Interval) {
 	s.roundTrips += interval.RoundTrips
 	s.cpuMicros += interval.CPUMicros
 	s.waitMicros += interval.CPUWaitMicros
+	s.loopMicros += interval.BusiestLoopMicros
 	s.pauseMicros = max(s.pauseMicros, interval.PauseMicros)
 	s.addPace(interval)
 }
@@ -211,6 +213,7 @@ func (s *Summary) fillClient(r *Result) {
 	r.Client.CPUPerTransaction = ratio(float64(s.cpuMicros), completed)
 	r.Client.CoresUsed = ratio(float64(s.cpuMicros)/1e6, s.seconds)
 	r.Client.CoresAwaited = ratio(float64(s.waitMicros)/1e6, s.seconds)
+	r.Client.BusiestLoop = min(ratio(float64(s.loopMicros)/1e6, s.seconds), 1)
 	r.Client.RoundTrips = ratio(float64(s.roundTrips), completed)
 	r.Client.LongestPause = float64(s.pauseMicros) / 1e6
 }

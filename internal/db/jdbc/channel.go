@@ -19,10 +19,8 @@ type channel struct {
 	vm *jvm
 	id int32
 
-	requests io.Writer
-	answers  io.Reader
-	// Each file is nil until it has been opened.
-	requestsFile, answersFile *os.File
+	// Each pipe is nil until it has been opened.
+	requests, answers *socket.Stream
 }
 
 // openChannel makes the pipes of a new connection, and waits until the JVM has opened them.
@@ -47,7 +45,6 @@ func (c *channel) connect(ctx context.Context, directory string) error {
 		return err
 	}
 	defer func() { _ = heldRequests.Close() }()
-	c.requestsFile = requests
 	c.requests = socket.Pipe(requests)
 
 	answers, heldAnswers, err := makePipe(filepath.Join(directory, "answers"), os.O_RDONLY)
@@ -55,7 +52,6 @@ func (c *channel) connect(ctx context.Context, directory string) error {
 		return err
 	}
 	defer func() { _ = heldAnswers.Close() }()
-	c.answersFile = answers
 	c.answers = socket.Pipe(answers)
 
 	c.vm.orderOpen(c.id, directory)
@@ -100,10 +96,12 @@ func (c *channel) awaitFirstAnswer(ctx context.Context) error {
 // explain tells why a pipe has failed. A pipe that was closed may be the first sign that the JVM has ended.
 func (c *channel) explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EPIPE) {
-		select {
-		case <-c.vm.life.Done():
-		case <-time.After(time.Second):
-		}
+		c.answers.Offload(func() {
+			select {
+			case <-c.vm.life.Done():
+			case <-time.After(time.Second):
+			}
+		})
 	}
 	if c.vm.life.Err() != nil {
 		return context.Cause(c.vm.life)
@@ -111,11 +109,16 @@ func (c *channel) explain(err error) error {
 	return err
 }
 
+func (c *channel) Streams() []*socket.Stream { return []*socket.Stream{c.requests, c.answers} }
+
 // Interrupt may be called more than once, and before the files are open.
 func (c *channel) Interrupt() {
 	c.vm.orderEnd(c.id)
-	_ = c.requestsFile.Close()
-	_ = c.answersFile.Close()
+	for _, pipe := range c.Streams() {
+		if pipe != nil {
+			_ = pipe.Close()
+		}
+	}
 }
 
 func (c *channel) Close() { c.Interrupt() }

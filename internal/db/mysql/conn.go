@@ -113,7 +113,7 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 		c.queueCall(&batch.Calls[i])
 	}
 	batch.RoundTrips++
-	if err := c.ask(); err != nil {
+	if err := c.flush(); err != nil {
 		return 0, lost(err)
 	}
 

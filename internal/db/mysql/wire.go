@@ -55,17 +55,12 @@ func (w *wire) endPacket() {
 	w.out[w.start+2] = byte(size >> 16)
 }
 
+func (w *wire) Streams() []*socket.Stream { return []*socket.Stream{socket.StreamOf(w.stream)} }
+
 func (w *wire) flush() error {
 	_, err := w.stream.Write(w.out)
 	w.out = w.out[:0]
 	return err
-}
-
-// ask is flush for a caller that reads the answer next.
-func (w *wire) ask() error {
-	request := w.out
-	w.out = w.out[:0]
-	return socket.Ask(w.stream, request)
 }
 
 // nextPayload returns the payload of the next packet. It is never empty, and is valid until the next call.

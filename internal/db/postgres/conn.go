@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
 // closeTimeout bounds the goodbye to a server that does not answer.
@@ -123,7 +124,10 @@ func (c *conn) Encrypted() bool {
 	return encrypted
 }
 
-func (c *conn) Interrupt() { _ = c.pg.Conn().Close() }
+func (c *conn) Streams() []*socket.Stream { return []*socket.Stream{socket.StreamOf(c.pg.Conn())} }
+
+// Interrupt closes what is below TLS, because closing a TLS stream writes to it.
+func (c *conn) Interrupt() { _ = socket.StreamOf(c.pg.Conn()).Close() }
 
 func (c *conn) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)

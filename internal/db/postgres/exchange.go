@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/dbdyno/dbdyno/internal/db"
-	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
 var errOutOfStep = errors.New("the server's answers do not match the statements sent")
@@ -26,7 +25,7 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 	if err := c.pg.SyncConn(context.Background()); err != nil {
 		return 0, &db.LostError{Cause: err}
 	}
-	if err := socket.Ask(c.pg.Conn(), c.request); err != nil {
+	if _, err := c.pg.Conn().Write(c.request); err != nil {
 		return 0, &db.LostError{Cause: err}
 	}
 	return c.receive(batch, syncs)

@@ -73,7 +73,7 @@ func dialMuteServer(t *testing.T, host string) net.Conn {
 // askAndWait waits for an answer well past the silence timeout.
 func askAndWait(conn net.Conn, request string) error {
 	_ = conn.SetDeadline(time.Now().Add(socket.SilenceTimeout + 8*time.Second))
-	if err := socket.Ask(conn, []byte(request)); err != nil {
+	if _, err := conn.Write([]byte(request)); err != nil {
 		return err
 	}
 	_, err := conn.Read(make([]byte, 1))

@@ -14,6 +14,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
 // conn implements db.Conn.
@@ -248,6 +249,8 @@ func addRow(batch *db.Batch, call *db.Call, cells []driver.Value) error {
 	}
 	return nil
 }
+
+func (c *conn) Streams() []*socket.Stream { return nil }
 
 func (c *conn) Interrupt() { c.interrupted.Store(true) }
 

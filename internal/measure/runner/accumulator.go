@@ -16,6 +16,10 @@ type accumulator struct {
 	errors          []result.ErrorCount
 }
 
+func newAccumulator(mix workload.Mix) *accumulator {
+	return &accumulator{tallies: make([]result.Tally, len(mix.Types()))}
+}
+
 func (a *accumulator) add(sample *Sample) {
 	tally := &a.tallies[sample.Type]
 	count := int64(sample.Count)
@@ -49,6 +53,23 @@ func (a *accumulator) add(sample *Sample) {
 		for i, n := range sample.Outcome.Counters {
 			a.counters[i] += int64(n)
 		}
+	}
+}
+
+// merge adds another accumulator's sums.
+func (a *accumulator) merge(other *accumulator) {
+	for i := range a.tallies {
+		a.tallies[i].Add(&other.tallies[i])
+	}
+	for i, n := range other.counters {
+		a.counters[i] += n
+	}
+	a.queries.Add(other.queries)
+	a.roundTrips += other.roundTrips
+	a.statements += other.statements
+	a.connectionsLost += other.connectionsLost
+	for _, count := range other.errors {
+		a.errors = result.AddError(a.errors, count)
 	}
 }
 

@@ -12,8 +12,9 @@ type collector struct {
 	runner *Runner
 	emit   func(*result.Interval)
 
-	current    accumulator
-	stragglers accumulator    // the transactions that crossed an edge of the window
+	current    *accumulator
+	stragglers *accumulator   // the transactions that crossed an edge of the window
+	spare      *accumulator   // is empty, and goes to a loop in exchange for that loop's own
 	window     []result.Tally // the window so far, by type
 	pending    []Sample       // taken from the buffers, and not yet counted
 	shown      Sample         // a copy for Config.OnSample, so that no other sample has to be on the heap
@@ -23,19 +24,21 @@ type collector struct {
 	outage outageTracker
 	paced  *pacedCollector // nil unless the run is paced
 
+	loops   loopWatch
 	process clientProcess
 	// cpuTime and cpuWait are the process's readings at the end of the last interval.
 	cpuTime, cpuWait time.Duration
 }
 
 func newCollector(r *Runner, emit func(*result.Interval)) *collector {
-	types := len(r.mix.Types())
 	c := &collector{
 		runner:     r,
 		emit:       emit,
-		current:    accumulator{tallies: make([]result.Tally, types)},
-		stragglers: accumulator{tallies: make([]result.Tally, types)},
-		window:     make([]result.Tally, types),
+		current:    newAccumulator(r.mix),
+		stragglers: newAccumulator(r.mix),
+		spare:      newAccumulator(r.mix),
+		window:     make([]result.Tally, len(r.mix.Types())),
+		loops:      loopWatch{loops: r.loops, busy: make([]time.Duration, len(r.loops))},
 		process:    clientProcess{helper: r.HelperPID},
 	}
 	if r.pool != nil {
@@ -46,18 +49,23 @@ func newCollector(r *Runner, emit func(*result.Interval)) *collector {
 	return c
 }
 
-// takeSamples moves the buffers' samples to pending, and their errors to the current interval.
+// openInterval lets the loops add up the transactions of an interval, unless every sample is needed.
+func (c *collector) openInterval(interval span) {
+	if c.paced != nil || c.runner.OnSample != nil {
+		return
+	}
+	for _, loop := range c.runner.loops {
+		loop.buffer.sumUp(interval)
+	}
+}
+
+// takeSamples moves the loops' samples to pending, and their sums to the current interval. From then on they keep
+// every sample, so the interval may end at any later time.
 func (c *collector) takeSamples() {
-	for i := range c.runner.buffers {
-		buffer := &c.runner.buffers[i]
-		buffer.mutex.Lock()
-		c.pending = append(c.pending, buffer.samples...)
-		for _, count := range buffer.errors {
-			c.current.errors = result.AddError(c.current.errors, count)
-		}
-		buffer.samples = buffer.samples[:0]
-		buffer.errors = nil
-		buffer.mutex.Unlock()
+	for _, loop := range c.runner.loops {
+		c.pending, c.spare = loop.buffer.take(c.pending, c.spare)
+		c.current.merge(c.spare)
+		c.spare.reset()
 	}
 }
 
@@ -88,6 +96,7 @@ func (c *collector) closeInterval(from, to time.Duration) (silent bool) {
 	r := c.runner
 	// These change from moment to moment, so they are read before any work on the samples.
 	cpuTime := c.process.cpuTime()
+	busiestLoop := c.loops.busiest()
 	pause := r.now() - to
 	waiting := r.countWaitingSince(from)
 	backlog := r.backlog(to)
@@ -106,6 +115,7 @@ func (c *collector) closeInterval(from, to time.Duration) (silent bool) {
 	interval.Second = int(math.Floor((from - r.Warmup).Seconds()))
 	interval.Seconds = (to - from).Seconds()
 	c.fillCPU(interval, cpuTime)
+	interval.BusiestLoopMicros = busiestLoop.Microseconds()
 	interval.PauseMicros = pause.Microseconds()
 	interval.Waiting = waiting
 	interval.Backlog = backlog
@@ -141,7 +151,7 @@ func (c *collector) countPending(from, to time.Duration) (anyEnded bool, firstCo
 			firstCompletion = min(firstCompletion, sample.Ended)
 			c.lastCompletion = max(c.lastCompletion, sample.Ended)
 		}
-		if sample.Begun < r.Warmup && sample.Ended >= r.Warmup {
+		if r.crossesStart(sample) {
 			c.stragglers.add(sample) // its response time is not wholly in the window (TPC-C clause 5.4.2)
 			continue
 		}

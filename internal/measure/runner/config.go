@@ -1,10 +1,12 @@
 package runner
 
 import (
-	"context"
+	"cmp"
+	"runtime"
 	"slices"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 )
@@ -17,9 +19,13 @@ type Config struct {
 	// Terminals is the number of clients that have a connection of their own.
 	// In a Paced run, it is the number of connections that the mix's paced terminals share.
 	Terminals int
-	Paced     bool
-	Mode      db.Mode
-	Warmup    time.Duration
+	// Cores is how many cores the client has, or 0 for as many as Go uses.
+	Cores int
+	// Embedded is true of a database that does its work, and waits for its locks, in the terminal's own call.
+	Embedded bool
+	Paced    bool
+	Mode     db.Mode
+	Warmup   time.Duration
 	// The window ends after Duration or after Transactions, whichever is not zero and comes first.
 	Duration     time.Duration
 	Transactions int64
@@ -44,13 +50,20 @@ type Config struct {
 	// OnSample, if set, is called with each transaction of the window, before the interval that holds it is emitted.
 	OnSample func(*Sample)
 
-	// Tests set these to run on a virtual clock.
-	newSleeper func(context.Context) (sleeper, error)
-	newTimer   func(context.Context) (timer, error)
+	// Tests set this to run on a virtual clock.
+	newLoop func() (eventloop.Loop, error)
 }
 
 // Sleeps reports whether the terminals sleep between transactions, to keep to a rate or a rate limit.
 func (c Config) Sleeps() bool { return c.Rate > 0 || c.RateLimit > 0 }
+
+// Loops returns the number of event loops that the terminals are dealt to.
+func (c Config) Loops() int {
+	if c.Embedded { // each terminal would hold up the others of its loop
+		return c.Terminals
+	}
+	return min(cmp.Or(c.Cores, runtime.GOMAXPROCS(0)), c.Terminals)
+}
 
 // retriesError reports whether the user has asked for an error to be retried.
 func (c Config) retriesError(err error) bool {

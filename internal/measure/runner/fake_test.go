@@ -11,7 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -117,6 +119,7 @@ type fakeConn struct {
 }
 
 func (c *fakeConn) Prepare(context.Context, *db.Catalog) error { return nil }
+func (c *fakeConn) Streams() []*socket.Stream                  { return nil }
 func (c *fakeConn) Interrupt()                                 { c.once.Do(func() { close(c.interrupted) }) }
 func (c *fakeConn) Close()                                     { c.fake.openConns.Add(-1) }
 
@@ -203,11 +206,19 @@ type outcome struct {
 	took      time.Duration
 }
 
+// withGoroutines makes a run fit for the virtual clock, which knows nothing of epoll.
+func withGoroutines(config Config) Config {
+	config.Cores = 2
+	if config.newLoop == nil {
+		config.newLoop = func() (eventloop.Loop, error) { return eventloop.NewGoroutines(), nil }
+	}
+	return config
+}
+
 // run makes a run, and checks that it counted every commit and closed every connection.
 func run(ctx context.Context, t *testing.T, config Config, f *fake) *outcome {
 	t.Helper()
-	config.newSleeper = newGoSleeper
-	r, err := Connect(ctx, config, f, f)
+	r, err := Connect(ctx, withGoroutines(config), f, f)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -232,9 +243,6 @@ func runPaced(ctx context.Context, t *testing.T, config Config, f *fake, termina
 	t.Helper()
 	config.Paced = true
 	config.Mode = db.Pipelined
-	if config.newTimer == nil {
-		config.newTimer = newGoTimer
-	}
 	f.paced = fakePacedTerminals{fake: f, pacing: terminals}
 	return run(ctx, t, config, f)
 }

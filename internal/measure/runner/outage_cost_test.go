@@ -8,7 +8,7 @@ import (
 
 // busySecond returns a collector with a second's samples, in no order, of which one lost its connection.
 func busySecond(samples int) *collector {
-	c := &collector{runner: &Runner{}, pending: make([]Sample, samples)}
+	c := &collector{current: &accumulator{}, runner: &Runner{}, pending: make([]Sample, samples)}
 	for i := range c.pending {
 		ended := time.Duration(i*7919%samples) * time.Second / time.Duration(samples)
 		c.pending[i] = Sample{Begun: ended, Ended: ended, Status: Completed}
@@ -36,7 +36,7 @@ func BenchmarkALostConnectionAmongAMillionTransactions(b *testing.B) {
 	pending := busySecond(1_000_000).pending
 	b.ReportAllocs()
 	for b.Loop() {
-		c := &collector{runner: &Runner{}, pending: pending}
+		c := &collector{current: &accumulator{}, runner: &Runner{}, pending: pending}
 		c.findOutages(time.Second)
 	}
 }

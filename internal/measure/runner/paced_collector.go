@@ -21,10 +21,6 @@ type pacedCollector struct {
 
 // readPool must be called before the samples are taken, so that each transaction is seen in the pool or among them.
 func (c *pacedCollector) readPool() {
-	// The collector may have taken the one thread that watched the pool's timer.
-	// Starting a goroutine wakes another thread, which then watches it.
-	go func() {}()
-
 	c.state = c.pool.state()
 	c.oldestDue = c.state.oldestDue
 	c.interval.Late.Reset()

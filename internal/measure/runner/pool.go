@@ -3,11 +3,11 @@ package runner
 import (
 	"container/heap"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
@@ -25,7 +25,8 @@ const (
 // queue run one at a time.
 type pool struct {
 	runner *Runner
-	timer  timer // fires when the earliest terminal is due
+	// dispatcher is the task that runs dispatch. It is parked until the earliest terminal is due.
+	dispatcher eventloop.Task
 
 	mutex     sync.Mutex
 	terminals workload.PacedTerminals
@@ -37,9 +38,10 @@ type pool struct {
 	// dismissed has the jobs that terminals were still waiting with at the end of the window.
 	dismissed []job
 	// serving has, for each connection, when its job was due, or never if it has none.
-	serving  []time.Duration
-	idle     int // the number of connections that wait for jobReady
-	jobReady sync.Cond
+	serving []time.Duration
+	// idle counts the connections that wait for a job, and unwoken lists those that have not been called to one.
+	idle    int
+	unwoken chan *terminal
 	// queued counts the deferred jobs so far, and outstanding those that have not ended.
 	queued, outstanding int64
 	// closed ends with the window, and drained once no deferred job is outstanding after that.
@@ -47,61 +49,45 @@ type pool struct {
 	markClosed, markDrained context.CancelFunc
 }
 
-func newPool(r *Runner, terminals workload.PacedTerminals) (*pool, error) {
+func newPool(r *Runner, terminals workload.PacedTerminals, loop eventloop.Loop) *pool {
 	p := &pool{
 		runner:    r,
 		terminals: terminals,
 		pausing:   make(dueHeap, terminals.Terminals()),
 		blocked:   map[int32]*jobQueue{},
 		serving:   slices.Repeat([]time.Duration{never}, r.Terminals),
+		unwoken:   make(chan *terminal, r.Terminals),
 	}
-	p.jobReady.L = &p.mutex
 	p.closed, p.markClosed = context.WithCancel(r.stopping)
 	p.drained, p.markDrained = context.WithCancel(r.stopping)
 
-	var err error
-	p.timer, err = r.newTimer(p.closed)
-	if err != nil {
-		return nil, fmt.Errorf("make a timer: %w", err)
-	}
+	p.dispatcher = loop.Add(p.dispatch)
+	context.AfterFunc(p.closed, p.dispatcher.Wake)
 
 	for i := range p.pausing {
 		p.pausing[i] = dueTerminal{due: terminals.First(i), terminal: int32(i)}
 	}
 	heap.Init(&p.pausing)
-
-	context.AfterFunc(r.stopping, p.wakeIdle)
-	return p, nil
-}
-
-// wakeIdle makes the idle connections look whether they have to stop or to move.
-func (p *pool) wakeIdle() {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.jobReady.Broadcast()
+	return p
 }
 
 // dispatch enters each terminal's transaction when it is due, until the window has ended.
 func (p *pool) dispatch() {
-	for {
-		moreDue, open := p.enterDue()
-		if !open {
-			return
-		}
-		if !moreDue && !p.timer.wait() {
-			return
+	for p.closed.Err() == nil {
+		if untilNext := p.enterDue(); untilNext > 0 {
+			p.dispatcher.Park(untilNext)
 		}
 	}
 }
 
-// enterDue enters a batch of the transactions that are due. If that was all of them, it sets the timer for the next.
-func (p *pool) enterDue() (moreDue, open bool) {
+// enterDue enters a batch of the transactions that are due, and returns the time until the next is.
+func (p *pool) enterDue() time.Duration {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	now := p.runner.now()
 	end := p.runner.windowEnd()
 	if p.closed.Err() != nil {
-		return false, false
+		return 0
 	}
 
 	latest := min(now, end-1)
@@ -110,11 +96,10 @@ func (p *pool) enterDue() (moreDue, open bool) {
 	}
 
 	next := p.pausing.earliest()
-	moreDue = next <= latest
-	if !moreDue && next < end {
-		p.timer.set(next - now)
+	if next >= end {
+		return eventloop.Forever
 	}
-	return moreDue, true
+	return next - now
 }
 
 // enter makes a job of a terminal's next transaction.
@@ -127,7 +112,7 @@ func (p *pool) enter(next dueTerminal, now time.Duration) {
 	}
 	if j.Queue == 0 {
 		p.awaited.push(j)
-		p.jobReady.Signal()
+		p.wakeOne()
 		return
 	}
 
@@ -143,7 +128,7 @@ func (p *pool) enter(next dueTerminal, now time.Duration) {
 	}
 	p.blocked[j.Queue] = &jobQueue{}
 	p.deferred.push(j)
-	p.jobReady.Signal()
+	p.wakeOne()
 }
 
 // take waits for a connection's next job. It returns false once there will be none, or if the connection is idle and
@@ -160,15 +145,42 @@ func (p *pool) take(connection *terminal) (j job, ok bool) {
 		case connection.mustMove.Load():
 			return job{}, false
 		default:
-			p.idle++
-			p.jobReady.Wait()
-			p.idle--
+			p.awaitJob(connection)
 			continue
 		}
 		p.serving[connection.number] = j.due
 		return j, true
 	}
 	return job{}, false
+}
+
+// awaitJob gives up the pool's mutex while a connection is parked.
+func (p *pool) awaitJob(connection *terminal) {
+	p.idle++
+	connection.idle = true
+	if !connection.listed {
+		connection.listed = true
+		p.unwoken <- connection
+	}
+
+	p.mutex.Unlock()
+	connection.task.Park(eventloop.Forever)
+	p.mutex.Lock()
+
+	connection.idle = false
+	p.idle--
+}
+
+// wakeOne calls the connection that has been idle the longest, if there is one.
+func (p *pool) wakeOne() {
+	for len(p.unwoken) > 0 {
+		connection := <-p.unwoken
+		connection.listed = false
+		if connection.idle {
+			connection.task.Wake()
+			return
+		}
+	}
 }
 
 // finish is told that a connection's job ended at the given time.
@@ -181,7 +193,7 @@ func (p *pool) finish(connection int, j job, ended time.Duration) {
 	if j.Queue == 0 {
 		due := ended + p.terminals.Next(int(j.Terminal))
 		if due < p.pausing.earliest() {
-			p.timer.set(due - p.runner.now())
+			p.dispatcher.Wake()
 		}
 		p.pausing.add(dueTerminal{due: due, terminal: j.Terminal})
 		return
@@ -189,7 +201,7 @@ func (p *pool) finish(connection int, j job, ended time.Duration) {
 
 	if blocked := p.blocked[j.Queue]; blocked.len() > 0 {
 		p.deferred.pushFront(blocked.pop()) // it has waited already
-		p.jobReady.Signal()
+		p.wakeOne()
 	} else {
 		delete(p.blocked, j.Queue)
 	}

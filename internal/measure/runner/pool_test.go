@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
@@ -65,19 +66,25 @@ func TestAFullPoolSlowsEveryTerminalAlike(t *testing.T) {
 	})
 }
 
-// lateTimer fires 20 ms after it should.
-type lateTimer struct{ timer }
+// lateLoop has tasks that wake 20 ms after they should.
+type lateLoop struct{ eventloop.Loop }
 
-func newLateTimer(ctx context.Context) (timer, error) {
-	punctual, err := newGoTimer(ctx)
-	return lateTimer{timer: punctual}, err
+func newLateLoop() (eventloop.Loop, error) { return lateLoop{Loop: eventloop.NewGoroutines()}, nil }
+
+func (l lateLoop) Add(body func()) eventloop.Task { return lateTask{Task: l.Loop.Add(body)} }
+
+type lateTask struct{ eventloop.Task }
+
+func (t lateTask) Park(limit time.Duration) {
+	if limit != eventloop.Forever {
+		limit += 20 * time.Millisecond
+	}
+	t.Task.Park(limit)
 }
-
-func (t lateTimer) set(d time.Duration) { t.timer.set(d + 20*time.Millisecond) }
 
 func TestALateStartIsTheClientsAndIsResponseTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		config := Config{Terminals: 1, Duration: 10 * time.Second, newTimer: newLateTimer}
+		config := Config{Terminals: 1, Duration: 10 * time.Second, newLoop: newLateLoop}
 		terminals := pacing{terminals: 1, first: time.Second, pause: time.Second}
 		o := runPaced(t.Context(), t, config, steady(5*time.Millisecond), terminals)
 

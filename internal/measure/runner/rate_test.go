@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -37,28 +36,6 @@ func TestOverloadShowsAsBacklogAndLatency(t *testing.T) {
 		equal(t, "backlog at the end", o.Pace.BacklogEnd, 1000-334)
 		within(t, "greatest latency", o.only.Latency.Max, 10_020-3330, 1e-3)
 	})
-}
-
-// This test is on the real clock, with the system's own timers.
-func TestASleeperWakesNoSoonerThanAsked(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	s, err := newPreciseSleeper(ctx)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.close()
-
-	start := time.Now()
-	slept := s.sleep(3 * time.Millisecond)
-	if took := time.Since(start); !slept || took < 3*time.Millisecond {
-		t.Errorf("it woke after %v", took)
-	}
-
-	cancel()
-	if s.sleep(time.Hour) {
-		t.Error("it slept through the end of its context")
-	}
 }
 
 func TestARateLimitSlowsButNeverCatchesUp(t *testing.T) {

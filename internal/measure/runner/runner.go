@@ -3,17 +3,12 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"math"
-	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -26,8 +21,6 @@ const (
 	graceLimit = 10 * time.Second
 	// stallLimit ends a run for a count of transactions, which has no time to end at, once it has stalled that long.
 	stallLimit = 30 * time.Second
-	// maxConnecting bounds the connections that are opened at once, since a server's listen queue may be short.
-	maxConnecting = 16
 	// never is later than any time of a run.
 	never = time.Duration(math.MaxInt64)
 )
@@ -62,9 +55,11 @@ type Runner struct {
 	mix       workload.Mix
 	server    Server
 	terminals []*terminal
-	buffers   []sampleBuffer
+	loops     []*clientLoop
 	pool      *pool // nil unless the run is paced
 	failures  failureTracker
+	// spareProcessors is what the run has added to GOMAXPROCS.
+	spareProcessors int
 
 	origin time.Time    // all other times are offsets from this one
 	end    atomic.Int64 // the end of the window
@@ -87,15 +82,13 @@ type Runner struct {
 
 // Connect connects all terminals and prepares their statements. The caller must Close the runner.
 func Connect(ctx context.Context, config Config, mix workload.Mix, server Server) (*Runner, error) {
-	if config.newSleeper == nil {
-		config.newSleeper = newPreciseSleeper
-		config.newTimer = newPreciseTimer
+	if config.newLoop == nil {
+		config.newLoop = eventloop.New
 	}
 	r := &Runner{
 		Config:       config,
 		mix:          mix,
 		server:       server,
-		buffers:      make([]sampleBuffer, min(config.Terminals, 4*runtime.GOMAXPROCS(0))),
 		failures:     failureTracker{byType: make([]typeFailures, len(mix.Types()))},
 		countReached: make(chan struct{}),
 	}
@@ -103,68 +96,18 @@ func Connect(ctx context.Context, config Config, mix workload.Mix, server Server
 	r.aborting, r.abort = context.WithCancel(context.WithoutCancel(ctx))
 
 	slog.Debug("connecting terminals", "connections", config.Terminals, "mode", config.Mode, "paced", config.Paced)
-	if err := r.openTerminals(ctx); err != nil {
+	if err := r.open(ctx); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Runner) openTerminals(ctx context.Context) error {
-	noun := "terminal"
-	if r.Paced {
-		noun = "connection"
-		if err := r.openPool(); err != nil {
-			return err
-		}
-	}
-
-	group, connecting := errgroup.WithContext(ctx)
-	group.SetLimit(maxConnecting)
-	for number := 0; number < r.Terminals && connecting.Err() == nil; number++ {
-		t := r.newTerminal(number)
-		r.terminals = append(r.terminals, t)
-		group.Go(func() error {
-			if err := t.open(connecting); err != nil {
-				return fmt.Errorf("%s %d of %d: %w", noun, number+1, r.Terminals, err)
-			}
-			return nil
-		})
-	}
-
-	err := group.Wait()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return err
-}
-
-func (r *Runner) openPool() error {
-	paced, ok := r.mix.(workload.Paced)
-	if !ok {
-		return errors.New("the workload has no keying and think times")
-	}
-	var err error
-	r.pool, err = newPool(r, paced.PacedTerminals())
-	return err
-}
-
-func (r *Runner) newTerminal(number int) *terminal {
-	t := &terminal{runner: r, number: number, buffer: &r.buffers[number%len(r.buffers)]}
-	if r.Paced {
-		t.work = r.pool.terminals.NewWorker()
-	} else {
-		t.work = r.mix.Terminal(number)
-	}
-	return t
-}
-
 // Move asks a terminal to connect anew once its transaction has ended. Any goroutine may call it.
 func (r *Runner) Move(terminal int) {
-	r.terminals[terminal].mustMove.Store(true)
-	if r.pool != nil {
-		r.pool.wakeIdle()
-	}
+	t := r.terminals[terminal]
+	t.mustMove.Store(true)
+	t.task.Wake()
 }
 
 // CutIfWaiting cuts a terminal's connection if the terminal has been waiting for an answer for so long. Its transaction
@@ -180,11 +123,13 @@ func (r *Runner) CutIfWaiting(terminal int, atLeast time.Duration) {
 // Close closes the connections.
 func (r *Runner) Close() {
 	for _, t := range r.terminals {
-		t.close()
+		t.disconnect()
 	}
-	if r.pool != nil {
-		r.pool.timer.close()
+	for _, loop := range r.loops {
+		loop.Close()
 	}
+	AddProcessors(-r.spareProcessors)
+	r.spareProcessors = 0
 	r.stop()
 	r.abort()
 }
@@ -204,7 +149,7 @@ func (r *Runner) Run(ctx context.Context, origin time.Time, emit func(*result.In
 		r.setWindowEnd(r.Warmup + r.Duration)
 	}
 	c := newCollector(r, emit)
-	stopped := r.startTerminals()
+	stopped := r.startLoops()
 
 	ending := r.collectIntervals(ctx, c)
 	if r.pool != nil {
@@ -216,24 +161,6 @@ func (r *Runner) Run(ctx context.Context, origin time.Time, emit func(*result.In
 	return ending
 }
 
-// startTerminals returns a channel that is closed when all terminals have stopped.
-func (r *Runner) startTerminals() <-chan struct{} {
-	var running sync.WaitGroup
-	for _, t := range r.terminals {
-		running.Go(t.run)
-	}
-	if r.pool != nil {
-		running.Go(r.pool.dispatch)
-	}
-
-	stopped := make(chan struct{})
-	go func() {
-		running.Wait()
-		close(stopped)
-	}()
-	return stopped
-}
-
 // collectIntervals closes one interval after another until the window has ended.
 func (r *Runner) collectIntervals(ctx context.Context, c *collector) Ending {
 	var ending Ending
@@ -241,10 +168,12 @@ func (r *Runner) collectIntervals(ctx context.Context, c *collector) Ending {
 	end := r.windowEnd()
 	for from < end {
 		to := min(r.nextBoundary(from), end)
+		c.openInterval(span{from: from, to: to})
 		boundary := time.NewTimer(to - r.now())
 		select {
 		case <-boundary.C:
 		case <-ctx.Done():
+			c.takeSamples()
 			ending.Interrupted = ending.Interrupted || r.now() < end
 			end = min(end, max(r.now(), from+1))
 		case <-r.countReached:

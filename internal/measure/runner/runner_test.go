@@ -177,7 +177,7 @@ func TestAFailureToConnectClosesTheOthers(t *testing.T) {
 		return nil
 	}
 
-	_, err := Connect(t.Context(), Config{Terminals: 100}, f, f)
+	_, err := Connect(t.Context(), withGoroutines(Config{Terminals: 100}), f, f)
 	if !errors.Is(err, errRefused) {
 		t.Errorf("got %v, want the refusal", err)
 	}
@@ -203,7 +203,7 @@ func (f fakeBulk) Take(count int) { f.rows.Add(int64(count)) }
 func TestABulkRunEndsAtItsCountOfRows(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := fakeBulk{fake: steady(time.Second), rows: new(atomic.Int64)}
-		r, err := Connect(t.Context(), Config{Terminals: 2, Transactions: 450}, f, f)
+		r, err := Connect(t.Context(), withGoroutines(Config{Terminals: 2, Transactions: 450}), f, f)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
@@ -53,34 +52,9 @@ func (s *Sample) Response() time.Duration {
 	return s.Ended - s.Due
 }
 
-// sampleBuffer holds the samples of some terminals until the collector takes them, so that there is one set of
-// histograms however many terminals there are.
-type sampleBuffer struct {
-	mutex   sync.Mutex
-	samples []Sample
-	errors  []result.ErrorCount
-	_       [72]byte // keeps each buffer on cache lines of its own
-}
-
-// add sets the sample's end and keeps a copy. It reads the clock under the lock, so a collector that takes the
-// samples after some moment has all that ended before that moment.
-func (b *sampleBuffer) add(r *Runner, sample *Sample) {
-	b.mutex.Lock()
-	sample.Ended = r.now()
-	b.samples = append(b.samples, *sample)
-	b.mutex.Unlock()
-}
-
-// addError counts an error that was met in an activity: a type of transaction, or reconnecting.
-func (b *sampleBuffer) addError(activity string, err error) {
-	count := result.ErrorCount{
-		Kind:    activity + ": " + errorKind(activity, err),
-		Example: activity + ": " + err.Error(),
-		Count:   1,
-	}
-	b.mutex.Lock()
-	b.errors = result.AddError(b.errors, count)
-	b.mutex.Unlock()
+// crossesStart reports whether a transaction began in the warm-up and ended in the window.
+func (r *Runner) crossesStart(sample *Sample) bool {
+	return sample.Begun < r.Warmup && sample.Ended >= r.Warmup
 }
 
 // kindedError is an error whose message names a row, and whose kind does not.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -21,12 +22,12 @@ const (
 
 // terminal is one client with its connection. In a paced run, it is one of the pool's connections.
 type terminal struct {
-	runner  *Runner
-	number  int
-	work    workload.Terminal
-	buffer  *sampleBuffer
-	bulk    workload.Bulk // the same as work if that stores many rows at once, or else nil
-	sleeper sleeper       // nil unless there is a rate or a rate limit
+	runner *Runner
+	number int
+	task   eventloop.Task
+	work   workload.Terminal
+	buffer *sampleBuffer
+	bulk   workload.Bulk // the same as work if that stores many rows at once, or else nil
 
 	conn    db.Conn // nil while the connection is lost
 	session *db.Session
@@ -39,6 +40,10 @@ type terminal struct {
 	mustMove atomic.Bool
 	// interrupt ends the wait for an answer on the latest connection.
 	interrupt atomic.Pointer[context.CancelFunc]
+
+	// In a paced run, the pool's mutex guards these. idle is true while the connection waits for a job, and listed
+	// while it is in the pool's list of such connections, which it does not leave by itself.
+	idle, listed bool
 }
 
 func (t *terminal) setBusy(since time.Duration) { t.busy.Store(int64(since) + 1) }
@@ -50,26 +55,22 @@ func (t *terminal) busySince() (since time.Duration, busy bool) {
 	return time.Duration(stored - 1), stored != 0
 }
 
-func (t *terminal) open(ctx context.Context) error {
-	t.bulk, _ = t.work.(workload.Bulk)
-	if t.runner.Sleeps() {
-		sleeper, err := t.runner.newSleeper(t.runner.stopping)
-		if err != nil {
-			return fmt.Errorf("make a timer: %w", err)
-		}
-		t.sleeper = sleeper
-	}
-	return t.connect(ctx)
-}
-
-func (t *terminal) close() {
-	t.disconnect()
-	if t.sleeper != nil {
-		t.sleeper.close()
-	}
-}
-
+// connect opens a connection in mid-run.
 func (t *terminal) connect(ctx context.Context) error {
+	var err error
+	t.task.Offload(func() { err = t.dial(ctx) })
+	if err != nil {
+		return err
+	}
+	if err := t.attach(); err != nil {
+		t.disconnect()
+		return err
+	}
+	return nil
+}
+
+// dial logs in and prepares the statements. It blocks, so it must not run on the loop.
+func (t *terminal) dial(ctx context.Context) error {
 	r := t.runner
 	t.mustMove.Store(false)
 	conn, err := r.server.Connect(ctx, t.number)
@@ -92,13 +93,26 @@ func (t *terminal) connect(ctx context.Context) error {
 	return nil
 }
 
+// attach has the connection wait through the terminal's loop.
+func (t *terminal) attach() error {
+	for _, stream := range t.conn.Streams() {
+		if err := stream.Attach(t.task); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (t *terminal) disconnect() {
 	if t.conn == nil {
 		return
 	}
 	t.cancelInterrupt()
 	(*t.interrupt.Load())() // This only releases its context.
-	t.conn.Close()
+	for _, stream := range t.conn.Streams() {
+		stream.Detach()
+	}
+	t.task.Offload(t.conn.Close)
 	t.conn = nil
 }
 
@@ -135,5 +149,17 @@ func (t *terminal) reconnect() bool {
 
 // backOff sleeps for a random time up to the limit, so that terminals fall out of step.
 func (t *terminal) backOff(limit time.Duration) {
-	goSleeper{ctx: t.runner.stopping}.sleep(rand.N(limit))
+	t.sleepUntil(t.runner.now() + rand.N(limit))
+}
+
+// sleepUntil returns false if the run stops first.
+func (t *terminal) sleepUntil(at time.Duration) bool {
+	r := t.runner
+	for left := at - r.now(); left > 0; left = at - r.now() {
+		if r.stopping.Err() != nil {
+			return false
+		}
+		t.task.Park(left)
+	}
+	return true
 }

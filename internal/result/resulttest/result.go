@@ -42,7 +42,7 @@ func (r run) result() *result.Result {
 		Machine:          r.machine("bench1"),
 		Window:           result.Window{Start: time.Date(2026, 3, 14, 9, 30, 0, 0, time.UTC)},
 		TransactionTypes: []string{result.NewOrder, "payment", "order_status", "delivery", r.text("stock_level")},
-		Client:           result.Client{CoresAvailable: r.CPUs, PeakRSS: 48 << 20, Waiting: result.Gathered},
+		Client:           result.Client{CoresAvailable: r.CPUs, PeakRSS: 48 << 20, Waiting: result.EventLoops},
 		Durability: result.Durability{
 			Durable:  new(true),
 			Settings: map[string]string{"fsync": "on", "synchronous_commit": r.text("on"), "full_page_writes": "on"},

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
@@ -23,6 +24,7 @@ func (t *terminal) runUnpaced() {
 	if r.EvenShares {
 		remaining = r.Transactions / int64(r.Terminals)
 	}
+	sleeps := r.Sleeps()
 	period := r.limitPeriod()
 	notBefore := period / time.Duration(r.Terminals) * time.Duration(t.number+1) // terminals take turns
 
@@ -36,7 +38,7 @@ func (t *terminal) runUnpaced() {
 			sample.Due = r.dueTime(ticket)
 			notBefore = sample.Due
 		}
-		if t.sleeper != nil && !t.sleeper.sleep(notBefore-r.now()) {
+		if sleeps && !t.sleepUntil(notBefore) {
 			return
 		}
 
@@ -87,7 +89,9 @@ func (t *terminal) runPaced(p *pool, worker workload.Worker) {
 		admitted := t.admit(&sample, counted)
 		if !admitted {
 			// Wait, so that the window's last interval shows the backlog as it stands, and no more than the count.
-			<-p.closed.Done()
+			for p.closed.Err() == nil {
+				t.task.Park(eventloop.Forever)
+			}
 			if !sample.Queued {
 				p.dismiss(j)
 				continue
