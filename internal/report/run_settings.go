@@ -205,7 +205,11 @@ func (r *storedRun) clientPairs() []Pair {
 	if client.PeakRSS > 0 {
 		pairs.add("Memory at most", bytesize.Size(client.PeakRSS).String())
 	}
-	pairs.add("Way of waiting", string(client.Waiting))
+	if client.BusiestLoop > 0 {
+		pairs.add("Event loops", fmt.Sprintf("%d, the busiest at %.0f%%", client.Loops, 100*client.BusiestLoop))
+	} else {
+		pairs.add("Way of waiting", string(client.Waiting))
+	}
 	if r.Build != nil {
 		pairs.add("Build", r.Build.String())
 	}

@@ -24,6 +24,7 @@ func combine(all shards) *result.Result {
 	r.Status = result.Finished
 	r.WholeRun = result.WholeRun{}
 	r.Client.PeakRSS = 0
+	r.Client.Loops = 0
 	r.Notes = nil
 	for _, s := range all {
 		if s.Status != result.Finished {
@@ -33,6 +34,7 @@ func combine(all shards) *result.Result {
 		r.WholeRun.GaveUp = r.WholeRun.GaveUp || s.WholeRun.GaveUp
 		r.WholeRun.StoppedBy = cmp.Or(r.WholeRun.StoppedBy, s.WholeRun.StoppedBy)
 		r.Client.PeakRSS += s.Client.PeakRSS
+		r.Client.Loops += s.Client.Loops
 		r.Durability = r.Durability.Weaker(s.Durability)
 		for _, note := range s.Notes {
 			if !slices.Contains(r.Notes, note) {

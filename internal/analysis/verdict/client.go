@@ -15,6 +15,13 @@ func clientIsFull(c result.Client) bool { return c.CoresUsed >= 0.8*float64(c.Co
 // clientLacksCPU reports whether the client waited for a CPU for longer than it ran.
 func clientLacksCPU(c result.Client) bool { return c.CoresAwaited >= max(c.CoresUsed, 0.25) }
 
+// loopIsSaturated reports whether answers had to wait for one of the client's event loops. A loop also counts as busy
+// while it is kept from its CPU, which is no fault of the client where the server does that.
+func loopIsSaturated(r *result.Result) bool {
+	pushedAside := clientLacksCPU(r.Client) && slices.ContainsFunc(r.Hosts, isLocal)
+	return r.Client.BusiestLoop >= 0.8 && !pushedAside
+}
+
 // sessionsAreInClient reports whether the sessions spent half of their time running in dbdyno.
 func sessionsAreInClient(r *result.Result) bool {
 	return r.Client.CoresUsed >= 0.5*float64(r.Settings.Sessions())
@@ -52,6 +59,10 @@ func judgeClient(f *finding.List, r *result.Result) {
 		f.Addf(topic, finding.Warning,
 			"the client was the limit: %ss spent %.0f%% of their time in it; use more %[1]ss",
 			r.Settings.SessionNoun(), percentInClient(r))
+	case loopIsSaturated(r):
+		f.Addf(topic, finding.Warning,
+			"the client was the limit: one of its event loops was busy %.0f%% of the time;"+
+				" give it more cores, and keep other work and the network's interrupts off them", 100*client.BusiestLoop)
 	case clientLacksCPU(client) && slices.ContainsFunc(r.Hosts, isLocal):
 		f.Addf(topic, finding.Note,
 			"the client shares this machine with the server, and waited for a CPU %.1f times as long as it ran",
@@ -93,6 +104,12 @@ func (f *facts) client() *result.Diagnosis {
 		return limited(result.LimitClient, "Use more terminals, or --mode pipelined.",
 			fmt.Sprintf("The %ss spent %.0f%% of their time running in dbdyno.",
 				f.Settings.SessionNoun(), percentInClient(f.Result)))
+	case loopIsSaturated(f.Result):
+		return limited(result.LimitClient,
+			"Give dbdyno more CPUs, and keep other work and the network's interrupts off them.",
+			fmt.Sprintf("One of dbdyno's event loops was busy %.0f%% of the time, while it used %.2f of its %d cores.",
+				100*client.BusiestLoop, client.CoresUsed, client.CoresAvailable),
+			f.waitSentence(result.ForClient))
 	case clientLacksCPU(client) && f.percentIn(result.ForClient) >= 50 && hasOwnCPUs:
 		return limited(result.LimitClient, "Look for other work on dbdyno's CPUs, or for a CPU quota.",
 			fmt.Sprintf("dbdyno waited for a CPU %.1f times as long as it ran.", client.CoresAwaited/client.CoresUsed),
