@@ -48,44 +48,46 @@ func isMeasured(tool, script string) bool { return tool != pipelined || script !
 func (b *benchmark) program(tool string) []string {
 	switch tool {
 	case serial:
-		return []string{b.dbdyno, "sysbench"}
+		return b.builds.Current.Command("sysbench")
 	case pipelined:
-		return []string{b.dbdyno, "sysbench", "--mode=pipelined"}
+		return b.builds.Current.Command("sysbench", "--mode=pipelined")
 	default:
 		return []string{b.sysbench}
 	}
 }
 
-// command gives every tool the same options. The password belongs to a throw-away server.
+// command prepares a run or a load that ends by itself.
 func (b *benchmark) command(ctx context.Context, tool, script, action string) *exec.Cmd {
+	args := slices.Concat(b.program(tool), b.commonOptions(b.threads, b.seconds), []string{script, action})
+	return rig.Command(ctx, b.server.Directory, args)
+}
+
+// commonOptions returns the options that every tool gets. The password belongs to a throw-away server.
+func (b *benchmark) commonOptions(threads, seconds int) []string {
 	driver := "mysql"
 	if b.server.IsPostgres() {
 		driver = "pgsql"
 	}
 	target := b.server.Database.Target
-	args := append(b.program(tool),
-		"--"+driver+"-host=127.0.0.1",
-		"--"+driver+"-port="+strconv.Itoa(b.server.Port),
-		"--"+driver+"-user="+target.User,
-		"--"+driver+"-password="+testbed.Password,
-		"--"+driver+"-db="+target.Database,
-		"--db-driver="+driver,
-		"--tables="+strconv.Itoa(b.tables),
-		"--table-size="+strconv.Itoa(b.tableSize),
-		"--threads="+strconv.Itoa(b.threads),
-		"--time="+strconv.Itoa(b.seconds),
-		script, action,
-	)
-	command := rig.Command(ctx, b.server.Directory, args)
-	command.Env = append(command.Env, "PGSSLMODE=disable")
-	return command
+	return []string{
+		"--" + driver + "-host=127.0.0.1",
+		"--" + driver + "-port=" + strconv.Itoa(b.server.Port),
+		"--" + driver + "-user=" + target.User,
+		"--" + driver + "-password=" + testbed.Password,
+		"--" + driver + "-db=" + target.Database,
+		"--db-driver=" + driver,
+		"--tables=" + strconv.Itoa(b.tables),
+		"--table-size=" + strconv.Itoa(b.tableSize),
+		"--threads=" + strconv.Itoa(threads),
+		"--time=" + strconv.Itoa(seconds),
+	}
 }
 
 func (b *benchmark) run(ctx context.Context, server *rig.Server) error {
 	b.server = server
 	loaders := []string{peer, serial}
 	tools := []string{peer, serial, pipelined}
-	for round := range b.rounds {
+	for round := range b.schedule.Rounds {
 		for _, tool := range loaders {
 			keepTables := round == 0 && tool == peer
 			if err := b.prepare(ctx, tool, keepTables); err != nil {
@@ -175,7 +177,7 @@ func (b *benchmark) table() string {
 	var text strings.Builder
 	database := b.server.Database
 	fmt.Fprintf(&text, "%s %s, %d tables of %d rows, %d threads, %d rounds of %d s\n\n",
-		database.Name, database.Version, b.tables, b.tableSize, b.threads, b.rounds, b.seconds)
+		database.Name, database.Version, b.tables, b.tableSize, b.threads, b.schedule.Rounds, b.seconds)
 
 	rows := []string{peer, serial, pipelined}
 	speeds := []rig.Quantity{tps(pointSelect), tps(readOnly), tps(readWrite), prepareSeconds}

@@ -26,7 +26,11 @@ func UntilSignal() (context.Context, context.CancelFunc) {
 func Command(ctx context.Context, directory string, args []string) *exec.Cmd {
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Dir = directory
-	command.Env = append(os.Environ(), "DBDYNO_PASSWORD="+testbed.Password, "PGPASSWORD="+testbed.Password)
+	command.Env = append(os.Environ(),
+		"DBDYNO_PASSWORD="+testbed.Password,
+		"PGPASSWORD="+testbed.Password,
+		"PGSSLMODE=disable",
+	)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	return command

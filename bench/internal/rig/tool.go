@@ -19,6 +19,8 @@ type Tool struct {
 	Connections int
 	// Count returns a number that grows by one with each of the tool's transactions.
 	Count func(ctx context.Context, pid int) (float64, error)
+	// StopToCount is for a Count that takes CPU time, for which it would wait seconds behind hundreds of threads.
+	StopToCount bool
 
 	// OwnServer is stopped and continued together with the tool. A tool that writes needs one: between its turns its
 	// open transactions would hold up the others, and the server would tidy up after it in their time.
@@ -55,7 +57,8 @@ func (t Tool) PeakMemory(ctx context.Context, duration time.Duration) (float64, 
 // process is a tool that has been started.
 type process struct {
 	Tool
-	pid     int
+	pid int
+	// started is moved forward by each stop for a count, so that the time since then leaves those out.
 	started time.Time
 	// alive ends with the process. Its cause then has all that the process printed.
 	alive context.Context
@@ -99,13 +102,19 @@ func (p *process) kill() {
 }
 
 func (p *process) pause() {
-	p.signal(syscall.SIGSTOP)
+	p.halt()
 	p.freezeServer()
 }
 
 func (p *process) resume() {
 	p.thawServer()
 	p.signal(syscall.SIGCONT)
+}
+
+// halt returns when all threads have stopped.
+func (p *process) halt() {
+	p.signal(syscall.SIGSTOP)
+	awaitStop(p.pid)
 }
 
 func (p *process) signal(signal syscall.Signal) {
@@ -154,10 +163,24 @@ func (p progress) minus(other progress) progress {
 	}
 }
 
-func (p *process) progressAfter(wait time.Duration) (now progress, err error) {
+func (p *process) progressAfter(wait time.Duration) (progress, error) {
 	if err := Sleep(p.alive, wait); err != nil {
 		return progress{}, err
 	}
+	if !p.StopToCount {
+		return p.readProgress()
+	}
+
+	p.halt()
+	ran := time.Since(p.started)
+	now, err := p.readProgress()
+	now.time = ran
+	p.started = time.Now().Add(-ran)
+	p.signal(syscall.SIGCONT)
+	return now, err
+}
+
+func (p *process) readProgress() (now progress, err error) {
 	now.transactions, err = p.Count(p.alive, p.pid)
 	if err != nil {
 		return progress{}, cmp.Or(context.Cause(p.alive), err)
