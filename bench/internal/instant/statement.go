@@ -31,6 +31,8 @@ type statement struct {
 
 	recordings [][]byte
 	turn       int
+	// orders takes the place of recordings for the call of New-Order's procedure, and is otherwise nil.
+	orders map[orderShape][]byte
 
 	// The buffers.
 	arguments [][]byte
@@ -42,6 +44,9 @@ func newStatement(sql string) *statement {
 	s := &statement{sql: sql, command: command, listed: strings.Count(itemList.FindString(sql), "$")}
 	if s.listed > 0 {
 		return s
+	}
+	if strings.Contains(sql, newOrderProcedure) {
+		s.orders = map[orderShape][]byte{}
 	}
 
 	switch command {
@@ -64,6 +69,9 @@ func (s *statement) answer(out []byte, b bind, source *upstream) ([]byte, error)
 	if s.fixedAnswer != nil {
 		return append(out, s.fixedAnswer...), nil
 	}
+	if s.orders != nil {
+		return s.answerOrder(out, b, source)
+	}
 	if s.listed > 0 && s.command == "UPDATE" {
 		return appendTag(out, s.command, len(s.itemsOf(b))), nil
 	}
@@ -85,11 +93,7 @@ func (s *statement) nextRecording(b bind, source *upstream) ([]byte, error) {
 		return s.recordings[s.turn], nil
 	}
 
-	var decoded pgproto3.Bind
-	if err := decoded.Decode(b); err != nil {
-		return nil, err
-	}
-	recording, err := source.execute(s.sql, decoded)
+	recording, err := source.execute(s.sql, b)
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,17 @@ package instant
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 )
+
+// intendedRollback begins the error with which a procedure rolls an order back.
+const intendedRollback = "rolled back as intended"
 
 // upstream is the one session on the real server. All connections share it.
 type upstream struct {
@@ -62,10 +67,14 @@ func (u *upstream) forward(request []byte) ([]byte, error) {
 	return answer, err
 }
 
-// execute runs a statement with the arguments of a Bind, and returns its rows and its tag as messages.
-func (u *upstream) execute(sql string, bind pgproto3.Bind) ([]byte, error) {
-	bind.PreparedStatement = ""
-	request := encode(nil, &pgproto3.Parse{Query: sql}, &bind, &pgproto3.Execute{}, &pgproto3.Sync{})
+// execute runs a statement with the arguments of a Bind. It returns its rows, and its tag or its error, as messages.
+func (u *upstream) execute(sql string, b bind) ([]byte, error) {
+	var unnamed pgproto3.Bind
+	if err := unnamed.Decode(b); err != nil {
+		return nil, err
+	}
+	unnamed.PreparedStatement = ""
+	request := encode(nil, &pgproto3.Parse{Query: sql}, &unnamed, &pgproto3.Execute{}, &pgproto3.Sync{})
 
 	var answer []byte
 	var refusal error
@@ -74,11 +83,11 @@ func (u *upstream) execute(sql string, bind pgproto3.Bind) ([]byte, error) {
 		case *pgproto3.DataRow, *pgproto3.CommandComplete:
 			answer = encode(answer, message)
 		case *pgproto3.ErrorResponse:
-			refusal = fmt.Errorf("record an answer to %s: %w", sql, pgconn.ErrorResponseToPgError(message))
+			answer = encode(answer, message)
+			if !strings.HasPrefix(message.Message, intendedRollback) {
+				refusal = fmt.Errorf("record an answer to %s: %w", sql, pgconn.ErrorResponseToPgError(message))
+			}
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
-	return answer, refusal
+	return answer, errors.Join(err, refusal)
 }

@@ -81,17 +81,20 @@ func (f Figures) Table(columns []Quantity, rows []string) string {
 }
 
 // RatioTable returns, in Markdown, the medians and ranges of ratios that are taken round by round. It leaves out a
-// comparison that lacks one of its sides.
+// comparison that lacks one of its sides, and is empty if all do.
 func (f Figures) RatioTable(columns []Quantity, comparisons []Comparison) string {
-	table := heading(columns)
+	var lines string
 	for _, c := range comparisons {
 		var cells []string
 		for _, quantity := range columns {
 			cells = append(cells, medianText("%.3f", "×", f.roundRatios(quantity, c)))
 		}
-		table += line(c.Row+" against "+c.Base, cells)
+		lines += line(c.Row+" against "+c.Base, cells)
 	}
-	return table
+	if lines == "" {
+		return ""
+	}
+	return heading(columns) + lines
 }
 
 func (f Figures) roundRatios(quantity Quantity, c Comparison) []float64 {

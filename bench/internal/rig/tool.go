@@ -13,10 +13,11 @@ import (
 
 // Tool is a load generator that runs as one process until it is killed. It is measured from outside.
 type Tool struct {
-	Name        string
-	Command     []string
-	Directory   string
-	Connections int
+	Name      string
+	Command   []string
+	Directory string
+	// Underway is how far Count grows before the tool has surely finished connecting. The warm-up begins then.
+	Underway int
 	// Count returns a number that grows by one with each of the tool's transactions.
 	Count func(ctx context.Context, pid int) (float64, error)
 	// StopToCount is for a Count that takes CPU time, for which it would wait seconds behind hundreds of threads.
@@ -125,12 +126,12 @@ func (p *process) signal(signal syscall.Signal) {
 
 // warmUp waits until the tool has got past connecting, and then for some time more.
 func (p *process) warmUp(duration time.Duration) error {
-	const transactionsEach, interval = 20, 100 * time.Millisecond
+	const interval = 100 * time.Millisecond
 	start, err := p.progressAfter(0)
 	if err != nil {
 		return err
 	}
-	for now := start; now.minus(start).transactions < float64(transactionsEach*p.Connections); {
+	for now := start; now.minus(start).transactions < float64(p.Underway); {
 		now, err = p.progressAfter(interval)
 		if err != nil {
 			return err
