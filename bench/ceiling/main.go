@@ -144,12 +144,13 @@ func (b *benchmark) measure(ctx context.Context, w workload, connections int, t 
 
 			t.rows = append(t.rows, name(build))
 			tools = append(tools, rig.Tool{
-				Name:      name(build),
-				Command:   onCPUs(firstCPUs(cores), build.Command(w.args(server.url, connections)...)),
-				Directory: b.upstream.Directory,
-				Underway:  5 * connections, // by then, their buffers have grown too
-				Count:     server.count,
-				ServerPID: server.command.Process.Pid,
+				Name:        name(build),
+				Command:     onCPUs(firstCPUs(cores), build.Command(w.args(server.url, connections)...)),
+				Directory:   b.upstream.Directory,
+				Connections: connections,
+				Underway:    5 * connections, // by then, their buffers have grown too
+				Count:       server.count,
+				ServerPID:   server.command.Process.Pid,
 			})
 		}
 	}

@@ -96,11 +96,12 @@ func (s *station) prepare(ctx context.Context) (err error) {
 
 func (s *station) tool(terminals int) rig.Tool {
 	return rig.Tool{
-		Name:      s.name,
-		Command:   s.command(s.server, terminals),
-		Directory: s.server.Directory,
-		Underway:  5 * terminals,
-		OwnServer: s.server,
+		Name:        s.name,
+		Command:     s.command(s.server, terminals),
+		Directory:   s.server.Directory,
+		Connections: terminals,
+		Underway:    5 * terminals,
+		OwnServer:   s.server,
 		Count: func(ctx context.Context, _ int) (float64, error) {
 			orders, err := rig.CountOrders(ctx, s.conn, s.districtTable)
 			return float64(orders) / rig.CommittedShare, err

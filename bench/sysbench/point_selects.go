@@ -58,6 +58,7 @@ func (b *benchmark) pointSelectTools(threads int) ([]rig.Tool, error) {
 			Name:        name,
 			Command:     command,
 			Directory:   b.server.Directory,
+			Connections: threads,
 			Underway:    20 * threads, // logging in and preparing are requests too
 			Count:       func(_ context.Context, pid int) (float64, error) { return rig.CountRequests(pid) },
 			StopToCount: true,

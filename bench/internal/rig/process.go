@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -111,4 +112,20 @@ func FamilyUsage(pid int) Usage {
 		usage.PeakMB = max(usage.PeakMB, float64(status.VmHWM)/float64(bytesize.MB))
 	}
 	return usage
+}
+
+// openSockets returns the set of a process's sockets, by names such as socket:[4711].
+func openSockets(pid int) (map[string]bool, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil, err
+	}
+	files, err := process.FileDescriptorTargets()
+	sockets := map[string]bool{}
+	for _, file := range files {
+		if strings.HasPrefix(file, "socket:") {
+			sockets[file] = true
+		}
+	}
+	return sockets, err
 }

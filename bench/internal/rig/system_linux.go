@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/prometheus/procfs"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -13,19 +12,10 @@ import (
 // A short request that waits for its answer is one segment. So this counts the queries of any tool on any server, at
 // any moment, and costs neither of them anything.
 func CountRequests(pid int) (float64, error) {
-	process, err := procfs.NewProc(pid)
+	isOpen, err := openSockets(pid)
 	if err != nil {
 		return 0, err
 	}
-	files, err := process.FileDescriptorTargets()
-	if err != nil {
-		return 0, err
-	}
-	isOpen := map[string]bool{}
-	for _, file := range files {
-		isOpen[file] = true
-	}
-
 	sockets, err := netlink.SocketDiagTCPInfo(unix.AF_INET)
 	if err != nil {
 		return 0, fmt.Errorf("list the TCP connections: %w", err)

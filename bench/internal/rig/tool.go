@@ -13,9 +13,10 @@ import (
 
 // Tool is a load generator that runs as one process until it is killed. It is measured from outside.
 type Tool struct {
-	Name      string
-	Command   []string
-	Directory string
+	Name        string
+	Command     []string
+	Directory   string
+	Connections int
 	// Underway is how far Count grows before the tool has surely finished connecting. The warm-up begins then.
 	Underway int
 	// Count returns a number that grows by one with each of the tool's transactions.
@@ -138,6 +139,15 @@ func (p *process) warmUp(duration time.Duration) error {
 		}
 	}
 	return Sleep(p.alive, duration)
+}
+
+// checkConnections fails if the tool has lost connections. pgbench, for one, goes on without a client that has failed.
+func (p *process) checkConnections() error {
+	sockets, err := openSockets(p.pid)
+	if err != nil || len(sockets) >= p.Connections {
+		return err
+	}
+	return fmt.Errorf("it has only %d of its %d connections left", len(sockets), p.Connections)
 }
 
 // progress is what a tool has done and used, up to some time or between two.

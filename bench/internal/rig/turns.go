@@ -77,12 +77,20 @@ func (s Schedule) TakeTurns(ctx context.Context, tools []Tool, figures Figures) 
 		p.pause()
 	}
 
+	for _, p := range processes {
+		if err := p.catchUp(); err != nil {
+			return fmt.Errorf("continue %s: %w", p.Name, err)
+		}
+	}
 	for range s.Rounds {
 		if err := s.runRound(processes, figures); err != nil {
 			return err
 		}
 	}
 	for _, p := range processes {
+		if err := p.checkConnections(); err != nil {
+			return fmt.Errorf("measure %s: %w", p.Name, err)
+		}
 		figures.Add(ClientMemory, p.Name, FamilyUsage(p.pid).PeakMB)
 	}
 	return nil
@@ -116,6 +124,13 @@ func (s Schedule) runRound(processes []*process, figures Figures) error {
 		}
 	}
 	return nil
+}
+
+// catchUp gives a tool the time for the many timers that it has missed while the others warmed up.
+func (p *process) catchUp() error {
+	p.resume()
+	defer p.pause()
+	return Sleep(p.alive, 3*settleTime)
 }
 
 // takeTurn returns what a tool did in one window. The tool is running at both its ends.
