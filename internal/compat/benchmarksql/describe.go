@@ -88,6 +88,9 @@ func (p *Props) fillIn(d *job.Description) error {
 	}
 	file.offer(option.Warmup.Option, p.Warmup.String())
 	file.offer(tpcc.MixOption.Option, p.Mix.String())
+	if p.Procedures {
+		file.offer(option.Mode.Option, string(db.Procedures))
+	}
 	p.offerTerminals(file)
 	return file.problems.Err()
 }

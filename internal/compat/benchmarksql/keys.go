@@ -37,21 +37,21 @@ const (
 	keyTerminalFactor   key = "terminalMultiplier"
 	keyWarehouseFrom    key = "useWarehouseFrom"
 	keyWarehouseTo      key = "useWarehouseTo"
+	keyStoredProcedures key = "useStoredProcedures"
+	keyApplication      key = "application"
 )
 
 // The keys that can ask for work which dbdyno does not do.
 const (
-	keyStoredProcedures key = "useStoredProcedures"
-	keyApplication      key = "application"
-	keyRollbacks        key = "rollbackPercent"
-	keyRestarts         key = "restartSUTThreadProbability"
-	keyRampupSUT        key = "rampupSUTMins"
-	keyRampupTerminals  key = "rampupTerminalMins"
-	keyRampupDelay      key = "rampupDelay"
+	keyRollbacks       key = "rollbackPercent"
+	keyRestarts        key = "restartSUTThreadProbability"
+	keyRampupSUT       key = "rampupSUTMins"
+	keyRampupTerminals key = "rampupTerminalMins"
+	keyRampupDelay     key = "rampupDelay"
 )
 
 var checked = []key{
-	keyStoredProcedures, keyApplication, keyRollbacks, keyRestarts, keyRampupSUT, keyRampupTerminals, keyRampupDelay,
+	keyRollbacks, keyRestarts, keyRampupSUT, keyRampupTerminals, keyRampupDelay,
 }
 
 var effective = []key{
@@ -59,7 +59,7 @@ var effective = []key{
 	keyWarehouses, keyLoadWorkers, keyFileLocation, keyCSVNull,
 	keyTerminals, keyPerTerminal, keyRunMins, keyRampupMins, keyLimit, keyFixed,
 	keyNewOrder, keyPayment, keyOrderStatus, keyDelivery, keyStockLevel,
-	keyResultDirectory,
+	keyResultDirectory, keyStoredProcedures, keyApplication,
 	keySUTThreads, keyKeyingMultiplier, keyThinkMultiplier, keyTerminalFactor, keyWarehouseFrom, keyWarehouseTo,
 }
 

@@ -47,6 +47,8 @@ type Props struct {
 	RateLimit        float64 // transactions a second
 	Home             tpcc.Home
 	Mix              tpcc.Mix
+	// Procedures is true if the transactions are to be stored procedures.
+	Procedures bool
 	// Pacing is set for version 6, whose terminals share Connections.
 	Pacing      *result.Pacing
 	Connections int
@@ -98,6 +100,7 @@ func parse(path string, lines []textfile.Line, overrides []string, action Action
 	}
 
 	if action != Destroy {
+		p.readProcedures()
 		p.refuseOtherWork(action)
 	}
 	if action == Run || action == Defaults {

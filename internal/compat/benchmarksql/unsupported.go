@@ -7,22 +7,23 @@ import (
 	"time"
 )
 
-// refuseOtherWork refuses the keys that ask for work which dbdyno does not do.
-func (p *Props) refuseOtherWork(action Action) {
+// readProcedures reads the switch of version 5.1, and that of version 6.
+func (p *Props) readProcedures() {
 	v := &p.values
-	const statementsOnly = "asks for stored procedures, which dbdyno does not have;" +
-		" set it to %s to send the transactions as statements"
-	if v.flag(keyStoredProcedures, false) {
-		v.Errorf(v.place(keyStoredProcedures), "%s "+statementsOnly, keyStoredProcedures, "false")
-	}
+	p.Procedures = v.flag(keyStoredProcedures, false)
 	application := strings.ToLower(v.word(keyApplication))
 	switch {
 	case application == "" || application == "generic":
-	case strings.Contains(application, "storedproc"):
-		v.Errorf(v.place(keyApplication), "%s "+statementsOnly, keyApplication, "Generic")
+	case strings.HasSuffix(application, "storedproc"):
+		p.Procedures = true
 	default:
-		v.refuse(keyApplication, "Generic, the only application that dbdyno has")
+		v.refuse(keyApplication, "Generic, or one that ends in StoredProc")
 	}
+}
+
+// refuseOtherWork refuses the keys that ask for work which dbdyno does not do.
+func (p *Props) refuseOtherWork(action Action) {
+	v := &p.values
 	if action == Build {
 		return
 	}

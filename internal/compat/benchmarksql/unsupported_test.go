@@ -5,14 +5,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/result"
 )
 
 func TestKeysThatAskForOtherWorkAreRefused(t *testing.T) {
 	for added, want := range map[string]string{
-		"useStoredProcedures=true":              "p:11: useStoredProcedures asks for stored procedures",
 		"usestoredprocedures=yes":               "true or false",
-		"application=PostgreSQLStoredProc":      "p:11: application asks for stored procedures",
 		"application=Other":                     "Generic",
 		"rollbackPercent=0":                     "p:11: rollbackPercent must be 1",
 		"restartSUTThreadProbability=0.5":       "must be 0",
@@ -30,7 +30,20 @@ func TestKeysThatAskForOtherWorkAreRefused(t *testing.T) {
 	if remarks := printedRemarks(mustRead(t, clean+idle)); remarks != "" {
 		t.Errorf("keys that change nothing give %s", remarks)
 	}
-	mustRead(t, clean+"useStoredProcedures=true", "useStoredProcedures", "false")
+}
+
+func TestEitherSwitchSelectsProcedures(t *testing.T) {
+	for added, want := range map[string]db.Mode{
+		"useStoredProcedures=true":                                 db.Procedures,
+		"application=PostgreSQLStoredProc":                         db.Procedures,
+		"application=MariaDBStoredProc\nuseStoredProcedures=false": db.Procedures,
+		"application=Generic\nuseStoredProcedures=false":           db.Serial,
+	} {
+		description, err := mustRead(t, clean+added).Describe(option.NewValues(option.BenchmarkSQL))
+		if got := option.Mode.Get(description.Options); got != want || err != nil {
+			t.Errorf("%q gives the mode %s, and %v", added, got, err)
+		}
+	}
 }
 
 func TestCSVFilesAreNotTakenForTables(t *testing.T) {

@@ -159,8 +159,8 @@ func (l *orderLog) add(key districtKey, order *newOrder, ended ending, previousI
 	}
 }
 
-// addByInput enters an order whose procedure did not commit, or is not known to have. The terminal has not been told its
-// amounts, and perhaps not its number.
+// addByInput enters an order whose procedure did not commit, or is not known to have. The terminal has not been told
+// its amounts, and perhaps not its number.
 func (l *orderLog) addByInput(key districtKey, order *newOrder, ended ending, entered time.Time) {
 	if order.orderID != 0 {
 		l.tallies[l.indexOf(key)].add(uint32(order.orderID), ended, 0)
