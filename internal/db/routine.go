@@ -23,8 +23,6 @@ type Calling struct {
 	Language Language
 	// Verb goes before the routine's name.
 	Verb string
-	// ListStart and ListEnd enclose an argument that is numbers with commas between them.
-	ListStart, ListEnd string
 	// Autocommit is true if the server commits when the routine returns. Otherwise the routine commits.
 	Autocommit bool
 	// ProvesRollback reports whether the server's refusal of a call shows that nothing was committed, given the text of
@@ -40,6 +38,8 @@ type Routine struct {
 	Definition string
 	// Label begins with RoutineMark, and differs from version to version.
 	Label string
+	// Parameters counts its arguments.
+	Parameters int
 	// Fields are the kinds of the answer's first values. Any number of groups of the kinds in Repeated follow them.
 	// Without such groups, the last value may have | in it.
 	Fields, Repeated []Kind
@@ -62,8 +62,8 @@ func NewCallCatalog(calling Calling) *Catalog {
 }
 
 // Call adds the call of a routine, to a catalog of NewCallCatalog. The role is RoleRead or RoleWrite.
-func (c *Catalog) Call(routine *Routine, role Role, arguments int) *Statement {
-	sql := c.calling.Verb + " " + routine.Name + "(" + Repeat("?", ", ", arguments) + ")"
+func (c *Catalog) Call(routine *Routine, role Role) *Statement {
+	sql := c.calling.Verb + " " + routine.Name + "(" + Repeat("?", ", ", routine.Parameters) + ")"
 	statement := c.add("call "+routine.Name, sql, role, []Kind{KindText})
 	statement.Routine = routine
 	return statement

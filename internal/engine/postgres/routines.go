@@ -16,8 +16,6 @@ func newCalling() db.Calling {
 	return db.Calling{
 		Language:   db.PLpgSQL,
 		Verb:       "SELECT",
-		ListStart:  "{",
-		ListEnd:    "}",
 		Autocommit: true,
 		// The server sends a function's row before it begins to commit.
 		ProvesRollback: func(_ error, row []byte) bool { return row == nil },

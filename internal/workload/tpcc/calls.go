@@ -28,10 +28,14 @@ func call(s *db.Session, statement *db.Statement, args ...db.Value) ([]db.Value,
 
 // call places an order whose lines are sorted, and reports whether the procedure rolled it back.
 func (o *newOrder) call(s *db.Session, sql *callSQL, now time.Time) (rolledBack bool, err error) {
-	items, suppliers, quantities := o.listLines(sql)
-	sequence, repeats := o.listSequence(sql)
-	o.answer, err = call(s, sql.newOrder, db.Int(o.warehouse), db.Int(o.district), db.Int(o.customer), db.Time(now),
-		items, suppliers, quantities, sequence, repeats)
+	o.lists = o.lists[:0]
+	o.args = append(o.args[:0], db.Int(o.warehouse), db.Int(o.district), db.Int(o.customer), db.Time(now))
+	if sql.hasArrays {
+		o.addArrays()
+	} else {
+		o.addBatches()
+	}
+	o.answer, err = call(s, sql.newOrder, o.args...)
 
 	hasUnusedItem := o.lines[len(o.lines)-1].item == unusedItem
 	if unknown, ok := errors.AsType[*db.CommitError](err); ok && hasUnusedItem {
@@ -55,51 +59,67 @@ func (o *newOrder) call(s *db.Session, sql *callSQL, now time.Time) (rolledBack 
 	}
 }
 
-// listLines returns the input of the lines as three lists. They are valid until it is called again.
-func (o *newOrder) listLines(sql *callSQL) (items, suppliers, quantities db.Value) {
-	var numbers [3][maxLines]int
+// addArrays adds the lines to the arguments as PL/pgSQL takes them.
+func (o *newOrder) addArrays() {
+	var items, suppliers, quantities [maxLines]int
 	for i := range o.lines {
-		line := &o.lines[i]
-		numbers[0][i] = line.item
-		numbers[1][i] = line.supplier
-		numbers[2][i] = line.quantity
+		items[i] = o.lines[i].item
+		suppliers[i] = o.lines[i].supplier
+		quantities[i] = o.lines[i].quantity
 	}
-
-	o.lists = o.lists[:0]
-	items = o.addList(sql, numbers[0][:len(o.lines)])
-	suppliers = o.addList(sql, numbers[1][:len(o.lines)])
-	quantities = o.addList(sql, numbers[2][:len(o.lines)])
-	return items, suppliers, quantities
-}
-
-// listSequence returns the numbers of the lines in the order of their locks. Those that repeat an item come apart.
-func (o *newOrder) listSequence(sql *callSQL) (sequence, repeats db.Value) {
-	firstLines := make([]int, 0, maxLines)
-	repeatingLines := make([]int, 0, maxLines)
+	sequence := make([]int, 0, maxLines)
+	repeats := make([]int, 0, maxLines)
 	for i, line := range o.sorted {
 		if i > 0 && line.repeats(o.sorted[i-1]) {
-			repeatingLines = append(repeatingLines, line.number)
+			repeats = append(repeats, line.number)
 		} else {
-			firstLines = append(firstLines, line.number)
+			sequence = append(sequence, line.number)
 		}
 	}
-	return o.addList(sql, firstLines), o.addList(sql, repeatingLines)
+
+	count := len(o.lines)
+	for _, numbers := range [...][]int{items[:count], suppliers[:count], quantities[:count], sequence, repeats} {
+		o.args = append(o.args, o.arrayOf(numbers))
+	}
 }
 
-// addList returns numbers as one argument, which is NULL if there are none.
-func (o *newOrder) addList(sql *callSQL, numbers []int) db.Value {
+// arrayOf returns NULL if there are no numbers.
+func (o *newOrder) arrayOf(numbers []int) db.Value {
 	if len(numbers) == 0 {
 		return db.Value{}
 	}
 	start := len(o.lists)
-	text := append(o.lists, sql.listStart...)
-	for i, number := range numbers {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = strconv.AppendInt(text, int64(number), 10)
+	separator := byte('{')
+	for _, number := range numbers {
+		o.lists = strconv.AppendInt(append(o.lists, separator), int64(number), 10)
+		separator = ','
 	}
-	o.lists = append(text, sql.listEnd...)
+	o.lists = append(o.lists, '}')
+	return db.Text(o.lists[start:])
+}
+
+// addBatches adds the lines to the arguments for a language without arrays.
+func (o *newOrder) addBatches() {
+	o.args = append(o.args,
+		o.batchesOf(func(line *orderLine) int { return line.supplier }),
+		o.batchesOf(func(line *orderLine) int { return line.item }),
+		o.batchesOf(func(line *orderLine) int { return line.number }),
+		o.batchesOf(func(line *orderLine) int { return line.quantity }))
+}
+
+// batchesOf lists a number of the sorted lines. Another supplier, or a repeated item, begins a new batch.
+func (o *newOrder) batchesOf(numberOf func(*orderLine) int) db.Value {
+	start := len(o.lists)
+	for i, line := range o.sorted {
+		switch {
+		case i == 0:
+		case line.supplier != o.sorted[i-1].supplier || line.repeats(o.sorted[i-1]):
+			o.lists = append(o.lists, ';')
+		default:
+			o.lists = append(o.lists, ',')
+		}
+		o.lists = strconv.AppendInt(o.lists, int64(numberOf(line)), 10)
+	}
 	return db.Text(o.lists[start:])
 }
 

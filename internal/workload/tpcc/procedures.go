@@ -28,6 +28,9 @@ const routinePrefix = engine.RoutinePrefix + "bmsql_"
 var routineName = regexp.MustCompile(
 	`^` + engine.RoutinePrefix + `bmsql([2-9]|[1-9]\d+)?_(?:new_order|payment|order_status|delivery|stock_level)$`)
 
+// parameter matches the name of a routine's parameter.
+var parameter = regexp.MustCompile(`\bin_\w+`)
+
 // SetOfRoutine implements workload.Procedural.
 func (w *Workload) SetOfRoutine(name string) int {
 	match := routineName.FindStringSubmatch(name)
@@ -41,15 +44,14 @@ func (w *Workload) SetOfRoutine(name string) int {
 // callSQL is the calls of the five transactions on one set of tables.
 type callSQL struct {
 	newOrder, payment, orderStatus, delivery, stockLevel *db.Statement
-	// listStart and listEnd enclose a list of numbers.
-	listStart, listEnd string
+	// hasArrays is true if the language takes the lines of an order as arrays.
+	hasArrays bool
 }
 
-// routineShape is what a routine takes and returns, in any language.
+// routineShape is what a routine does and returns, in any language.
 type routineShape struct {
 	name             string // without routinePrefix
 	role             db.Role
-	arguments        int
 	fields, repeated []db.Kind
 }
 
@@ -70,7 +72,7 @@ var (
 	// and district, the unused item or 0, and the total. Each line then has its number, the item's name, the stock
 	// that is left, the brand, the price and the amount.
 	newOrderShape = routineShape{
-		name: "new_order", role: db.RoleWrite, arguments: 9,
+		name: "new_order", role: db.RoleWrite,
 		fields: []db.Kind{
 			db.KindInt, db.KindText, db.KindText, db.KindRate, db.KindRate, db.KindRate, db.KindInt, db.KindMoney,
 		},
@@ -79,13 +81,13 @@ var (
 	// Payment answers with the addresses of warehouse and district. The customer's id, names, address, phone, date,
 	// credit, limit, discount, balance and data follow.
 	paymentShape = routineShape{
-		name: "payment", role: db.RoleWrite, arguments: 8,
+		name: "payment", role: db.RoleWrite,
 		fields: slices.Concat(textKinds(10), []db.Kind{db.KindInt}, payingCustomerKinds),
 	}
 	// Order-Status answers with the customer's id, balance and names, and the order's number, date and carrier. Each
 	// line then has its item, supplier, quantity, amount and date of delivery.
 	orderStatusShape = routineShape{
-		name: "order_status", role: db.RoleRead, arguments: 4,
+		name: "order_status", role: db.RoleRead,
 		fields: []db.Kind{
 			db.KindInt, db.KindMoney, db.KindText, db.KindText, db.KindText, db.KindInt, db.KindTime, db.KindInt,
 		},
@@ -93,11 +95,11 @@ var (
 	}
 	// Delivery answers with the order of each district.
 	deliveryShape = routineShape{
-		name: "delivery", role: db.RoleWrite, arguments: 3,
+		name: "delivery", role: db.RoleWrite,
 		fields: slices.Repeat([]db.Kind{db.KindInt}, districtsPerWarehouse),
 	}
 	// Stock-Level answers with the number of items that are low.
-	stockLevelShape = routineShape{name: "stock_level", role: db.RoleRead, arguments: 3, fields: []db.Kind{db.KindInt}}
+	stockLevelShape = routineShape{name: "stock_level", role: db.RoleRead, fields: []db.Kind{db.KindInt}}
 )
 
 // prepareCalls is Options.prepareSets for stored routines.
@@ -106,13 +108,12 @@ func prepareCalls(dialect engine.Dialect, count int, mix Mix) (*db.Catalog, []*t
 	sets := make([]*tableSet, count)
 	for i := range sets {
 		add := func(shape routineShape) *db.Statement {
-			return catalog.Call(routineOf(shape, dialect, i+1), shape.role, shape.arguments)
+			return catalog.Call(routineOf(shape, dialect, i+1), shape.role)
 		}
 		calls := &callSQL{
 			orderStatus: add(orderStatusShape),
 			stockLevel:  add(stockLevelShape),
-			listStart:   dialect.Calling.ListStart,
-			listEnd:     dialect.Calling.ListEnd,
+			hasArrays:   dialect.Calling.Language == db.PLpgSQL,
 		}
 		if !mix.onlyReads() {
 			calls.newOrder = add(newOrderShape)
@@ -135,12 +136,14 @@ func routineOf(shape routineShape, dialect engine.Dialect, set int) *db.Routine 
 		" {by primary key}", dialect.ByPrimaryKey,
 		" {join in order} ", dialect.JoinInOrder)
 	text := inSet(set, hints.Replace(definitionIn(file, name)))
+	header, _, _ := strings.Cut(text, "\n)")
 
 	label := fmt.Sprintf("%s Version %.6x.", db.RoutineMark, sha256.Sum256([]byte(text)))
 	return &db.Routine{
 		Name:       inSet(set, name),
 		Definition: strings.Replace(text, "{label}", label, 1),
 		Label:      label,
+		Parameters: len(parameter.FindAllString(header, -1)),
 		Fields:     shape.fields,
 		Repeated:   shape.repeated,
 	}

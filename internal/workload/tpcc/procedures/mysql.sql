@@ -1,8 +1,8 @@
--- The five transactions of TPC-C as stored procedures, for MySQL, MariaDB and OceanBase. Clauses are those of revision
--- 5.11.
+-- The five transactions of TPC-C as stored procedures, for MySQL, MariaDB and OceanBase. Clauses are those of
+-- revision 5.11.
 --
--- The session has autocommit off, so a procedure's first statement begins its transaction. The procedure commits, and then
--- returns what its terminal displays, as one text with | between the values and - for NULL.
+-- The session has autocommit off, so a procedure's first statement begins its transaction. The procedure commits, and
+-- then returns what its terminal displays, as one text with | between the values and - for NULL.
 --
 -- After an error its handler rolls back, and returns a row ahead of the error to say so. It does not once COMMIT has
 -- begun, since the outcome is then unknown.
@@ -10,22 +10,21 @@
 -- All transactions lock rows in one order: district, then stock by warehouse and item or else the customer, then the
 -- warehouse. A last name is passed as ASCII, which takes on the collation of any column that it is compared with.
 
--- New-Order, clause 2.4.2. The first three lists have a number for each line of the order, with commas between them.
--- in_sequence has the numbers of the lines, in the order in which their stock is locked. It leaves out a line that
--- has the item and the supplier of an earlier one. Such lines are in in_repeats, which is NULL if there is none.
+-- New-Order, clause 2.4.2. The lines come in batches, in the order in which their stock is locked. The lines of a batch
+-- have one supplier and different items, so most orders are one batch. The four lists have semicolons between batches,
+-- and commas between the lines of a batch: '1,1;7', '20,35;9', '2,3;1' and '5,5;10' are three lines from two suppliers.
 CREATE PROCEDURE dbdyno_bmsql_new_order(
     in_warehouse INT, in_district INT, in_customer INT, in_now DATETIME,
-    in_items VARCHAR(200), in_suppliers VARCHAR(200), in_quantities VARCHAR(200),
-    in_sequence VARCHAR(200), in_repeats VARCHAR(200)
+    in_suppliers VARCHAR(200), in_items VARCHAR(200), in_line_numbers VARCHAR(200), in_quantities VARCHAR(200)
 ) SQL SECURITY INVOKER COMMENT '{label}'
 BEGIN
-    DECLARE line_count INT DEFAULT LENGTH(in_items) - LENGTH(REPLACE(in_items, ',', '')) + 1;
-    DECLARE all_lines VARCHAR(200) DEFAULT CONCAT_WS(',', in_sequence, in_repeats);
-    DECLARE lines_done, unused_item, committing INT DEFAULT 0;
-    DECLARE order_id, line, item, supplier, quantity INT;
-    DECLARE discount, warehouse_tax, district_tax DECIMAL(8, 4);
-    DECLARE amount, amount_sum DECIMAL(12, 2) DEFAULT 0;
-    DECLARE district_info, order_shown, line_shown, problem VARCHAR(120) CHARACTER SET utf8mb4;
+    DECLARE line_count INT DEFAULT LENGTH(in_items) - LENGTH(REPLACE(REPLACE(in_items, ',', ''), ';', '')) + 1;
+    DECLARE batch_count INT DEFAULT LENGTH(in_items) - LENGTH(REPLACE(in_items, ';', '')) + 1;
+    DECLARE batch, line, lines_entered, committing INT DEFAULT 0;
+    DECLARE order_id, supplier, item, unused_item INT;
+    DECLARE price_factor DECIMAL(12, 8);
+    DECLARE amount_sum DECIMAL(12, 2) DEFAULT 0;
+    DECLARE order_shown, problem VARCHAR(120) CHARACTER SET utf8mb4;
     DECLARE lines_shown VARCHAR(2000) CHARACTER SET utf8mb4;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION
     BEGIN
@@ -38,9 +37,9 @@ BEGIN
 
     -- 2.4.2.2: the district's next order number, the two taxes, and the customer's discount, last name and credit.
     UPDATE bmsql_district SET d_next_o_id = d_next_o_id + 1 WHERE d_w_id = in_warehouse AND d_id = in_district;
-    SELECT d_next_o_id - 1, c_discount, w_tax, d_tax,
+    SELECT d_next_o_id - 1, (1 - c_discount) * (1 + w_tax + d_tax),
         CONCAT_WS('|', d_next_o_id - 1, c_last, c_credit, c_discount, w_tax, d_tax)
-    INTO order_id, discount, warehouse_tax, district_tax, order_shown
+    INTO order_id, price_factor, order_shown
     FROM bmsql_district, bmsql_warehouse, bmsql_customer
     WHERE d_w_id = in_warehouse AND d_id = in_district AND w_id = in_warehouse
         AND c_w_id = in_warehouse AND c_d_id = in_district AND c_id = in_customer;
@@ -55,57 +54,98 @@ BEGIN
     -- 2.4.2.2: a row in ORDER, without a carrier, and one in NEW-ORDER.
     INSERT INTO bmsql_oorder (o_w_id, o_d_id, o_id, o_c_id, o_ol_cnt, o_all_local, o_entry_d)
     VALUES (in_warehouse, in_district, order_id, in_customer, line_count,
-        CONCAT(in_suppliers, ',') = REPEAT(CONCAT(in_warehouse, ','), line_count), in_now);
+        CONCAT(REPLACE(in_suppliers, ';', ','), ',') = REPEAT(CONCAT(in_warehouse, ','), line_count), in_now);
     INSERT INTO bmsql_new_order (no_w_id, no_d_id, no_o_id) VALUES (in_warehouse, in_district, order_id);
 
-    -- 2.4.2.2: each line takes from its supplier's stock, reads its item, and gets a row in ORDER-LINE.
-    WHILE lines_done < line_count DO
-        SET lines_done = lines_done + 1;
-        SET line = SUBSTRING_INDEX(SUBSTRING_INDEX(all_lines, ',', lines_done), ',', -1);
-        SET item = SUBSTRING_INDEX(SUBSTRING_INDEX(in_items, ',', line), ',', -1);
-        SET supplier = SUBSTRING_INDEX(SUBSTRING_INDEX(in_suppliers, ',', line), ',', -1);
-        SET quantity = SUBSTRING_INDEX(SUBSTRING_INDEX(in_quantities, ',', line), ',', -1);
-        SET amount = NULL;
+    -- Each statement does all the lines of a batch (2.3.1).
+    WHILE batch < batch_count DO
+        SET batch = batch + 1;
+        SET supplier = SUBSTRING_INDEX(SUBSTRING_INDEX(SUBSTRING_INDEX(in_suppliers, ';', batch), ';', -1), ',', 1);
+        BEGIN
+            DECLARE items VARCHAR(120) DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_items, ';', batch), ';', -1);
+            DECLARE numbers VARCHAR(50) DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_line_numbers, ';', batch), ';', -1);
+            DECLARE quantities VARCHAR(50) DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_quantities, ';', batch), ';', -1);
+            -- Past the end of a list, these repeat its last item.
+            DECLARE item_1 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 1), ',', -1);
+            DECLARE item_2 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 2), ',', -1);
+            DECLARE item_3 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 3), ',', -1);
+            DECLARE item_4 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 4), ',', -1);
+            DECLARE item_5 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 5), ',', -1);
+            DECLARE item_6 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 6), ',', -1);
+            DECLARE item_7 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 7), ',', -1);
+            DECLARE item_8 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 8), ',', -1);
+            DECLARE item_9 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 9), ',', -1);
+            DECLARE item_10 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 10), ',', -1);
+            DECLARE item_11 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 11), ',', -1);
+            DECLARE item_12 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 12), ',', -1);
+            DECLARE item_13 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 13), ',', -1);
+            DECLARE item_14 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 14), ',', -1);
+            DECLARE item_15 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 15), ',', -1);
 
-        UPDATE bmsql_stock SET
-            s_quantity = s_quantity - quantity + IF(s_quantity - quantity < 10, 91, 0),
-            s_ytd = s_ytd + quantity,
-            s_order_cnt = s_order_cnt + 1,
-            s_remote_cnt = s_remote_cnt + (supplier <> in_warehouse)
-        WHERE s_w_id = supplier AND s_i_id = item;
-        SELECT quantity * i_price,
-            ELT(in_district, s_dist_01, s_dist_02, s_dist_03, s_dist_04, s_dist_05,
-                s_dist_06, s_dist_07, s_dist_08, s_dist_09, s_dist_10),
-            CONCAT_WS('|', line, i_name, s_quantity,
-                IF(INSTR(CAST(i_data AS BINARY), 'ORIGINAL') AND INSTR(CAST(s_data AS BINARY), 'ORIGINAL'), 'B', 'G'),
-                i_price, quantity * i_price)
-        INTO amount, district_info, line_shown
-        FROM bmsql_item, bmsql_stock
-        WHERE i_id = item AND s_w_id = supplier AND s_i_id = item;
+            -- 2.4.2.2: each line takes from its supplier's stock, and adds 91 if less than 10 would remain.
+            -- FIND_IN_SET gives the place of a row's item in the batch, and so that of its quantity.
+            UPDATE bmsql_stock {by primary key} SET
+                s_quantity = s_quantity
+                    - SUBSTRING_INDEX(SUBSTRING_INDEX(quantities, ',', FIND_IN_SET(s_i_id, items)), ',', -1)
+                    + 91 * (s_quantity < 10
+                        + SUBSTRING_INDEX(SUBSTRING_INDEX(quantities, ',', FIND_IN_SET(s_i_id, items)), ',', -1)),
+                s_ytd = s_ytd + CAST(
+                    SUBSTRING_INDEX(SUBSTRING_INDEX(quantities, ',', FIND_IN_SET(s_i_id, items)), ',', -1) AS SIGNED),
+                s_order_cnt = s_order_cnt + 1,
+                s_remote_cnt = s_remote_cnt + (supplier <> in_warehouse)
+            WHERE s_w_id = supplier AND s_i_id IN (item_1, item_2, item_3, item_4, item_5, item_6, item_7, item_8,
+                item_9, item_10, item_11, item_12, item_13, item_14, item_15);
 
-        IF amount IS NOT NULL THEN
-            INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_number,
-                ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, ol_dist_info)
-            VALUES (in_warehouse, in_district, order_id, line, item, supplier, quantity, amount, district_info);
-            SET amount_sum = amount_sum + amount;
-            SET lines_shown = CONCAT_WS('|', lines_shown, line_shown);
-        ELSE
-            SELECT CONCAT('bmsql_stock has no row for warehouse ', supplier, ', item ', item) INTO problem
-            FROM bmsql_item WHERE i_id = item;
-            IF problem IS NOT NULL THEN
-                SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = problem;
-            END IF;
-            SET unused_item = IF(unused_item = 0, item, LEAST(unused_item, item));
-        END IF;
+            -- 2.4.2.2: it gets a row in ORDER-LINE, with its amount and the stock's text for the district.
+            INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_i_id, ol_supply_w_id,
+                ol_number, ol_quantity, ol_amount, ol_dist_info)
+            SELECT in_warehouse, in_district, order_id, s_i_id, s_w_id,
+                SUBSTRING_INDEX(SUBSTRING_INDEX(numbers, ',', FIND_IN_SET(s_i_id, items)), ',', -1),
+                SUBSTRING_INDEX(SUBSTRING_INDEX(quantities, ',', FIND_IN_SET(s_i_id, items)), ',', -1),
+                i_price * CAST(
+                    SUBSTRING_INDEX(SUBSTRING_INDEX(quantities, ',', FIND_IN_SET(s_i_id, items)), ',', -1) AS SIGNED),
+                ELT(in_district, s_dist_01, s_dist_02, s_dist_03, s_dist_04, s_dist_05,
+                    s_dist_06, s_dist_07, s_dist_08, s_dist_09, s_dist_10)
+            FROM bmsql_stock {by primary key} {join in order} bmsql_item ON i_id = s_i_id
+            WHERE s_w_id = supplier AND s_i_id IN (item_1, item_2, item_3, item_4, item_5, item_6, item_7, item_8,
+                item_9, item_10, item_11, item_12, item_13, item_14, item_15);
+
+            -- 2.4.2.2 and 2.4.3.3: the item's name and price, the stock that is left, and the brand.
+            SELECT lines_entered + COUNT(*), amount_sum + COALESCE(SUM(ol_amount), 0),
+                CONCAT_WS('|', lines_shown, GROUP_CONCAT(CONCAT_WS('|', ol_number, i_name, s_quantity,
+                    IF(INSTR(CAST(i_data AS BINARY), 'ORIGINAL') AND INSTR(CAST(s_data AS BINARY), 'ORIGINAL'),
+                        'B', 'G'),
+                    i_price, ol_amount) SEPARATOR '|'))
+            INTO lines_entered, amount_sum, lines_shown
+            FROM bmsql_order_line {by primary key}
+                {join in order} bmsql_item ON i_id = ol_i_id
+                {join in order} bmsql_stock {by primary key} ON s_w_id = supplier AND s_i_id = ol_i_id
+            WHERE ol_w_id = in_warehouse AND ol_d_id = in_district AND ol_o_id = order_id
+                AND FIND_IN_SET(ol_number, numbers);
+        END;
     END WHILE;
 
-    IF unused_item = 0 THEN
+    IF lines_entered = line_count THEN
         -- 2.4.2.2 and 2.4.3.3: the total, and the display.
         SET committing = 1;
         COMMIT;
-        SELECT CONCAT_WS('|', order_shown, unused_item,
-            ROUND(amount_sum * (1 - discount) * (1 + warehouse_tax + district_tax), 2), lines_shown) AS answer;
+        SELECT CONCAT_WS('|', order_shown, 0, ROUND(amount_sum * price_factor, 2), lines_shown) AS answer;
     ELSE
+        WHILE line < line_count DO
+            SET line = line + 1;
+            SET supplier = SUBSTRING_INDEX(SUBSTRING_INDEX(REPLACE(in_suppliers, ';', ','), ',', line), ',', -1);
+            SET item = SUBSTRING_INDEX(SUBSTRING_INDEX(REPLACE(in_items, ';', ','), ',', line), ',', -1);
+            SELECT IF(COUNT(i_id) = 0, LEAST(item, COALESCE(unused_item, item)), unused_item),
+                IF(COUNT(i_id) > COUNT(s_i_id),
+                    CONCAT('bmsql_stock has no row for warehouse ', supplier, ', item ', item), NULL)
+            INTO unused_item, problem
+            FROM bmsql_item LEFT JOIN bmsql_stock ON s_w_id = supplier AND s_i_id = item
+            WHERE i_id = item;
+            IF problem IS NOT NULL THEN
+                SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = problem;
+            END IF;
+        END WHILE;
+
         -- 2.4.2.3 and 2.4.3.4: an unused item rolls the order back, now that all its other lines have been done.
         ROLLBACK;
         SELECT CONCAT_WS('|', order_shown, unused_item, '-') AS answer;

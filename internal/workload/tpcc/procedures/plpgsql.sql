@@ -1,8 +1,8 @@
 -- The five transactions of TPC-C in PL/pgSQL, for PostgreSQL and openGauss. Clauses are those of revision 5.11.
 --
 -- A call is a transaction of its own: it commits when the function returns, and an exception rolls it back. No function
--- catches one, since that would cost a subtransaction. Each returns what its terminal displays, as one text with | between
--- the values and - for NULL.
+-- catches one, since that would cost a subtransaction. Each returns what its terminal displays, as one text with |
+-- between the values and - for NULL.
 --
 -- All transactions lock rows in one order: district, then stock by warehouse and item or else the customer, then the
 -- warehouse. The SQL keeps to what PostgreSQL 9.2 had, from which openGauss comes.
@@ -329,9 +329,9 @@ BEGIN
         RAISE 'bmsql_district has no row for warehouse %, district %', in_warehouse, in_district;
     END IF;
 
-    -- 2.8.2.2: the distinct items of its last 20 orders whose stock is below the threshold. An item has one row of stock,
-    -- however often it is in the array. The bounds are subqueries so that the planner does not see their values: it
-    -- would find no such orders in its statistics, and plan each call anew.
+    -- 2.8.2.2: the distinct items of its last 20 orders whose stock is below the threshold. An item has one row of
+    -- stock, however often it is in the array. The bounds are subqueries so that the planner does not see their
+    -- values: it would find no such orders in its statistics, and plan each call anew.
     SELECT count(*) INTO low_stock
     FROM bmsql_stock
     WHERE s_w_id = in_warehouse AND s_quantity < in_threshold AND s_i_id = ANY (ARRAY(
