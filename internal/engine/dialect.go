@@ -23,6 +23,8 @@ type Dialect struct {
 	FromNothing string
 	// LongText is the type for text of any length, unless that type is called text.
 	LongText string
+	// ASCII follows the type of a text that has to be compared with a column of any collation.
+	ASCII string
 	// ConcatFormat joins the two expressions that it is given.
 	ConcatFormat string
 	// NewID is the value that makes the server number a row, with %s for the table. If it is empty, the column is

@@ -75,7 +75,8 @@ func (e *Engine) CheckMode(mode db.Mode, bridged bool) error {
 	case mode != db.Procedures:
 		return nil
 	case e.Dialect.Calling.Language == "":
-		return usage.Errorf("%v: dbdyno has no stored procedures for %s; pass %v", asked, e.title(), other)
+		return usage.Errorf("%v: dbdyno has no stored procedures for %s; pass %v",
+			asked, e.title(), other)
 	case bridged:
 		return usage.Errorf("%v: dbdyno calls no stored procedures through a JDBC driver; leave out %v, or pass %v",
 			asked, spelling.Flag{Name: "jdbc-jar"}, other)

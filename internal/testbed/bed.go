@@ -25,6 +25,9 @@ type Bed struct {
 // Indirect reports whether the databases are reached through the bridge or a stand-in.
 func (b Bed) Indirect() bool { return b.newTarget != nil || b.viaJDBC != nil }
 
+// Bridged reports whether the databases are reached through the bridge.
+func (b Bed) Bridged() bool { return b.viaJDBC != nil }
+
 // SQLite returns the bed that needs no server.
 func SQLite() Bed { return Bed{Name: "sqlite", Scheme: db.SQLite} }
 

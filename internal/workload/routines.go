@@ -118,7 +118,7 @@ func makeRoutines(ctx context.Context, database *engine.Database, routines []*db
 
 	for attempt := 1; ; attempt++ {
 		err = makeLackingRoutines(ctx, database, conn, routines)
-		if !db.IsRefusal(err) || attempt == routineAttempts {
+		if !db.IsRefusal(err) || database.Classify(err) == engine.Forbidden || attempt == routineAttempts {
 			break
 		}
 		time.Sleep(time.Duration(attempt) * routinePause)

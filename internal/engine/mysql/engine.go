@@ -34,6 +34,7 @@ func newDialect() engine.Dialect {
 		// Reading all of a warehouse's stock then looks cheaper than looking up ten items.
 		ByPrimaryKey: " FORCE INDEX (PRIMARY)",
 		JoinInOrder:  " STRAIGHT_JOIN ",
+		ASCII:        " CHARACTER SET ascii",
 		ConcatFormat: "CONCAT(%s, %s)",
 		NewID:        "0",
 		GrantCreate:  "GRANT ALL ON the_database.* TO the_user",

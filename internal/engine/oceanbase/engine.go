@@ -73,6 +73,7 @@ func (d deployment) newEngine() *engine.Engine {
 	// No manual has a locking subquery, so Deliveries find out from their DELETE that they have met.
 	e.Dialect.ForDelete = ""
 	e.Dialect.LockingReads = false
+	e.Dialect.ASCII = "" // Only later releases have that character set.
 	// Neither of the statements could be tried on a real server.
 	e.Dialect.Cancellation = engine.Cancellation{}
 
@@ -82,6 +83,11 @@ func (d deployment) newEngine() *engine.Engine {
 	// 3.x hands each command to a worker as it arrives, so a trial that keeps their order may have been lucky.
 	if !d.isFrom4(0) {
 		e.Pipelining = engine.Unfit
+	}
+	// The community's 3.x has no stored procedures.
+	if !d.isFrom4(0) {
+		e.Dialect.Calling = db.Calling{}
+		e.Routines = nil
 	}
 	return e
 }

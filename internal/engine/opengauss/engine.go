@@ -34,6 +34,7 @@ func newEngine(tables schema) *engine.Engine {
 	e.Name = string(Scheme)
 	e.Schema = tables
 	e.Inspector = inspector{}
+	e.Routines = routines{}
 	e.Pipelining = engine.Unproven
 	e.BulkLoading = engine.Unproven
 	// The server takes serializable too, and runs it as repeatable read.

@@ -21,7 +21,7 @@ func New() *engine.Engine {
 		Schema:    Schema{},
 		Inspector: Inspector{},
 		Connector: connector{},
-		Routines:  routines{},
+		Routines:  Routines{},
 	}
 }
 

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	protocol "github.com/dbdyno/dbdyno/internal/db/postgres"
@@ -22,11 +23,15 @@ func newCalling() db.Calling {
 	}
 }
 
-// routines implements engine.Routines. The label is in a function's body, since a comment would outlast a user's
+// Routines implements engine.Routines. The label is in a function's body, since a comment would outlast a user's
 // CREATE OR REPLACE.
-type routines struct{}
+type Routines struct {
+	// Settings holds statements of the form SET LOCAL, for the transaction that makes a function.
+	Settings []string
+}
 
-func (routines) List(ctx context.Context, conn db.Conn) ([]engine.StoredRoutine, error) {
+// List implements engine.Routines.
+func (Routines) List(ctx context.Context, conn db.Conn) ([]engine.StoredRoutine, error) {
 	const sql = "SELECT proname, quote_ident(nspname), quote_ident(proname), oidvectortypes(proargtypes), prosrc" +
 		" FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace" +
 		" WHERE nspname = current_schema() AND strpos(proname, '" + engine.RoutinePrefix + "') = 1 ORDER BY 1"
@@ -40,9 +45,9 @@ func (routines) List(ctx context.Context, conn db.Conn) ([]engine.StoredRoutine,
 	return stored, err
 }
 
-// Create replaces a function in one transaction, so that another client's calls always find it.
-func (routines) Create(ctx context.Context, conn db.Conn, routine *db.Routine, earlier []engine.StoredRoutine) error {
-	var statements []string
+// Create implements engine.Routines. It replaces a function in one transaction, so that others' calls always find it.
+func (r Routines) Create(ctx context.Context, conn db.Conn, routine *db.Routine, earlier []engine.StoredRoutine) error {
+	statements := slices.Clone(r.Settings)
 	for _, old := range earlier {
 		statements = append(statements, "DROP FUNCTION IF EXISTS "+old.Reference)
 	}
@@ -55,12 +60,14 @@ func (routines) Create(ctx context.Context, conn db.Conn, routine *db.Routine, e
 	return engine.MissingPrivilege(err, needs, insufficientPrivilege)
 }
 
-func (routines) Drop(ctx context.Context, conn db.Conn, routine engine.StoredRoutine) error {
+// Drop implements engine.Routines.
+func (Routines) Drop(ctx context.Context, conn db.Conn, routine engine.StoredRoutine) error {
 	err := db.Exec(ctx, conn, "DROP FUNCTION IF EXISTS "+routine.Reference)
 	return engine.MissingPrivilege(err, "to own the function or its schema", insufficientPrivilege)
 }
 
-func (routines) CheckExecute(ctx context.Context, conn db.Conn, routine engine.StoredRoutine) error {
+// CheckExecute implements engine.Routines.
+func (Routines) CheckExecute(ctx context.Context, conn db.Conn, routine engine.StoredRoutine) error {
 	reference := string(protocol.AppendLiteral(nil, new(db.Text([]byte(routine.Reference)))))
 	sql := "SELECT quote_ident(current_user) WHERE NOT has_function_privilege(" + reference + ", 'EXECUTE')"
 	user, err := db.QueryText(ctx, conn, sql)

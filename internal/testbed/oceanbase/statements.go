@@ -90,6 +90,7 @@ var (
 	indexScope    = grammar(`(CREATE(?: UNIQUE)? INDEX .+\)) (?:LOCAL|GLOBAL)`)
 	gatherStats   = grammar(`CALL dbms_stats\.gather_table_stats` +
 		`\((?:DATABASE\(\)|'\w+'),\s*'(\w+)'(?:,\s*degree\s*=>\s*\d+)?\)`)
+	onProcedure = regexp.MustCompile(`^(CREATE PROCEDURE|DROP PROCEDURE|CALL) `)
 
 	// sameInMySQL matches the statements that mean the same to both products.
 	sameInMySQL = regexp.MustCompile(`(?i)^(/\*.*?\*/\s*)?(SELECT|INSERT|UPDATE|DELETE` +
@@ -170,6 +171,9 @@ func (c *session) translateForBackend(sql string) (string, *sqlError) {
 			return "", stateError(1305, "42000", "PROCEDURE dbms_stats.gather_table_stats does not exist")
 		}
 		return "ANALYZE TABLE " + match[1], c.commit(sql)
+	}
+	if onProcedure.MatchString(sql) && !c.isVersion3() {
+		return sql, nil
 	}
 	if createTable.MatchString(sql) {
 		return c.translateCreateTable(sql)

@@ -39,6 +39,12 @@ func (p packet) isOK() bool    { return p[0] == 0 }
 func (p packet) isError() bool { return p[0] == 0xff }
 func (p packet) isEOF() bool   { return p[0] == 0xfe && len(p) < 9 }
 
+// hasMoreResults reports whether the packet ends a result of a procedure, after which the answer goes on.
+func (p packet) hasMoreResults() bool {
+	const moreResults = 0x08
+	return p.isEOF() && len(p) > 3 && p[3]&moreResults != 0
+}
+
 // errorCode returns 0 for a packet that is no error.
 func (p packet) errorCode() int {
 	if !p.isError() {
@@ -110,7 +116,10 @@ func (p *peer) exchange(command packet) []packet {
 	if command[0] == comClose {
 		return nil
 	}
+	return p.readAnswer(command)
+}
 
+func (p *peer) readAnswer(command packet) []packet {
 	first := p.read()
 	answer := []packet{first}
 	switch {
@@ -126,6 +135,9 @@ func (p *peer) exchange(command packet) []packet {
 	case !first.isOK():
 		answer = p.appendUntilEOF(answer) // the columns
 		answer = p.appendUntilEOF(answer) // the rows
+		if answer[len(answer)-1].hasMoreResults() {
+			answer = append(answer, p.readAnswer(command)...)
+		}
 	}
 	return answer
 }

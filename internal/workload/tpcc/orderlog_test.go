@@ -53,7 +53,7 @@ func eachRecordedSite(t *testing.T, test func(*testing.T, *recordedSite)) {
 	t.Helper()
 	testbed.Each(t, func(t *testing.T, bed testbed.Bed) {
 		s := &recordedSite{site: newMiniatureSite(t, bed, engine.Layout{})}
-		s.run = s.newMix(workload.Plan{}).(*run)
+		s.run = s.newMix(db.Pipelined, workload.Plan{}).(*run)
 		record, err := NewRecord(t.Context(), s.Conn, s.run)
 		if err != nil {
 			t.Fatal(err)

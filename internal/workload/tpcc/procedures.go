@@ -132,10 +132,11 @@ func routineOf(shape routineShape, dialect engine.Dialect, set int) *db.Routine 
 		file = mysqlFile
 	}
 	name := routinePrefix + shape.name
-	hints := strings.NewReplacer(
+	blanks := strings.NewReplacer(
 		" {by primary key}", dialect.ByPrimaryKey,
+		" {ascii}", dialect.ASCII,
 		" {join in order} ", dialect.JoinInOrder)
-	text := inSet(set, hints.Replace(definitionIn(file, name)))
+	text := inSet(set, blanks.Replace(definitionIn(file, name)))
 	header, _, _ := strings.Cut(text, "\n)")
 
 	label := fmt.Sprintf("%s Version %.6x.", db.RoutineMark, sha256.Sum256([]byte(text)))

@@ -20,16 +20,28 @@ type shop struct {
 	session  *db.Session
 }
 
-// eachShop runs a test on every engine, with foreign keys. The mode makes no difference to a dialect, so
-// bridges and stand-ins get only one.
+// eachShop runs a test on every engine, with foreign keys, in each mode that the engine has.
 func eachShop(t *testing.T, test func(*testing.T, *shop)) {
 	t.Helper()
+	eachShopIn(t, []db.Mode{db.Pipelined, db.Serial, db.Procedures}, test)
+}
+
+// eachShopOfStatements is eachShop without procedures.
+func eachShopOfStatements(t *testing.T, test func(*testing.T, *shop)) {
+	t.Helper()
+	eachShopIn(t, []db.Mode{db.Pipelined, db.Serial}, test)
+}
+
+// eachShopIn does not run bridges and stand-ins in serial mode, since that makes no difference to a dialect.
+func eachShopIn(t *testing.T, modes []db.Mode, test func(*testing.T, *shop)) {
+	t.Helper()
 	testbed.Everywhere(t, func(t *testing.T, bed testbed.Bed) {
-		modes := []db.Mode{db.Pipelined, db.Serial}
-		if bed.Indirect() {
-			modes = modes[:1]
-		}
+		assumed, err := engine.ForScheme(bed.Scheme)
+		testbed.Require(t, err)
 		for _, mode := range modes {
+			if assumed.CheckMode(mode, bed.Bridged()) != nil || (mode == db.Serial && bed.Indirect()) {
+				continue
+			}
 			t.Run(string(mode), func(t *testing.T) { test(t, newShop(t, bed, mode)) })
 		}
 	})
@@ -38,7 +50,8 @@ func eachShop(t *testing.T, test func(*testing.T, *shop)) {
 func newShop(t *testing.T, bed testbed.Bed, mode db.Mode) *shop {
 	t.Helper()
 	s := &shop{site: newMiniatureSite(t, bed, engine.Layout{ForeignKeys: true})}
-	catalog, sets := Options{Mix: DefaultMix()}.prepareSets(s.Dialect, db.ReadCommitted, 1)
+	options := Options{Mix: DefaultMix(), Procedures: mode == db.Procedures}
+	catalog, sets := options.prepareSets(s.Dialect, db.ReadCommitted, 1)
 	failing := catalog.Write("failing", "INSERT INTO bmsql_config VALUES ('warehouses', 'again')")
 	s.catalog = catalog
 	s.tableSet = sets[0]

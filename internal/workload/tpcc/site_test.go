@@ -61,12 +61,14 @@ func (s site) open() workload.Data {
 	return opened
 }
 
-func (s site) newMix(plan workload.Plan) workload.Mix {
+func (s site) newMix(mode db.Mode, plan workload.Plan) workload.Mix {
 	s.T.Helper()
 	plan.Terminals = 1
 	plan.Isolation = db.ReadCommitted
 	plan.Classify = s.Classify
-	mix, err := s.open().NewMix(plan)
+	opened := s.open().(*data)
+	opened.options.Procedures = mode == db.Procedures
+	mix, err := opened.NewMix(plan)
 	if err != nil {
 		s.T.Fatal(err)
 	}
@@ -75,6 +77,7 @@ func (s site) newMix(plan workload.Plan) workload.Mix {
 
 func (s site) connect(catalog *db.Catalog) db.Conn {
 	s.T.Helper()
+	testbed.Require(s.T, workload.ProvideRoutines(s.T.Context(), s.Database, s.Conn, catalog))
 	conn := testbed.Connect(s.T, s.Database, engine.Session{Isolation: db.ReadCommitted})
 	if err := conn.Prepare(s.T.Context(), catalog); err != nil {
 		s.T.Fatal(err)

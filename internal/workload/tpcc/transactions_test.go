@@ -85,14 +85,12 @@ func (c rowCounter) Exchange(batch *db.Batch) (int, error) {
 }
 
 func TestAnUnusedItemRollsBackAfterAllOtherWork(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
+	eachShopOfStatements(t, func(t *testing.T, s *shop) {
 		before := s.dump()
 		rows := map[string]int{}
 		s.saboteur.Conn = rowCounter{Conn: s.saboteur.Conn, rows: rows}
-		order := plainOrder(1, 5)
-		order.lines[4].item = unusedItem
 
-		if outcome := s.run(order); !outcome.RolledBack || s.dump() != before {
+		if outcome := s.run(orderWithUnusedItem(1)); !outcome.RolledBack || s.dump() != before {
 			t.Errorf("the outcome is %+v, or the data changed", outcome)
 		}
 		want := map[string]int{"insert the order": 1, "queue the order": 1, "update stock": 4, "insert order lines": 4}
@@ -110,8 +108,8 @@ func TestPayment(t *testing.T) {
 		s.change("UPDATE bmsql_customer SET c_credit = 'BC', c_data = '" + longData + "' WHERE c_w_id = 2")
 		local := &payment{warehouse: 1, district: 3, amount: 12_34, customer: customerByID(1, 3, 2)}
 		s.run(local)
-		if row := local.customerRow.Row(0); row[13].N != -22_34 || row[14].Kind != db.KindNull {
-			t.Errorf("the display shows %v", row)
+		if display := local.display(); display[24].N != -22_34 || display[25].Kind != db.KindNull {
+			t.Errorf("the display shows %v", display)
 		}
 		outcome := s.run(&payment{warehouse: 1, district: 4, amount: 5000_00, customer: customerByID(2, 7, 5)})
 		if outcome.Counters[countRemotePayments] != 1 || outcome.Counters[countPaymentsByName] != 0 {
@@ -177,9 +175,9 @@ func TestOrderStatusShowsTheLastOrder(t *testing.T) {
 		before := s.dump()
 		status := &orderStatus{customer: customerByName(1, 3)}
 		s.run(status)
-		const want = "[-10.00 B OE SAME] [3002 2026-06-07 08:09:10 NULL] 6 [7 1 1 8.75 NULL]"
-		lines := status.lineRows
-		got := fmt.Sprint(status.customerRow.Row(0), status.orderRow.Row(0), lines.Rows(), lines.Row(5))
+		const want = "[4 -10.00 B OE SAME 3002 2026-06-07 08:09:10 NULL] [7 1 1 8.75 NULL]"
+		display := status.display()
+		got := fmt.Sprint(display[:8], display[8+5*5:]) // It leaves out five of the six lines.
 		if got != want || s.dump() != before {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -235,23 +233,11 @@ func TestStockLevelCountsDistinctItemsOfTwentyOrders(t *testing.T) {
 }
 
 func TestFailingEachStatementLeavesTheDataUnchanged(t *testing.T) {
-	eachShop(t, func(t *testing.T, s *shop) {
+	eachShopOfStatements(t, func(t *testing.T, s *shop) {
 		s.nameFourAlike()
 		s.placeOrders()
-		withUnusedItem := plainOrder(1, 5)
-		withUnusedItem.lines[4].item = unusedItem
-		transactions := []transaction{
-			orderOf(lineOf(1, 1, 1), lineOf(1, 1, 2), lineOf(2, 2, 3), lineOf(3, 1, 4), lineOf(4, 1, 5)),
-			withUnusedItem,
-			paymentOf(3, customerByID(1, 3, 2)),
-			paymentOf(3, customerByName(2, 1)),
-			&orderStatus{customer: customerByID(1, 3, 2)},
-			&delivery{warehouse: 1, carrier: 1},
-			&stockLevel{warehouse: 1, district: 3, threshold: 20},
-		}
-
 		failed := map[string]bool{}
-		for _, tx := range transactions {
+		for _, tx := range oneOfEachKind() {
 			s.failEachCall(tx, failed)
 		}
 		for _, statement := range s.catalog.Statements {
@@ -260,6 +246,25 @@ func TestFailingEachStatementLeavesTheDataUnchanged(t *testing.T) {
 			}
 		}
 	})
+}
+
+// oneOfEachKind returns transactions that together take every path that sound data leads to.
+func oneOfEachKind() []transaction {
+	return []transaction{
+		orderOf(lineOf(1, 1, 1), lineOf(1, 1, 2), lineOf(2, 2, 3), lineOf(3, 1, 4), lineOf(4, 1, 5)),
+		orderWithUnusedItem(1),
+		paymentOf(3, customerByID(1, 3, 2)),
+		paymentOf(3, customerByName(2, 1)),
+		&orderStatus{customer: customerByID(1, 3, 2)},
+		&delivery{warehouse: 1, carrier: 1},
+		&stockLevel{warehouse: 1, district: 3, threshold: 20},
+	}
+}
+
+func orderWithUnusedItem(firstItem int) *newOrder {
+	order := plainOrder(firstItem, minLines)
+	order.lines[minLines-1].item = unusedItem
+	return order
 }
 
 // failEachCall runs a transaction once for each of its calls, which then fails, and notes the names of those calls.
@@ -323,7 +328,10 @@ func TestAMissingRowFailsBeforeTheCommit(t *testing.T) {
 func (s *shop) expectMissing(tx transaction, want string) {
 	s.T.Helper()
 	before := s.dump()
-	if err := s.try(tx); !mentions(err, want) {
+	err := s.try(tx)
+	const noDataFound = "P0002" // openGauss ends a function by itself when an UPDATE finds no row to return.
+	_, isPayment := tx.(*payment)
+	if !mentions(err, want) && (!isPayment || !db.RefusedWith(err, noDataFound)) {
 		s.T.Errorf("%+v gave %v, not %q", tx, err, want)
 	}
 	if err := s.session.Abort(); err != nil || s.dump() != before {

@@ -14,7 +14,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// These tests need whole warehouses, so they share two copies of one load on each engine.
+// These tests need whole warehouses, so they share three copies of one load on each engine.
 func TestWholeWarehouses(t *testing.T) {
 	testbed.Slow(t)
 	if testbed.Exhaustive() {
@@ -29,8 +29,11 @@ func TestWholeWarehouses(t *testing.T) {
 func testWholeWarehouses(t *testing.T, bed testbed.Bed) {
 	serial := newWholeSite(t, bed)
 	pipelined := newWholeSite(t, bed)
+	procedures := newWholeSite(t, bed)
 
-	t.Run("modes leave identical tables", func(t *testing.T) { testModes(serial.in(t), pipelined.in(t)) })
+	t.Run("modes leave identical tables", func(t *testing.T) {
+		testModes(serial.in(t), pipelined.in(t), procedures.in(t))
+	})
 	if bed.Scheme == mysql.MariaDBScheme {
 		t.Run("bad statistics do not lead to scans", func(t *testing.T) { serial.in(t).testBadStatistics() })
 	}
@@ -39,17 +42,17 @@ func testWholeWarehouses(t *testing.T, bed testbed.Bed) {
 	t.Run("another loader's tables", func(t *testing.T) { serial.in(t).testForeignData() })
 }
 
-// runTerminal runs one terminal on a clock that ticks once a transaction.
-func (s site) runTerminal(mode db.Mode, form db.Form, transactions int) {
+// runTerminal runs one terminal on a clock that ticks once a transaction, and returns its displays.
+func (s site) runTerminal(mode db.Mode, form db.Form, transactions int) (displays []string) {
 	s.T.Helper()
 	now := testNow
 	tick := func() time.Time {
 		now = now.Add(time.Second)
 		return now
 	}
-	mix := s.newMix(workload.Plan{Seed: 9, Now: tick})
+	mix := s.newMix(mode, workload.Plan{Seed: 9, Now: tick})
 	session := db.NewSession(s.connect(mix.Catalog().WithForm(form)), mix.Catalog(), mode)
-	terminal := mix.Terminal(0)
+	terminal := mix.Terminal(0).(*terminal)
 
 	rolledBack := false
 	for range transactions {
@@ -59,10 +62,12 @@ func (s site) runTerminal(mode db.Mode, form db.Form, transactions int) {
 			s.T.Fatal(err)
 		}
 		rolledBack = rolledBack || outcome.RolledBack
+		displays = append(displays, displayOf(terminal.current, outcome))
 	}
 	if !rolledBack {
 		s.T.Fatal("the run was too short to hold a rollback")
 	}
+	return displays
 }
 
 // digests sums up each table of a whole load, without holding all of it.
@@ -83,14 +88,18 @@ func (s site) digests() []string {
 	return digests
 }
 
-func testModes(serial, pipelined site) {
+func testModes(serial, pipelined, procedures site) {
 	const transactions = 1500
-	serial.runTerminal(db.Serial, db.AsText, transactions)
-	pipelined.runTerminal(db.Pipelined, db.Prepared, transactions)
+	displays := serial.runTerminal(db.Serial, db.AsText, transactions)
+	expectSameDisplays(serial.T, displays, pipelined.runTerminal(db.Pipelined, db.Prepared, transactions))
+	expectSameDisplays(serial.T, displays, procedures.runTerminal(db.Procedures, db.Prepared, transactions))
 
 	want := serial.digests()
 	if got := pipelined.digests(); !slices.Equal(got, want) {
 		serial.T.Errorf("serial left\n%v\nand pipelined\n%v", want, got)
+	}
+	if got := procedures.digests(); !slices.Equal(got, want) {
+		serial.T.Errorf("serial left\n%v\nand procedures\n%v", want, got)
 	}
 	if got := serial.Query("SELECT COUNT(*) FROM bmsql_history"); got != fmt.Sprint(60000+transactions*432/1000) {
 		serial.T.Errorf("the history has %s rows", got)
@@ -145,6 +154,9 @@ func (s site) testForeignData() {
 	}
 
 	s.runTerminal(db.Pipelined, db.Prepared, 1000)
+	if s.Routines != nil {
+		s.runTerminal(db.Procedures, db.Prepared, 500)
+	}
 	s.expectConsistent()
 	if s.open().Describe().LoadedBy != result.LoadedByOther {
 		s.T.Error("the tables passed for dbdyno's own")
@@ -172,10 +184,12 @@ func (s site) testBadStatistics() {
 		" AND index_name = 'PRIMARY' AND stat_name = 'n_diff_pfx01'")
 	s.Query("FLUSH TABLES bmsql_stock")
 
-	before := s.rowsRead()
-	s.runTerminal(db.Pipelined, db.Prepared, 1000)
-	if read := s.rowsRead() - before; read > 200*1000 {
-		s.T.Errorf("1,000 transactions read %d rows", read)
+	for _, mode := range []db.Mode{db.Pipelined, db.Procedures} {
+		before := s.rowsRead()
+		s.runTerminal(mode, db.Prepared, 1000)
+		if read := s.rowsRead() - before; read > 200*1000 {
+			s.T.Errorf("%s: 1,000 transactions read %d rows", mode, read)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@
 --
 -- All transactions lock rows in one order: district, then stock by warehouse and item or else the customer, then the
 -- warehouse. A last name is passed as ASCII, which takes on the collation of any column that it is compared with.
+-- No GROUP_CONCAT is longer than 1,024 bytes, which group_concat_max_len allows by default.
 
 -- New-Order, clause 2.4.2. The lines come in batches, in the order in which their stock is locked. The lines of a batch
 -- have one supplier and different items, so most orders are one batch. The four lists have semicolons between batches,
@@ -155,11 +156,11 @@ END;
 -- Payment, clause 2.5.2. One of in_customer and in_last_name is NULL.
 CREATE PROCEDURE dbdyno_bmsql_payment(
     in_warehouse INT, in_district INT, in_amount DECIMAL(12, 2), in_now DATETIME,
-    in_customer_warehouse INT, in_customer_district INT, in_customer INT, in_last_name VARCHAR(16) CHARACTER SET ascii
+    in_customer_warehouse INT, in_customer_district INT, in_customer INT, in_last_name VARCHAR(16) {ascii}
 ) SQL SECURITY INVOKER COMMENT '{label}'
 BEGIN
     DECLARE customer INT DEFAULT in_customer;
-    DECLARE skipped, committing INT DEFAULT 0;
+    DECLARE committing INT DEFAULT 0;
     DECLARE history_data, problem VARCHAR(120) CHARACTER SET utf8mb4;
     DECLARE answer VARCHAR(1000) CHARACTER SET utf8mb4;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION
@@ -173,11 +174,9 @@ BEGIN
 
     -- 2.5.2.2, case 2: the customer at position n/2, rounded up, in the order of first names.
     IF customer IS NULL THEN
-        SELECT (COUNT(*) - 1) DIV 2 INTO skipped FROM bmsql_customer
+        SELECT SUBSTRING_INDEX(SUBSTRING_INDEX(GROUP_CONCAT(c_id ORDER BY c_first), ',', (COUNT(*) + 1) DIV 2), ',', -1)
+        INTO customer FROM bmsql_customer
         WHERE c_w_id = in_customer_warehouse AND c_d_id = in_customer_district AND c_last = in_last_name;
-        SELECT c_id INTO customer FROM bmsql_customer
-        WHERE c_w_id = in_customer_warehouse AND c_d_id = in_customer_district AND c_last = in_last_name
-        ORDER BY c_first LIMIT skipped, 1;
         IF customer IS NULL THEN
             SET problem = CONCAT('bmsql_customer has no row for warehouse ', in_customer_warehouse,
                 ', district ', in_customer_district, ', last name ', in_last_name);
@@ -232,21 +231,19 @@ END;
 -- Order-Status, clause 2.6.2. One of in_customer and in_last_name is NULL.
 -- It writes nothing, so no outcome is unknown, and it needs no handler.
 CREATE PROCEDURE dbdyno_bmsql_order_status(
-    in_warehouse INT, in_district INT, in_customer INT, in_last_name VARCHAR(16) CHARACTER SET ascii
+    in_warehouse INT, in_district INT, in_customer INT, in_last_name VARCHAR(16) {ascii}
 ) READS SQL DATA SQL SECURITY INVOKER COMMENT '{label}'
 BEGIN
     DECLARE customer INT DEFAULT in_customer;
-    DECLARE skipped, order_id INT;
-    DECLARE customer_shown, order_shown, line_shown, problem VARCHAR(120) CHARACTER SET utf8mb4;
+    DECLARE order_id INT;
+    DECLARE customer_shown, order_shown, problem VARCHAR(120) CHARACTER SET utf8mb4;
     DECLARE lines_shown VARCHAR(2000) CHARACTER SET utf8mb4;
 
     -- 2.6.2.2, case 2: the customer at position n/2, rounded up, in the order of first names.
     IF customer IS NULL THEN
-        SELECT (COUNT(*) - 1) DIV 2 INTO skipped FROM bmsql_customer
+        SELECT SUBSTRING_INDEX(SUBSTRING_INDEX(GROUP_CONCAT(c_id ORDER BY c_first), ',', (COUNT(*) + 1) DIV 2), ',', -1)
+        INTO customer FROM bmsql_customer
         WHERE c_w_id = in_warehouse AND c_d_id = in_district AND c_last = in_last_name;
-        SELECT c_id INTO customer FROM bmsql_customer
-        WHERE c_w_id = in_warehouse AND c_d_id = in_district AND c_last = in_last_name
-        ORDER BY c_first LIMIT skipped, 1;
         IF customer IS NULL THEN
             SET problem = CONCAT('bmsql_customer has no row for warehouse ', in_warehouse,
                 ', district ', in_district, ', last name ', in_last_name);
@@ -275,23 +272,12 @@ BEGIN
         SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = problem;
     END IF;
 
-    -- 2.6.2.2: all its lines. GROUP_CONCAT would cut them off at a length that the server's settings decide.
-    BEGIN
-        DECLARE order_lines CURSOR FOR
-            SELECT CONCAT_WS('|', ol_i_id, ol_supply_w_id, ol_quantity, ol_amount,
-                COALESCE(CAST(ol_delivery_d AS CHAR), '-'))
-            FROM bmsql_order_line
-            WHERE ol_w_id = in_warehouse AND ol_d_id = in_district AND ol_o_id = order_id
-            ORDER BY ol_number;
-        DECLARE CONTINUE HANDLER FOR NOT FOUND SET line_shown = NULL;
-        OPEN order_lines;
-        FETCH order_lines INTO line_shown;
-        WHILE line_shown IS NOT NULL DO
-            SET lines_shown = CONCAT_WS('|', lines_shown, line_shown);
-            FETCH order_lines INTO line_shown;
-        END WHILE;
-        CLOSE order_lines;
-    END;
+    -- 2.6.2.2: all its lines.
+    SELECT GROUP_CONCAT(
+        CONCAT_WS('|', ol_i_id, ol_supply_w_id, ol_quantity, ol_amount, COALESCE(CAST(ol_delivery_d AS CHAR), '-'))
+        ORDER BY ol_number SEPARATOR '|')
+    INTO lines_shown FROM bmsql_order_line {by primary key}
+    WHERE ol_w_id = in_warehouse AND ol_d_id = in_district AND ol_o_id = order_id;
     IF lines_shown IS NULL THEN
         SET problem = CONCAT('bmsql_order_line has no row for warehouse ', in_warehouse,
             ', district ', in_district, ', order ', order_id);

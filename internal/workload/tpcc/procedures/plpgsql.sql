@@ -5,7 +5,8 @@
 -- between the values and - for NULL.
 --
 -- All transactions lock rows in one order: district, then stock by warehouse and item or else the customer, then the
--- warehouse. The SQL keeps to what PostgreSQL 9.2 had, from which openGauss comes.
+-- warehouse. The SQL keeps to what PostgreSQL 9.2 had, from which openGauss comes. There a SELECT INTO fails unless it
+-- finds exactly one row, so a row that may be missing is read through a subquery or an outer join.
 
 -- New-Order, clause 2.4.2. The first three arrays have an entry for each line of the order.
 -- in_sequence has the numbers of the lines, in the order in which their stock is locked. It leaves out a line that
@@ -28,14 +29,15 @@ DECLARE
     lines_entered bigint;
     amount_sum numeric;
     lines_shown text;
-    missing_item integer;
-    missing_supplier integer;
+    missing_line integer;
+    unused_item integer;
 BEGIN
     -- 2.4.2.2: the warehouse's tax, and the customer's discount, last name and credit.
     SELECT w_tax, c_discount, c_last, c_credit INTO warehouse_tax, discount, last_name, credit
-    FROM bmsql_warehouse, bmsql_customer
-    WHERE w_id = in_warehouse AND c_w_id = in_warehouse AND c_d_id = in_district AND c_id = in_customer;
-    IF NOT FOUND THEN
+    FROM bmsql_warehouse
+        LEFT JOIN bmsql_customer ON c_w_id = in_warehouse AND c_d_id = in_district AND c_id = in_customer
+    WHERE w_id = in_warehouse;
+    IF last_name IS NULL THEN
         RAISE 'bmsql_customer has no row for warehouse %, district %, customer %',
             in_warehouse, in_district, in_customer;
     END IF;
@@ -98,19 +100,19 @@ BEGIN
             round(amount_sum * (1 - discount) * (1 + warehouse_tax + district_tax), 2), lines_shown);
     END IF;
 
-    SELECT i_id, in_suppliers[line] INTO missing_item, missing_supplier
+    SELECT min(line) INTO missing_line
     FROM (SELECT unnest(in_sequence) AS line) AS lines JOIN bmsql_item ON i_id = in_items[line]
     WHERE (SELECT s_i_id FROM bmsql_stock WHERE s_w_id = in_suppliers[line] AND s_i_id = i_id) IS NULL;
-    IF FOUND THEN
-        RAISE 'bmsql_stock has no row for warehouse %, item %', missing_supplier, missing_item;
+    IF missing_line IS NOT NULL THEN
+        RAISE 'bmsql_stock has no row for warehouse %, item %', in_suppliers[missing_line], in_items[missing_line];
     END IF;
 
     -- 2.4.2.3 and 2.4.3.4: an unused item rolls the order back, now that all its other lines have been done.
-    SELECT min(item) INTO missing_item
+    SELECT min(item) INTO unused_item
     FROM (SELECT unnest(in_items) AS item) AS items
     WHERE (SELECT i_id FROM bmsql_item WHERE i_id = item) IS NULL;
     RAISE 'rolled back as intended: %',
-        concat_ws('|', order_id, last_name, credit, discount, warehouse_tax, district_tax, missing_item, '-');
+        concat_ws('|', order_id, last_name, credit, discount, warehouse_tax, district_tax, unused_item, '-');
 END $$;
 
 -- Payment, clause 2.5.2. One of in_customer and in_last_name is NULL.
@@ -135,7 +137,7 @@ BEGIN
             WHERE c_w_id = in_customer_warehouse AND c_d_id = in_customer_district AND c_last = in_last_name
             ORDER BY c_first
         ) INTO matches;
-        customer := matches[(array_length(matches, 1) + 1) / 2];
+        customer := matches[ceil(array_length(matches, 1) / 2.0)::integer];
         IF customer IS NULL THEN
             RAISE 'bmsql_customer has no row for warehouse %, district %, last name %',
                 in_customer_warehouse, in_customer_district, in_last_name;
@@ -208,7 +210,7 @@ BEGIN
             WHERE c_w_id = in_warehouse AND c_d_id = in_district AND c_last = in_last_name
             ORDER BY c_first
         ) INTO matches;
-        customer := matches[(array_length(matches, 1) + 1) / 2];
+        customer := matches[ceil(array_length(matches, 1) / 2.0)::integer];
         IF customer IS NULL THEN
             RAISE 'bmsql_customer has no row for warehouse %, district %, last name %',
                 in_warehouse, in_district, in_last_name;
@@ -216,19 +218,22 @@ BEGIN
     END IF;
 
     -- 2.6.2.2: the customer's balance and names.
-    SELECT concat_ws('|', c_id, c_balance, c_first, c_middle, c_last) INTO customer_shown
-    FROM bmsql_customer
-    WHERE c_w_id = in_warehouse AND c_d_id = in_district AND c_id = customer;
-    IF NOT FOUND THEN
+    SELECT (
+        SELECT concat_ws('|', c_id, c_balance, c_first, c_middle, c_last) FROM bmsql_customer
+        WHERE c_w_id = in_warehouse AND c_d_id = in_district AND c_id = customer
+    ) INTO customer_shown;
+    IF customer_shown IS NULL THEN
         RAISE 'bmsql_customer has no row for warehouse %, district %, customer %', in_warehouse, in_district, customer;
     END IF;
 
     -- 2.6.2.2: the customer's last order.
-    SELECT o_id, concat_ws('|', o_id, o_entry_d, coalesce(o_carrier_id::text, '-')) INTO order_id, order_shown
-    FROM bmsql_oorder
-    WHERE o_w_id = in_warehouse AND o_d_id = in_district AND o_c_id = customer
-    ORDER BY o_id DESC LIMIT 1;
-    IF NOT FOUND THEN
+    SELECT (
+        SELECT concat_ws('|', o_id, o_entry_d, coalesce(o_carrier_id::text, '-')) FROM bmsql_oorder
+        WHERE o_w_id = in_warehouse AND o_d_id = in_district AND o_c_id = customer
+        ORDER BY o_id DESC LIMIT 1
+    ) INTO order_shown;
+    order_id := split_part(order_shown, '|', 1)::integer;
+    IF order_id IS NULL THEN
         RAISE 'bmsql_oorder has no row for warehouse %, district %, customer %', in_warehouse, in_district, customer;
     END IF;
 
@@ -301,9 +306,9 @@ BEGIN
     SELECT min(id) INTO district
     FROM generate_series(1, 10) AS districts (id)
     WHERE orders[id] IS NOT NULL AND NOT coalesce(id = ANY (credited), false);
-    SELECT o_c_id INTO customer FROM bmsql_oorder
+    SELECT min(o_c_id) INTO customer FROM bmsql_oorder
     WHERE o_w_id = in_warehouse AND o_d_id = district AND o_id = orders[district];
-    IF NOT FOUND THEN
+    IF customer IS NULL THEN
         RAISE 'bmsql_oorder has no row for warehouse %, district %, order %', in_warehouse, district, orders[district];
     END IF;
     PERFORM 1 FROM bmsql_customer WHERE c_w_id = in_warehouse AND c_d_id = district AND c_id = customer;
@@ -324,8 +329,8 @@ DECLARE
     low_stock bigint;
 BEGIN
     -- 2.8.2.2: the district's next order number.
-    SELECT d_next_o_id INTO next_order FROM bmsql_district WHERE d_w_id = in_warehouse AND d_id = in_district;
-    IF NOT FOUND THEN
+    SELECT (SELECT d_next_o_id FROM bmsql_district WHERE d_w_id = in_warehouse AND d_id = in_district) INTO next_order;
+    IF next_order IS NULL THEN
         RAISE 'bmsql_district has no row for warehouse %, district %', in_warehouse, in_district;
     END IF;
 
