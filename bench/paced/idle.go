@@ -29,11 +29,11 @@ func (c idleConn) Query(_ context.Context, sql string) ([]db.Row, error) {
 	return []db.Row{{warehouses, districts, "0", "3001"}}, nil
 }
 
-func (idleConn) Prepare(context.Context, *db.Catalog) error { return nil }
-func (idleConn) Exchange(batch *db.Batch) (int, error)      { return len(batch.Calls), nil }
-func (idleConn) Streams() []*socket.Stream                  { return nil }
-func (idleConn) Interrupt()                                 {}
-func (idleConn) Close()                                     {}
+func (idleConn) Prepare(context.Context, *db.Catalog) error         { return nil }
+func (idleConn) Exchange(batch *db.Batch) (int, error)              { return len(batch.Calls), nil }
+func (idleConn) Dedicate(context.Context) ([]*socket.Stream, error) { return nil, nil }
+func (idleConn) Interrupt()                                         {}
+func (idleConn) Close()                                             {}
 
 type idleServer struct{}
 

@@ -43,7 +43,13 @@ type Batch struct {
 
 	cells []Value
 	text  []byte
+
+	args argumentStore // of the calls not yet sent
 }
+
+// ReleaseArgs is for a connection that has encoded the calls, and will not look at their Args again.
+// Other terminals can then use that memory while this one waits.
+func (b *Batch) ReleaseArgs() { b.args.release() }
 
 // StartRow begins the next row of a call. The connection then adds one cell for each of the statement's Columns.
 func (b *Batch) StartRow(call *Call, columns int) error {

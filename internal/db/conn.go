@@ -26,9 +26,9 @@ type Conn interface {
 	// before the first that failed. The calls after that do not run, unless the catalog's Controls say
 	// CommitAlone or Autocommit.
 	Exchange(batch *Batch) (int, error)
-	// Streams returns the sockets or pipes on which Exchange waits, of which an embedded database has none. While they
-	// are attached to an event loop, only Exchange and Interrupt may be called.
-	Streams() []*socket.Stream
+	// Dedicate gives a prepared connection over to Exchange, Interrupt and Close, and frees what only the other methods
+	// need. It returns the sockets or pipes on which Exchange waits, of which an embedded database has none.
+	Dedicate(ctx context.Context) ([]*socket.Stream, error)
 	// Interrupt makes the running Exchange, and every later one, fail with a LostError.
 	Interrupt()
 	// Close ends the connection without waiting for the server.

@@ -25,10 +25,9 @@ type Session struct {
 	serial  bool
 
 	batch    Batch
-	calls    []Call  // of the whole transaction
-	args     []Value // of the calls not yet sent
-	sent     int     // calls[:sent] have been answered
-	readable int     // calls[:readable] have been waited for
+	calls    []Call // of the whole transaction
+	sent     int    // calls[:sent] have been answered
+	readable int    // calls[:readable] have been waited for
 	wrote    bool
 	err      error
 
@@ -56,7 +55,7 @@ func (s *Session) begin(statement *Statement) {
 // reset forgets the last transaction, and keeps its memory for the next.
 func (s *Session) reset() {
 	s.calls = s.calls[:0]
-	s.args = s.args[:0]
+	s.batch.ReleaseArgs()
 	s.batch.cells = s.batch.cells[:0]
 	s.batch.text = s.batch.text[:0]
 	s.sent = 0
@@ -65,11 +64,12 @@ func (s *Session) reset() {
 	s.err = nil
 }
 
+// NewArgs returns an empty list to which a long list of arguments can be appended, for the very next Do.
+func (s *Session) NewArgs() []Value { return s.batch.args.spare() }
+
 // Do queues a statement, or in serial mode runs it.
 func (s *Session) Do(statement *Statement, args ...Value) Result {
-	start := len(s.args)
-	s.args = append(s.args, args...)
-	s.calls = append(s.calls, Call{Statement: statement, Args: s.args[start:], expectedRows: anyRows})
+	s.calls = append(s.calls, Call{Statement: statement, Args: s.batch.args.keep(args), expectedRows: anyRows})
 	s.wrote = s.wrote || statement.Role == RoleWrite
 	if s.serial {
 		s.send()
@@ -170,7 +170,7 @@ func (s *Session) send() {
 	s.batch.Calls = calls
 	s.statements += len(calls)
 	done, err := s.conn.Exchange(&s.batch)
-	s.args = s.args[:0]
+	s.batch.ReleaseArgs()
 	if err == nil {
 		s.sent = len(s.calls)
 		return

@@ -126,6 +126,8 @@ func (m *measurement) runTerminals(ctx context.Context) (runner.Ending, error) {
 	if m.hostWatch != nil {
 		server.roster = m.hostWatch.roster
 	}
+	restoreCollector := limitGarbage(m.Config)
+	defer restoreCollector()
 	terminals, err := runner.Connect(ctx, m.Config, m.mix, server)
 	if err != nil {
 		return runner.Ending{}, err

@@ -105,6 +105,15 @@ var diagnosisCases = []struct {
 		limit:  result.LimitClient,
 		text:   "7.50 of its 8",
 	},
+	{
+		name: "one event loop of the client",
+		change: func(w watchedRun) {
+			w.Client.CoresUsed = 2
+			w.Client.BusiestLoop = 0.97
+		},
+		limit: result.LimitClient,
+		text:  "event loops was busy 97% of the time",
+	},
 	{name: "full CPUs", change: fillCPUs, limit: result.LimitDatabaseCPU, text: "46667 µs a transaction"},
 	{
 		name: "full CPUs and a slow log",

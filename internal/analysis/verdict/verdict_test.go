@@ -252,6 +252,21 @@ var verdictCases = []struct {
 		want:   "warning client",
 	},
 	{
+		name:   "one saturated loop in a client with cores to spare",
+		change: func(r *result.Result) { r.Client.BusiestLoop = 0.85 },
+		want:   "warning client",
+	},
+	{name: "a loop with time to spare", change: func(r *result.Result) { r.Client.BusiestLoop = 0.7 }},
+	{
+		name: "a loop that the server keeps from its CPU",
+		change: func(r *result.Result) {
+			r.Client.BusiestLoop = 0.85
+			r.Client.CoresAwaited = 1.2
+			r.Hosts = []result.Host{{Address: "127.0.0.1:5432"}}
+		},
+		want: "note client",
+	},
+	{
 		name:   "one terminal, mostly in the client",
 		change: func(r *result.Result) { r.Settings.Terminals = 1 },
 		want:   "warning client",

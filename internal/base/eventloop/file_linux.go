@@ -185,7 +185,7 @@ func (f *file) awaitRoom() error {
 // transfer makes a system call without telling the Go scheduler, which is safe since it never blocks.
 func (f *file) transfer(call uintptr, buffer []byte) (int, syscall.Errno) {
 	for {
-		count, _, errno := unix.RawSyscall6(call,
+		count, _, errno := syscall.RawSyscall6(call,
 			uintptr(f.descriptor), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0, 0)
 		if errno != unix.EINTR {
 			return int(count), errno

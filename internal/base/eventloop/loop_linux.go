@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
 )
 
@@ -22,7 +23,8 @@ type loop struct {
 	freeSlots []int32
 	timers    timerHeap
 
-	busy busyClock
+	busy    busyClock
+	yielded time.Duration // when the loop last let the Go scheduler take a turn
 
 	mailbox struct {
 		sync.Mutex
@@ -31,6 +33,8 @@ type loop struct {
 	}
 	// spareMail is the slice that takes turns with mailbox.woken.
 	spareMail []*task
+
+	_ cpu.CacheLinePad // keeps the next loop off this one's cache lines
 }
 
 // New returns a loop.
@@ -68,6 +72,10 @@ func (l *loop) Run() {
 // turn waits until something has happened, and runs each task that it concerns.
 func (l *loop) turn() {
 	before := l.now()
+	if before-l.yielded >= yieldEvery {
+		yieldInPlace()
+		l.yielded = before
+	}
 	l.busy.stop(before)
 	expectsAnswers := len(l.files) > len(l.freeSlots)
 	events := l.poller.wait(before, l.timers.earliest(), expectsAnswers)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"os"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -65,10 +66,11 @@ func (p *poller) control(operation, descriptor int, slot int32, events uint32) e
 func (p *poller) ring() {
 	var one [8]byte
 	binary.NativeEndian.PutUint64(one[:], 1)
-	_, _, _ = unix.RawSyscall(unix.SYS_WRITE, uintptr(p.doorbell), uintptr(unsafe.Pointer(&one)), uintptr(len(one)))
+	_, _, _ = syscall.RawSyscall(unix.SYS_WRITE, uintptr(p.doorbell), uintptr(unsafe.Pointer(&one)), uintptr(len(one)))
 }
 
 // wait returns what has happened, once something has or the deadline has come. It may also return early.
+// A loop that expects no answers, or has had none for a while, gives its processor back to the Go scheduler.
 func (p *poller) wait(now, deadline time.Duration, expectsAnswers bool) []unix.EpollEvent {
 	if deadline <= now {
 		events, _ := p.waitUnseen(0)
@@ -79,7 +81,7 @@ func (p *poller) wait(now, deadline time.Duration, expectsAnswers bool) []unix.E
 		p.alarmAt = deadline
 	}
 
-	if expectsAnswers && !seenWaits {
+	if expectsAnswers {
 		if events, timedOut := p.waitUnseen(unseenMilliseconds); !timedOut {
 			return events
 		}
@@ -94,10 +96,10 @@ const unseenMilliseconds = 20
 // waitUnseen waits without telling the Go scheduler, which so takes the loop for running. A signal ends the wait when
 // the scheduler wants the processor back.
 //
-// From a goroutine that it knows to be waiting, the runtime's monitor thread takes the processor every 10 ms, and
-// then polls every 20 µs for a while. That costs more than the work of a loop with a few thousand answers a second.
+// The runtime's monitor thread takes the processor from a goroutine that it knows to be waiting, and then polls every
+// 20 µs for a while.
 func (p *poller) waitUnseen(milliseconds uintptr) (events []unix.EpollEvent, timedOut bool) {
-	count, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
+	count, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT,
 		uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), maxEvents, milliseconds, 0, 0)
 	if errno != 0 {
 		return nil, false
@@ -108,7 +110,8 @@ func (p *poller) waitUnseen(milliseconds uintptr) (events []unix.EpollEvent, tim
 // setAlarm cannot fail, since any positive time is valid.
 func (p *poller) setAlarm(after time.Duration) {
 	setting := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(after))}
-	_, _, _ = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(p.alarm), 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_TIMERFD_SETTIME,
+		uintptr(p.alarm), 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
 }
 
 // close also takes a poller of which some files could not be made, and are -1.
@@ -117,5 +120,3 @@ func (p *poller) close() {
 		_ = unix.Close(descriptor)
 	}
 }
-
-var seenWaits = os.Getenv("X_SEEN") != ""

@@ -109,12 +109,14 @@ func (c *channel) explain(err error) error {
 	return err
 }
 
-func (c *channel) Streams() []*socket.Stream { return []*socket.Stream{c.requests, c.answers} }
+func (c *channel) pipes() []*socket.Stream { return []*socket.Stream{c.requests, c.answers} }
+
+func (c *channel) Dedicate(context.Context) ([]*socket.Stream, error) { return c.pipes(), nil }
 
 // Interrupt may be called more than once, and before the files are open.
 func (c *channel) Interrupt() {
 	c.vm.orderEnd(c.id)
-	for _, pipe := range c.Streams() {
+	for _, pipe := range c.pipes() {
 		if pipe != nil {
 			_ = pipe.Close()
 		}

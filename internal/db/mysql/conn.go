@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
 
 // The commands that dbdyno sends.
@@ -112,6 +113,7 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 	for i := range batch.Calls {
 		c.queueCall(&batch.Calls[i])
 	}
+	batch.ReleaseArgs()
 	batch.RoundTrips++
 	if err := c.flush(); err != nil {
 		return 0, lost(err)
@@ -182,6 +184,10 @@ func addTextCells(batch *db.Batch, call *db.Call, payload []byte) error {
 		return errMalformed
 	}
 	return nil
+}
+
+func (c *conn) Dedicate(context.Context) ([]*socket.Stream, error) {
+	return []*socket.Stream{socket.StreamOf(c.stream)}, nil
 }
 
 // Interrupt sets a deadline in the past, because closing a TLS stream writes to it.

@@ -3,9 +3,7 @@ package mysql
 import (
 	"encoding/binary"
 	"errors"
-	"io"
 	"net"
-	"slices"
 
 	"github.com/dbdyno/dbdyno/internal/db/socket"
 )
@@ -13,8 +11,7 @@ import (
 const (
 	headerSize = 4
 	// A payload of this size is continued in the next packet. Nothing that dbdyno exchanges is so long.
-	maxPayload    = 1<<24 - 1
-	minBufferSize = 8 << 10
+	maxPayload = 1<<24 - 1
 )
 
 // The first byte of a length-encoded field, unless that byte is the length itself.
@@ -34,9 +31,8 @@ type wire struct {
 	out   []byte
 	start int // of the packet being built
 
-	in       []byte // what has been received
-	read     int    // how much of that has been returned
-	sequence byte   // of the last packet received
+	inbox    socket.Inbox
+	sequence byte // of the last packet received
 }
 
 // beginPacket starts a packet, whose payload the caller appends to out.
@@ -55,8 +51,6 @@ func (w *wire) endPacket() {
 	w.out[w.start+2] = byte(size >> 16)
 }
 
-func (w *wire) Streams() []*socket.Stream { return []*socket.Stream{socket.StreamOf(w.stream)} }
-
 func (w *wire) flush() error {
 	_, err := w.stream.Write(w.out)
 	w.out = w.out[:0]
@@ -65,34 +59,22 @@ func (w *wire) flush() error {
 
 // nextPayload returns the payload of the next packet. It is never empty, and is valid until the next call.
 func (w *wire) nextPayload() ([]byte, error) {
-	if err := w.fill(headerSize); err != nil {
+	start, err := w.inbox.Peek(w.stream, headerSize)
+	if err != nil {
 		return nil, err
 	}
-	header := binary.LittleEndian.Uint32(w.in[w.read:])
+	header := binary.LittleEndian.Uint32(start)
 	size := int(header & maxPayload)
 	if size == 0 || size == maxPayload {
 		return nil, errMalformed
 	}
-	if err := w.fill(headerSize + size); err != nil {
+	packet, err := w.inbox.Peek(w.stream, headerSize+size)
+	if err != nil {
 		return nil, err
 	}
+	w.inbox.Skip(len(packet))
 	w.sequence = byte(header >> 24)
-	w.read += headerSize + size
-	return w.in[w.read-size : w.read : w.read], nil
-}
-
-// fill receives until a number of bytes are unread.
-func (w *wire) fill(need int) error {
-	if len(w.in)-w.read >= need {
-		return nil
-	}
-	unread := copy(w.in, w.in[w.read:])
-	w.read = 0
-	w.in = slices.Grow(w.in[:unread], max(need, minBufferSize)-unread)
-
-	n, err := io.ReadAtLeast(w.stream, w.in[len(w.in):cap(w.in)], need-len(w.in))
-	w.in = w.in[:len(w.in)+n]
-	return err
+	return packet[headerSize:], nil
 }
 
 // cursor reads the fields of a payload. Reading past its end gives zeros and sets short.

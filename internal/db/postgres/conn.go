@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"net"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -20,13 +22,35 @@ const closeTimeout = 100 * time.Millisecond
 
 // conn implements db.Poolable.
 type conn struct {
-	pg         *pgconn.PgConn
+	pg         *pgconn.PgConn // nil once the connection is dedicated
+	dialer     *Dialer
 	log        db.Log
 	prepared   []prepared // by the index in the catalog
 	autocommit bool
 	sharing    *sharing // nil unless a pooler lends a session for each transaction
 	preamble   string   // goes before each statement, with autocommit on shared sessions
-	request    []byte   // reused by Exchange
+
+	// Exchange uses these, and goes around pg.
+	stream  net.Conn
+	request []byte
+	inbox   socket.Inbox
+	// driverUsed is true if pg has sent something since the last Exchange.
+	driverUsed bool
+}
+
+// driver returns pg to a caller that sends something through it.
+func (c *conn) driver() *pgconn.PgConn {
+	c.driverUsed = true
+	return c.pg
+}
+
+// takeFromDriver makes sure that pg reads nothing more. After a slow write it may still do so in the background.
+func (c *conn) takeFromDriver(ctx context.Context) error {
+	if err := c.pg.SyncConn(ctx); err != nil {
+		return &db.LostError{Cause: err}
+	}
+	c.driverUsed = false
+	return nil
 }
 
 // prepared is a statement of the catalog as this connection sends it.
@@ -47,7 +71,7 @@ func (c *conn) Query(ctx context.Context, sql string) ([]db.Row, error) {
 	if c.needsOwnTransaction(sql) {
 		result = c.queryInOwnTransaction(ctx, sql)
 	} else {
-		result = c.pg.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
+		result = c.driver().ExecParams(ctx, sql, nil, nil, nil, nil).Read()
 	}
 	if result.Err != nil {
 		return nil, c.translate(result.Err)
@@ -94,6 +118,7 @@ func (c *conn) prepareEach(ctx context.Context, catalog *db.Catalog) error {
 		}
 		c.prepared = append(c.prepared, ready)
 	}
+	c.prepared = c.dialer.share(c.prepared)
 	return nil
 }
 
@@ -102,34 +127,66 @@ func (c *conn) prepare(ctx context.Context, statement *db.Statement) (prepared, 
 		return prepared{text: statement}, nil
 	}
 	name := "s" + strconv.Itoa(statement.Index)
-	description, err := c.pg.Prepare(ctx, name, numberPlaceholders(statement.SQL), nil)
+	description, err := c.driver().Prepare(ctx, name, numberPlaceholders(statement.SQL), nil)
 	if err != nil {
 		return prepared{}, err
 	}
 	return prepared{name: name, types: description.ParamOIDs}, nil
 }
 
+// share returns the statements of an earlier connection if they are the same, so that thousands need only one copy.
+func (d *Dialer) share(statements []prepared) []prepared {
+	if known := d.lastPrepared.Load(); known != nil && reflect.DeepEqual(*known, statements) {
+		return *known
+	}
+	d.lastPrepared.Store(&statements)
+	return statements
+}
+
 // numberPlaceholders turns each ? into $1, $2 and so on.
 func numberPlaceholders(sql string) string {
-	parts := strings.Split(sql, "?")
-	for i := 1; i < len(parts); i++ {
-		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	numbered := make([]byte, 0, 2*len(sql))
+	count := int64(0)
+	for _, c := range []byte(sql) {
+		if c != '?' {
+			numbered = append(numbered, c)
+			continue
+		}
+		count++
+		numbered = strconv.AppendInt(append(numbered, '$'), count, 10)
 	}
-	return strings.Join(parts, "")
+	return string(numbered)
 }
 
 // Encrypted reports whether the connection uses TLS, for a server that cannot be asked.
 func (c *conn) Encrypted() bool {
-	_, encrypted := c.pg.Conn().(*tls.Conn)
+	_, encrypted := c.stream.(*tls.Conn)
 	return encrypted
 }
 
-func (c *conn) Streams() []*socket.Stream { return []*socket.Stream{socket.StreamOf(c.pg.Conn())} }
+// Dedicate lets go of pgconn, which has a third of a terminal's memory.
+func (c *conn) Dedicate(ctx context.Context) ([]*socket.Stream, error) {
+	if err := c.takeFromDriver(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := c.pg.Hijack(); err != nil {
+		return nil, &db.LostError{Cause: err}
+	}
+	c.pg = nil
+	return []*socket.Stream{socket.StreamOf(c.stream)}, nil
+}
 
 // Interrupt closes what is below TLS, because closing a TLS stream writes to it.
-func (c *conn) Interrupt() { _ = socket.StreamOf(c.pg.Conn()).Close() }
+func (c *conn) Interrupt() { _ = socket.StreamOf(c.stream).Close() }
 
 func (c *conn) Close() {
+	if c.pg == nil {
+		_ = c.stream.SetWriteDeadline(time.Now().Add(closeTimeout))
+		_, _ = c.stream.Write([]byte(terminateMessage))
+		_ = c.stream.Close()
+		return
+	}
+
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	if c.pg.IsClosed() {

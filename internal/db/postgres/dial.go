@@ -11,6 +11,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -26,6 +27,8 @@ type Dialer struct {
 	config  *pgconn.Config
 	login   *login
 	conceal func(message string) string
+
+	lastPrepared atomic.Pointer[[]prepared]
 }
 
 // NewDialer reads the target's parameters as libpq does, with its environment variables and its password and service
@@ -125,7 +128,7 @@ func (d *Dialer) Dial(ctx context.Context) (db.Conn, error) {
 	if err != nil {
 		return nil, d.explain(err)
 	}
-	return &conn{pg: pg, log: log}, nil
+	return &conn{pg: pg, dialer: d, stream: pg.Conn(), log: log}, nil
 }
 
 // explain picks the cause out of pgconn's report of a failure to connect.

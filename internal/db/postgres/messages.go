@@ -16,6 +16,7 @@ const (
 	// emptyBindMessage binds the unnamed statement without parameters.
 	emptyBindMessage = "B\x00\x00\x00\x0c\x00\x00\x00\x00\x00\x00\x00\x00"
 	syncMessage      = "S\x00\x00\x00\x04"
+	terminateMessage = "X\x00\x00\x00\x04"
 )
 
 // beginMessage starts a message, and says where its length belongs.

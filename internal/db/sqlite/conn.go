@@ -250,7 +250,7 @@ func addRow(batch *db.Batch, call *db.Call, cells []driver.Value) error {
 	return nil
 }
 
-func (c *conn) Streams() []*socket.Stream { return nil }
+func (c *conn) Dedicate(context.Context) ([]*socket.Stream, error) { return nil, nil }
 
 func (c *conn) Interrupt() { c.interrupted.Store(true) }
 

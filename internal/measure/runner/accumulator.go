@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"golang.org/x/sys/cpu"
+
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
@@ -14,6 +16,7 @@ type accumulator struct {
 	statements      int64
 	connectionsLost int64
 	errors          []result.ErrorCount
+	_               cpu.CacheLinePad // each loop writes to its own
 }
 
 func newAccumulator(mix workload.Mix) *accumulator {

@@ -118,10 +118,10 @@ type fakeConn struct {
 	once        sync.Once
 }
 
-func (c *fakeConn) Prepare(context.Context, *db.Catalog) error { return nil }
-func (c *fakeConn) Streams() []*socket.Stream                  { return nil }
-func (c *fakeConn) Interrupt()                                 { c.once.Do(func() { close(c.interrupted) }) }
-func (c *fakeConn) Close()                                     { c.fake.openConns.Add(-1) }
+func (c *fakeConn) Prepare(context.Context, *db.Catalog) error         { return nil }
+func (c *fakeConn) Dedicate(context.Context) ([]*socket.Stream, error) { return nil, nil }
+func (c *fakeConn) Interrupt()                                         { c.once.Do(func() { close(c.interrupted) }) }
+func (c *fakeConn) Close()                                             { c.fake.openConns.Add(-1) }
 
 func (c *fakeConn) Exchange(batch *db.Batch) (int, error) {
 	batch.RoundTrips++

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"golang.org/x/sys/cpu"
+
 	"context"
 	"runtime"
 	"sync"
@@ -13,6 +15,7 @@ import (
 type clientLoop struct {
 	eventloop.Loop
 	buffer sampleBuffer
+	_      cpu.CacheLinePad
 }
 
 // addLoop makes one more loop.

@@ -28,7 +28,8 @@ func (r *Runner) open(ctx context.Context) error {
 		}
 	}
 	for number := range r.Terminals {
-		r.terminals = append(r.terminals, r.newTerminal(number, r.loops[number%loops]))
+		loop := r.loops[number*loops/r.Terminals] // neighbours in memory share cache lines, so they share a loop
+		r.terminals = append(r.terminals, r.newTerminal(number, loop))
 	}
 	r.wakeAllAfter(r.stopping)
 	if r.Paced {

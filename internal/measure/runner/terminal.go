@@ -9,6 +9,7 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/db"
+	"github.com/dbdyno/dbdyno/internal/db/socket"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/workload"
@@ -30,6 +31,7 @@ type terminal struct {
 	bulk   workload.Bulk // the same as work if that stores many rows at once, or else nil
 
 	conn    db.Conn // nil while the connection is lost
+	streams []*socket.Stream
 	session *db.Session
 	// cancelInterrupt keeps interrupt, and the end of the run, from interrupting conn.
 	cancelInterrupt func() bool
@@ -84,8 +86,14 @@ func (t *terminal) dial(ctx context.Context) error {
 		conn.Close()
 		return fmt.Errorf("prepare a statement: %w", err)
 	}
+	streams, err := conn.Dedicate(ctx)
+	if err != nil {
+		conn.Close()
+		return err
+	}
 
 	t.conn = conn
+	t.streams = streams
 	t.session = db.NewSession(conn, r.mix.Catalog(), r.Mode)
 	interrupted, interrupt := context.WithCancel(r.aborting)
 	t.interrupt.Store(&interrupt)
@@ -95,7 +103,7 @@ func (t *terminal) dial(ctx context.Context) error {
 
 // attach has the connection wait through the terminal's loop.
 func (t *terminal) attach() error {
-	for _, stream := range t.conn.Streams() {
+	for _, stream := range t.streams {
 		if err := stream.Attach(t.task); err != nil {
 			return err
 		}
@@ -109,7 +117,7 @@ func (t *terminal) disconnect() {
 	}
 	t.cancelInterrupt()
 	(*t.interrupt.Load())() // This only releases its context.
-	for _, stream := range t.conn.Streams() {
+	for _, stream := range t.streams {
 		stream.Detach()
 	}
 	t.task.Offload(t.conn.Close)

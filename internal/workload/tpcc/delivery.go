@@ -98,8 +98,6 @@ type delivery struct {
 
 	// orders has what the result file would: the order of each district, or 0 where there was none.
 	orders [districtsPerWarehouse]int64
-
-	args []db.Value // a buffer
 }
 
 // deliveredOrders is the state of one attempt at a Delivery. Its arrays are indexed by district, from 0.
@@ -145,10 +143,10 @@ func (d *delivery) deliver(s *db.Session, sql *deliverySQL, now time.Time) error
 	for start := 0; start < districtsPerWarehouse; start += size {
 		orders := state.orders[start : start+size]
 		answers := &state.answers[start]
-		answers.dequeued = s.Do(sql.dequeue, d.withKeys(start, orders)...)
-		answers.carried = s.Do(sql.setCarrier, d.withKeys(start, orders, db.Int(d.carrier))...)
-		s.Do(sql.dateLines, d.withKeys(start, orders, db.Time(now))...)
-		answers.sums = s.Do(sql.sumOrders, d.withKeys(start, orders)...)
+		answers.dequeued = s.Do(sql.dequeue, d.withKeys(s, start, orders)...)
+		answers.carried = s.Do(sql.setCarrier, d.withKeys(s, start, orders, db.Int(d.carrier))...)
+		s.Do(sql.dateLines, d.withKeys(s, start, orders, db.Time(now))...)
+		answers.sums = s.Do(sql.sumOrders, d.withKeys(s, start, orders)...)
 	}
 	if err := s.Wait(); err != nil {
 		return err
@@ -160,7 +158,7 @@ func (d *delivery) deliver(s *db.Session, sql *deliverySQL, now time.Time) error
 	}
 
 	for start := 0; start < districtsPerWarehouse; start += size {
-		args := d.withKeys(start, state.customers[start:start+size], state.amounts[start:start+size]...)
+		args := d.withKeys(s, start, state.customers[start:start+size], state.amounts[start:start+size]...)
 		s.Do(sql.creditCustomers, args...).Expect(state.answers[start].sums.Rows())
 	}
 	d.orders = state.orders
@@ -187,16 +185,16 @@ func (d *delivery) lockOldest(s *db.Session, sql *deliverySQL, state *deliveredO
 }
 
 // withKeys returns the leading arguments, followed by the key of each district of the group that begins at start.
-func (d *delivery) withKeys(start int, ids []int64, leading ...db.Value) []db.Value {
-	d.args = append(d.args[:0], leading...)
+func (d *delivery) withKeys(s *db.Session, start int, ids []int64, leading ...db.Value) []db.Value {
+	args := append(s.NewArgs(), leading...)
 	for _, id := range ids {
-		d.args = append(d.args, db.Int(d.warehouse))
+		args = append(args, db.Int(d.warehouse))
 		if len(ids) == 1 {
-			d.args = append(d.args, db.Int(start+1))
+			args = append(args, db.Int(start+1))
 		}
-		d.args = append(d.args, db.Int(id))
+		args = append(args, db.Int(id))
 	}
-	return d.args
+	return args
 }
 
 // readSums checks the answers for one group of districts, and takes the customers and amounts from them.

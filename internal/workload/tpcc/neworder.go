@@ -31,7 +31,6 @@ type newOrder struct {
 
 	// The buffers.
 	sorted []*orderLine // by supplier and item
-	args   []db.Value
 	lists  []byte
 }
 
@@ -110,8 +109,8 @@ func (o *newOrder) place(s *db.Session, set *tableSet, now time.Time) (workload.
 	customer := db.Int(o.customer)
 
 	s.Begin()
-	o.args = appendItems(o.args[:0], o.sorted, maxLines)
-	o.itemRows = s.Do(sql.readItems, o.args...)
+	itemIDs := appendItems(s.NewArgs(), o.sorted, maxLines)
+	o.itemRows = s.Do(sql.readItems, itemIDs...)
 	districtRow := s.Do(sql.takeOrderID, warehouse, district)
 	o.headRow = s.Do(sql.readHead, warehouse, district, customer)
 	o.lockStock(s, sql)
@@ -177,9 +176,9 @@ func (o *newOrder) lockStock(s *db.Session, sql *newOrderSQL) {
 			count++
 		}
 
-		o.args = append(o.args[:0], db.Int(supplier))
-		o.args = appendItems(o.args, rest[:count], maxLines)
-		stock := s.Do(sql.lockStock[o.district], o.args...)
+		args := append(s.NewArgs(), db.Int(supplier))
+		args = appendItems(args, rest[:count], maxLines)
+		stock := s.Do(sql.lockStock[o.district], args...)
 		for _, line := range rest[:count] {
 			line.stock = stock
 		}
@@ -249,32 +248,32 @@ func (o *newOrder) updateStock(s *db.Session, sql *newOrderSQL) {
 		}
 
 		update := sql.updateStock[count]
-		o.args = o.args[:0]
+		args := s.NewArgs()
 		for i := range update.size {
 			line := rest[min(i, count-1)]
-			o.args = append(o.args, db.Int(line.item), db.Int(line.stockLeft))
+			args = append(args, db.Int(line.item), db.Int(line.stockLeft))
 		}
 		for i := range update.size {
 			line := rest[min(i, count-1)]
-			o.args = append(o.args, db.Int(line.item), db.Int(line.quantity))
+			args = append(args, db.Int(line.item), db.Int(line.quantity))
 		}
 		remoteOrders := int(oneIf(supplier != o.warehouse))
-		o.args = append(o.args, db.Int(remoteOrders), db.Int(supplier))
-		o.args = appendItems(o.args, rest[:count], update.size)
-		s.Do(update.Statement, o.args...).Expect(count)
+		args = append(args, db.Int(remoteOrders), db.Int(supplier))
+		args = appendItems(args, rest[:count], update.size)
+		s.Do(update.Statement, args...).Expect(count)
 		rest = rest[count:]
 	}
 }
 
 func (o *newOrder) insertLines(s *db.Session, sql *newOrderSQL, lines []orderLine) {
-	o.args = o.args[:0]
+	args := s.NewArgs()
 	for i := range lines {
 		line := &lines[i]
-		o.args = append(o.args,
+		args = append(args,
 			db.Int(o.warehouse), db.Int(o.district), db.Int(o.orderID), db.Int(i+1),
 			db.Int(line.item), db.Int(line.supplier), db.Int(line.quantity), db.Money(line.amount), line.districtInfo)
 	}
-	s.Do(sql.insertLines[len(lines)], o.args...).Expect(len(lines))
+	s.Do(sql.insertLines[len(lines)], args...).Expect(len(lines))
 }
 
 // totalOf returns the price of an order in cents, after its discount and taxes.
