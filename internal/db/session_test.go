@@ -142,3 +142,31 @@ func TestAWarmSessionDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations a transaction", allocations)
 	}
 }
+
+// The sessions take turns, so they borrow at the same time, and also what another has given back.
+func TestLongListsOfArgumentsArriveAsTheyWereQueued(t *testing.T) {
+	fixtures := []fixture{newFixture(Pipelined), newFixture(Pipelined), newFixture(Serial)}
+	for _, length := range []int{1, 200, len(longList{}) + 1} {
+		var results []Result
+		for _, f := range fixtures {
+			f.Begin()
+		}
+		for call := range 4 * len(fixtures) {
+			f := fixtures[call%len(fixtures)]
+			args := f.NewArgs()
+			for range length {
+				args = append(args, Int(call))
+			}
+			results = append(results, f.Do(f.read, args...))
+		}
+
+		for call, result := range results {
+			if err := fixtures[call%len(fixtures)].Commit(); err != nil {
+				t.Fatal(err)
+			}
+			if got := result.Row(0)[0].N; got != int64(call) {
+				t.Errorf("with %d arguments, call %d got those of call %d", length, call, got)
+			}
+		}
+	}
+}

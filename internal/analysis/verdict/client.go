@@ -62,7 +62,8 @@ func judgeClient(f *finding.List, r *result.Result) {
 	case loopIsSaturated(r):
 		f.Addf(topic, finding.Warning,
 			"the client was the limit: one of its event loops was busy %.0f%% of the time;"+
-				" give it more cores, and keep other work and the network's interrupts off them", 100*client.BusiestLoop)
+				" give it more cores, and keep other work and the network's interrupts off them",
+			100*client.BusiestLoop)
 	case clientLacksCPU(client) && slices.ContainsFunc(r.Hosts, isLocal):
 		f.Addf(topic, finding.Note,
 			"the client shares this machine with the server, and waited for a CPU %.1f times as long as it ran",

@@ -91,7 +91,8 @@ func (l *loop) turn() {
 }
 
 func (l *loop) handle(event *unix.EpollEvent) {
-	switch slot := event.Fd; slot {
+	slot := event.Fd
+	switch slot {
 	case alarmSlot:
 	case doorbellSlot:
 		l.resumeWoken()

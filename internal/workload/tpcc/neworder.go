@@ -31,6 +31,7 @@ type newOrder struct {
 
 	// The buffers.
 	sorted []*orderLine // by supplier and item
+	args   []db.Value   // of the call of a procedure
 	lists  []byte
 }
 
