@@ -76,7 +76,7 @@ func TestThroughAPoolerInTransactionMode(t *testing.T) {
 
 	const brief = " --warmup 0s --transactions 100"
 	recordIsolation(database, "bmsql_warehouse")
-	for _, mode := range []string{"pipelined", "serial"} {
+	for _, mode := range []string{"pipelined", "serial", "procedures"} {
 		u.succeeds("run tpcc --isolation serializable --terminals 2 --mode "+mode+brief, "pooler in transaction mode")
 		expectIsolation(database, "serializable")
 	}

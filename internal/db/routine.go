@@ -48,8 +48,8 @@ type Routine struct {
 const (
 	// RoutineMark tells dbdyno's routines from those of a user.
 	RoutineMark = "Made by dbdyno, which replaces and drops this routine."
-	// intendedRollback begins the error of a routine that can only roll back by raising one. The answer follows it.
-	intendedRollback = "rolled back as intended: "
+	// IntendedRollback begins the error of a routine that can only roll back by raising one. The answer follows it.
+	IntendedRollback = "rolled back as intended: "
 )
 
 // NewCallCatalog returns a catalog for transactions that are one call each.
@@ -114,7 +114,7 @@ func (s *Session) answerOfCall() ([]byte, error) {
 	if !refused || IsLost(s.err) {
 		return nil, s.err
 	}
-	answer, isIntended := strings.CutPrefix(refusal.Message, intendedRollback)
+	answer, isIntended := strings.CutPrefix(refusal.Message, IntendedRollback)
 	if !isIntended {
 		return nil, s.err
 	}

@@ -76,7 +76,7 @@ func (e *Engine) CheckMode(mode db.Mode, bridged bool) error {
 		return nil
 	case e.Dialect.Calling.Language == "":
 		return usage.Errorf("%v: dbdyno has no stored procedures for %s; pass %v",
-			asked, e.title(), other)
+			asked, e.withoutRoutines(), other)
 	case bridged:
 		return usage.Errorf("%v: dbdyno calls no stored procedures through a JDBC driver; leave out %v, or pass %v",
 			asked, spelling.Flag{Name: "jdbc-jar"}, other)
@@ -85,12 +85,17 @@ func (e *Engine) CheckMode(mode db.Mode, bridged bool) error {
 	}
 }
 
-// title returns the engine's name in a sentence.
-func (e *Engine) title() string {
-	if _, isProduct := db.ProductAs[Provider](db.Scheme(e.Name)); isProduct {
+// withoutRoutines names, in a sentence, an engine that has no Calling.
+func (e *Engine) withoutRoutines() string {
+	newest, err := ForScheme(db.Scheme(e.Name))
+	switch {
+	case err != nil: // It only speaks another product's protocol.
+		return e.Name
+	case newest.Routines != nil:
+		return "this version of " + db.Scheme(e.Name).Title()
+	default:
 		return db.Scheme(e.Name).Title()
 	}
-	return e.Name
 }
 
 // MissingPrivilege adds to a server's refusal what the user needs, if it has one of the codes.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dbdyno/dbdyno/internal/base/wording"
+	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/job/option"
 	"github.com/dbdyno/dbdyno/internal/report/describe"
@@ -27,6 +28,7 @@ type DryRun struct {
 	Clients []string `json:"clients,omitempty"`
 
 	dropsFurtherSets bool
+	dropsRoutines    bool
 	restartsServer   bool
 	// createSchema and useSchema are the statements that come first if there is a schema.
 	createSchema, useSchema string
@@ -70,6 +72,7 @@ func (j *Job) PlanLoad() *DryRun {
 	if j.Load.Replace {
 		plan.Before = workload.DropSQL(j.Engine, j.Workload, spec.Size.Sets())
 		plan.dropsFurtherSets = true
+		plan.dropsRoutines = j.mayHaveRoutines()
 	}
 	schema, _ := j.Engine.Schema.Plan(workload.AllTables(j.Workload, spec), spec.Layout)
 	for _, step := range schema.Before {
@@ -91,7 +94,14 @@ func (j *Job) PlanDrop() *DryRun {
 	plan := j.NewDryRun()
 	plan.Before = workload.DropSQL(j.Engine, j.Workload, sets)
 	plan.dropsFurtherSets = sets == 0 && workload.HasTables(j.Workload)
+	plan.dropsRoutines = j.mayHaveRoutines()
 	return plan
+}
+
+// mayHaveRoutines reports whether a run of the workload may have made stored routines in the database.
+func (j *Job) mayHaveRoutines() bool {
+	_, isProcedural := j.Workload.(workload.Procedural)
+	return isProcedural && j.Engine.Routines != nil
 }
 
 // PlanRun returns the dry run of a run on whatever is loaded.
@@ -150,8 +160,14 @@ func (d *DryRun) Text() string {
 	if slices.ContainsFunc(d.Before, func(sql string) bool { return strings.HasPrefix(sql, "DROP ") }) {
 		comment("A table is dropped only if it has the workload's columns.")
 	}
+	if d.dropsRoutines {
+		comment("The stored procedures that dbdyno has made for these tables are dropped too.")
+	}
 	if d.restartsServer {
 		comment("Restart the server with its instruments on, and again afterwards.")
+	}
+	if d.Settings != nil && d.Settings.Mode == string(db.Procedures) {
+		comment("Make the workload's stored procedures, if they are missing or of another version.")
 	}
 	if d.Settings != nil {
 		run := &result.Result{Workload: d.Workload, Engine: result.Engine{Name: d.Engine}, Settings: *d.Settings}

@@ -53,6 +53,8 @@ func testReadingOnReplica(t *testing.T, primary *testbed.Primary) {
 		t.Errorf("%+v, %+v, %+v", total, r.Ledger, r.Verdict)
 	}
 
+	expectProceduresToComeFromThePrimary(t, reader, testbed.Across(target, replica.Server, primary.Server))
+
 	reader.workload = tpccWith(tpcc.Mix{0, 1, 1, 0, 1})
 	if _, err := reader.try(t, forCount(1, 1), nil); err == nil || !strings.Contains(err.Error(), "name the primary") {
 		t.Errorf("a mix with Payments gave %v", err)
@@ -62,4 +64,23 @@ func testReadingOnReplica(t *testing.T, primary *testbed.Primary) {
 		t.Run("a replica that is not read-only", func(t *testing.T) { testWritableReplica(t, primary, replica) })
 	}
 	t.Run("a failover", func(t *testing.T) { testFailover(t, primary, replica) })
+}
+
+// expectProceduresToComeFromThePrimary takes a fixture on a replica, and a target that has the primary after it.
+func expectProceduresToComeFromThePrimary(t *testing.T, replica fixture, both db.Target) {
+	replica.workload = tpcc.New(tpcc.Options{Home: tpcc.RandomHome, Mix: tpcc.Mix{0, 0, 1, 0, 1}, Procedures: true})
+	options := forCount(2, 20)
+	options.Mode = db.Procedures
+	if _, err := replica.try(t, options, nil); err == nil || !strings.Contains(err.Error(), "on the primary") {
+		t.Errorf("on a replica without the procedures, a run gave %v", err)
+	}
+
+	cluster := replica
+	cluster.database = testbed.Open(t, both)
+	if r := cluster.run(t, options, nil); r.Hosts[0].Terminals != 1 || r.Total().Completed != 20 {
+		t.Errorf("with the primary, the hosts are %+v, and the counts %+v", r.Hosts, r.Total())
+	}
+	if total := replica.run(t, options, nil).Total(); total.Completed != 20 {
+		t.Errorf("on a replica with the procedures, the counts are %+v", total)
+	}
 }

@@ -28,6 +28,9 @@ func matches(pattern *regexp.Regexp, text string) bool {
 }
 
 func (t LogTraits) isFault(line string) bool {
+	if strings.Contains(line, db.IntendedRollback) {
+		return false
+	}
 	return (faultLine.MatchString(line) || matches(t.Fault, line)) && !matches(t.Chatter, line)
 }
 
