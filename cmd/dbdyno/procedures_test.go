@@ -24,12 +24,13 @@ func TestProceduresFromTheFirstRunToTheDrop(t *testing.T) {
 			u := newUser(t)
 			u.createServer("s", product, "--memory 512MB --start")
 
-			const run = "bench --server s --warehouses 1 --foreign-keys --terminals 4 --warmup 0s --duration 1s "
+			const run = "bench --server s --warehouses 1 --foreign-keys --terminals 4 --warmup 0s --duration 2s "
 			r := u.succeeds(run + "--mode procedures --out procedures --json").result()
 			expectEqual(t, "the mode", r.Settings.Mode, "procedures")
 			expectEqual(t, "failed", r.Total().Failed, 0)
 			expectEqual(t, "the round trips", r.Client.RoundTrips, 1)
-			if work := r.Monitoring.Database.Work; work.Own < r.Total().Completed || work.Others() > 0 {
+			work := r.Monitoring.Database.Work
+			if work == nil || work.Own < r.Total().Completed || work.Others() > 0 {
 				t.Errorf("%d transactions are counted as %+v", r.Total().Completed, work)
 			}
 
