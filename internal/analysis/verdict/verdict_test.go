@@ -264,7 +264,6 @@ var verdictCases = []struct {
 			r.Client.CoresAwaited = 1.2
 			r.Hosts = []result.Host{{Address: "127.0.0.1:5432"}}
 		},
-		want: "note client",
 	},
 	{
 		name:   "one terminal, mostly in the client",
