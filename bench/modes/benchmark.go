@@ -34,7 +34,7 @@ func (b *benchmark) run(ctx context.Context) error {
 	var tools []rig.Tool
 	for _, g := range b.generators() {
 		log.Printf("loading for %s", g.name)
-		started, err := rig.StartServer(ctx, b.engine)
+		started, err := rig.StartServer(ctx, b.engine, b.settings()...)
 		if err != nil {
 			return err
 		}
@@ -62,6 +62,15 @@ func (b *benchmark) run(ctx context.Context) error {
 	}
 	_, err := fmt.Print(b.table())
 	return err
+}
+
+// settings keeps PostgreSQL's statistics as they were loaded. Autovacuum goes by the clock, which also runs between a
+// tool's turns, and while it is on, a peer may be slow for whole minutes.
+func (b *benchmark) settings() []string {
+	if db.Scheme(b.engine) == db.Postgres {
+		return []string{"autovacuum=off"}
+	}
+	return nil
 }
 
 func (b *benchmark) removeServers() {
