@@ -30,6 +30,8 @@ type Stream struct {
 	watched  eventloop.File // nil unless it is attached
 	task     eventloop.Task
 	closed   bool
+	// expired is true if the last deadline of the ordinary file had passed when it was set.
+	expired bool
 }
 
 // Pipe returns the stream of a pipe that does not block.
@@ -48,6 +50,9 @@ func (s *Stream) Attach(task eventloop.Task) error {
 	}
 	s.watched = watched
 	s.task = task
+	if s.expired {
+		watched.Interrupt(os.ErrDeadlineExceeded)
+	}
 	return s.ordinary.Close()
 }
 
@@ -119,10 +124,12 @@ func (s *Stream) SetWriteDeadline(t time.Time) error {
 func (s *Stream) setDeadline(t time.Time, setOrdinary func(ordinaryFile, time.Time) error) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	hasPassed := !t.IsZero() && time.Until(t) <= 0
 	switch {
 	case s.watched == nil:
+		s.expired = hasPassed
 		return setOrdinary(s.ordinary, t)
-	case t.IsZero() || time.Until(t) > 0:
+	case !hasPassed:
 		return os.ErrNoDeadline
 	default:
 		s.watched.Interrupt(os.ErrDeadlineExceeded)

@@ -172,6 +172,30 @@ func TestADeadlineAndCloseEndAReadAndAWrite(t *testing.T) {
 	})
 }
 
+// A terminal can be cut between its login and the loop's next turn.
+func TestADeadlineThatPassedBeforeAttachingStillHolds(t *testing.T) {
+	near, far := connectedPair(t)
+	_, _ = io.WriteString(far, "an answer")
+	_ = near.SetDeadline(time.Unix(1, 0))
+	useOnLoop(t, near, func() {
+		if _, err := near.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("the read gave %v", err)
+		}
+	})
+}
+
+func TestADeadlineThatWasTakenBackBeforeAttachingDoesNotHold(t *testing.T) {
+	near, far := connectedPair(t)
+	_, _ = io.WriteString(far, "an answer")
+	_ = near.SetDeadline(time.Unix(1, 0))
+	_ = near.SetDeadline(time.Time{})
+	useOnLoop(t, near, func() {
+		if _, err := near.Read(make([]byte, 1)); err != nil {
+			t.Errorf("the read gave %v", err)
+		}
+	})
+}
+
 // A driver says goodbye to its server after the run.
 func TestADetachedStreamIsAnOrdinaryOne(t *testing.T) {
 	near, far := connectedPair(t)
