@@ -10,7 +10,12 @@ import (
 // newLoop returns this system's loop, which is closed with the test.
 func newLoop(t *testing.T) Loop {
 	t.Helper()
-	loop, err := New()
+	return openLoop(t, New)
+}
+
+func openLoop(t *testing.T, open func() (Loop, error)) Loop {
+	t.Helper()
+	loop, err := open()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -21,6 +26,7 @@ func newLoop(t *testing.T) Loop {
 func eachKind(t *testing.T, test func(t *testing.T, makeLoop func() Loop)) {
 	t.Helper()
 	t.Run("system", func(t *testing.T) { test(t, func() Loop { return newLoop(t) }) })
+	t.Run("polled", func(t *testing.T) { test(t, func() Loop { return openLoop(t, NewPolled) }) })
 	t.Run("goroutines", func(t *testing.T) { test(t, NewGoroutines) })
 }
 

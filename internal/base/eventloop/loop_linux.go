@@ -37,10 +37,24 @@ type loop struct {
 	_ cpu.CacheLinePad // keeps the next loop off this one's cache lines
 }
 
-// New returns a loop.
+// New returns a loop that needs a processor of its own, even while it waits.
 func New() (Loop, error) {
 	poller, err := newPoller()
 	if err != nil {
+		return nil, err
+	}
+	return &loop{poller: poller, origin: time.Now()}, nil
+}
+
+// NewPolled returns a loop that waits through Go's poller, and so needs no processor meanwhile.
+// It is for when there are more loops than processors.
+func NewPolled() (Loop, error) {
+	poller, err := newPoller()
+	if err != nil {
+		return nil, err
+	}
+	if err := poller.joinRuntime(); err != nil {
+		poller.close()
 		return nil, err
 	}
 	return &loop{poller: poller, origin: time.Now()}, nil

@@ -7,3 +7,6 @@ const FilesPerLoop = 0
 
 // New returns a loop.
 func New() (Loop, error) { return NewGoroutines(), nil }
+
+// NewPolled is New, since every loop waits through Go's poller here.
+func NewPolled() (Loop, error) { return New() }

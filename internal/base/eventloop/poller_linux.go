@@ -34,6 +34,8 @@ type poller struct {
 	alarmAt time.Duration // the time that the alarm was last set to
 
 	events [maxEvents]unix.EpollEvent
+
+	polled *polledEpoll // nil unless the loop waits through Go's poller
 }
 
 func newPoller() (*poller, error) {
@@ -81,6 +83,9 @@ func (p *poller) wait(now, deadline time.Duration, expectsAnswers bool) []unix.E
 		p.alarmAt = deadline
 	}
 
+	if p.polled != nil {
+		return p.polled.wait()
+	}
 	if expectsAnswers {
 		if events, timedOut := p.waitUnseen(unseenMilliseconds); !timedOut {
 			return events
@@ -116,7 +121,11 @@ func (p *poller) setAlarm(after time.Duration) {
 
 // close also takes a poller of which some files could not be made, and are -1.
 func (p *poller) close() {
-	for _, descriptor := range []int{p.epoll, p.doorbell, p.alarm} {
-		_ = unix.Close(descriptor)
+	_ = unix.Close(p.doorbell)
+	_ = unix.Close(p.alarm)
+	if p.polled != nil {
+		_ = p.polled.file.Close()
+		return
 	}
+	_ = unix.Close(p.epoll)
 }

@@ -1,12 +1,12 @@
 package runner
 
 import (
-	"golang.org/x/sys/cpu"
-
 	"context"
 	"runtime"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/cpu"
 
 	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 )
@@ -20,7 +20,7 @@ type clientLoop struct {
 
 // addLoop makes one more loop.
 func (r *Runner) addLoop() (*clientLoop, error) {
-	events, err := r.newLoop()
+	events, err := r.makeLoop()
 	if err != nil {
 		return nil, err
 	}
@@ -28,6 +28,17 @@ func (r *Runner) addLoop() (*clientLoop, error) {
 	loop.buffer.sums = newAccumulator(r.mix)
 	r.loops = append(r.loops, loop)
 	return loop, nil
+}
+
+func (r *Runner) makeLoop() (eventloop.Loop, error) {
+	switch {
+	case r.newLoop != nil:
+		return r.newLoop()
+	case r.Embedded: // each terminal has a loop, however few processors there are
+		return eventloop.NewPolled()
+	default:
+		return eventloop.New()
+	}
 }
 
 // addSpareProcessors makes room for the collector, the monitor and the garbage collector, since a loop keeps its

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"runtime"
+	"runtime/pprof"
 	"sync"
 	"testing"
 	"time"
@@ -68,4 +69,17 @@ func TestTerminalsOfAnEmbeddedDatabaseDoNotWaitForEachOther(t *testing.T) {
 
 	r := runOnLoops(t, Config{Terminals: terminals, Cores: 1, Embedded: true, Transactions: terminals}, f, f)
 	equal(t, "completed", r.Total().Completed, terminals)
+}
+
+// One that slept in a system call would keep a processor from the terminal that is due next.
+func TestSleepingTerminalsOfAnEmbeddedDatabaseHoldNoThreads(t *testing.T) {
+	const terminals = 200
+	threads := pprof.Lookup("threadcreate")
+	before := threads.Count()
+
+	f := steady(0)
+	runOnLoops(t, Config{Terminals: terminals, Embedded: true, Rate: 10, Duration: 500 * time.Millisecond}, f, f)
+	if made := threads.Count() - before; made >= terminals/2+runtime.GOMAXPROCS(0) {
+		t.Errorf("%d terminals took %d threads", terminals, made)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dbdyno/dbdyno/internal/base/eventloop"
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/result"
@@ -82,9 +81,6 @@ type Runner struct {
 
 // Connect connects all terminals and prepares their statements. The caller must Close the runner.
 func Connect(ctx context.Context, config Config, mix workload.Mix, server Server) (*Runner, error) {
-	if config.newLoop == nil {
-		config.newLoop = eventloop.New
-	}
 	r := &Runner{
 		Config:       config,
 		mix:          mix,
