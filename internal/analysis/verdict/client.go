@@ -102,7 +102,11 @@ func (f *facts) client() *result.Diagnosis {
 			fmt.Sprintf("dbdyno used %.2f of its %d cores.", client.CoresUsed, client.CoresAvailable),
 			f.waitSentence(result.ForClient))
 	case sessionsAreInClient(f.Result):
-		return limited(result.LimitClient, "Use more terminals, or --mode pipelined.",
+		next := "Use more terminals."
+		if mode := lighterMode(f.Result); mode != "" {
+			next = fmt.Sprintf("Use more terminals, or --mode %s.", mode)
+		}
+		return limited(result.LimitClient, next,
 			fmt.Sprintf("The %ss spent %.0f%% of their time running in dbdyno.",
 				f.Settings.SessionNoun(), percentInClient(f.Result)))
 	case loopIsSaturated(f.Result):

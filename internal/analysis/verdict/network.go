@@ -47,8 +47,8 @@ func (f *facts) longRoundTrips() *result.Diagnosis {
 	}
 
 	next := "Move the client nearer to the server, or add terminals."
-	if roundTrips > 4 {
-		next = "Pass --mode pipelined, move the client nearer to the server, or add terminals."
+	if mode := lighterMode(f.Result); mode != "" {
+		next = fmt.Sprintf("Pass --mode %s, move the client nearer to the server, or add terminals.", mode)
 	}
 	return limited(result.LimitNetwork, next,
 		fmt.Sprintf("A round trip takes %.2f ms, and a transaction %.1f of them: that is %.0f%% of the %ss' time.",
