@@ -15,6 +15,9 @@ const Tag = "/* dbdyno monitor */"
 // normalizedStatement matches the statements whose constants a server takes out. Any other may hold a password.
 var normalizedStatement = regexp.MustCompile(`(?i)^\s*(SELECT|INSERT|UPDATE|DELETE|WITH|BEGIN|START|COMMIT|ROLLBACK)\b`)
 
+// callWithoutConstants matches a CALL whose arguments are all placeholders. Not every server takes constants out there.
+var callWithoutConstants = regexp.MustCompile("(?i)^\\s*CALL\\s+[\\w`]+\\s*\\([\\s?,.]*\\)\\s*$")
+
 // Statements runs a query for the id, text, calls and seconds of each statement.
 func Statements(ctx context.Context, conn db.Conn, sql string) (map[string]result.Statement, error) {
 	const id, text, calls, seconds = 0, 1, 2, 3
@@ -22,7 +25,7 @@ func Statements(ctx context.Context, conn db.Conn, sql string) (map[string]resul
 	rows, err := conn.Query(ctx, sql)
 	statements := map[string]result.Statement{}
 	for _, row := range rows {
-		if !normalizedStatement.MatchString(row[text]) {
+		if !normalizedStatement.MatchString(row[text]) && !callWithoutConstants.MatchString(row[text]) {
 			continue
 		}
 		statements[row[id]] = result.Statement{Text: row[text], Calls: Int(row[calls]), Seconds: Float(row[seconds])}
