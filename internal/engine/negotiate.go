@@ -64,6 +64,9 @@ func (d *Database) Negotiate(ctx context.Context, host int, catalog *db.Catalog,
 func (d *Database) serverNeedsText(ctx context.Context, host int, catalog *db.Catalog) string {
 	preparedErr := d.trial(ctx, host, catalog, SendMode{Mode: db.Serial, Form: db.Prepared})
 	if preparedErr == nil {
+		preparedErr = d.prepareCalls(ctx, host, catalog)
+	}
+	if preparedErr == nil {
 		return ""
 	}
 	// What fails as text too is no fault of the form, and the run will name it.
@@ -72,6 +75,23 @@ func (d *Database) serverNeedsText(ctx context.Context, host int, catalog *db.Ca
 	}
 	return fmt.Sprintf("statements are sent as text, since %s failed a trial of prepared ones: %v",
 		d.dialers[host].Address(), preparedErr)
+}
+
+// prepareCalls prepares a catalog's calls of routines, and runs none. A server may prepare other statements, yet not
+// these.
+func (d *Database) prepareCalls(ctx context.Context, host int, catalog *db.Catalog) error {
+	if len(catalog.Routines()) == 0 {
+		return nil
+	}
+	conn, err := d.connect(ctx, Session{Isolation: db.ReadCommitted, Autocommit: catalog.Autocommit}, host)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
+	defer cancel()
+	return conn.Prepare(ctx, catalog)
 }
 
 // serverNeedsSerial returns a note if statements of a form cannot be pipelined to the host.

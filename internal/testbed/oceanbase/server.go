@@ -65,6 +65,8 @@ type Options struct {
 	// Compaction is how long a major compaction takes.
 	Compaction time.Duration
 	Pipelining Pipelining
+	// RefusePreparedCalls has CALL work only as text.
+	RefusePreparedCalls bool
 }
 
 func (o Options) withDefaults() Options {

@@ -152,6 +152,9 @@ func (c *session) prepare(sql string) []packet {
 	if !enabled {
 		return unsupported("while parameter _ob_enable_prepared_statement is disabled, prepared statement").answer()
 	}
+	if c.options.RefusePreparedCalls && strings.HasPrefix(sql, "CALL ") {
+		return unsupported("a prepared call is").answer()
+	}
 	if !c.isVersion3() && maxCursors > 0 && len(c.prepared) >= maxCursors {
 		return generalError(5930, "maximum open cursors exceeded").answer()
 	}
