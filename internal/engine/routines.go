@@ -16,6 +16,8 @@ import (
 type Routines interface {
 	// List returns the routines whose names begin with RoutinePrefix.
 	List(ctx context.Context, conn db.Conn) ([]StoredRoutine, error)
+	// MayHide reports whether the server may hide routines from the user. It is for when List has returned none.
+	MayHide(ctx context.Context, conn db.Conn) bool
 	// Create makes a routine, in the place of its earlier versions.
 	Create(ctx context.Context, conn db.Conn, routine *db.Routine, earlier []StoredRoutine) error
 	// Drop removes a routine, unless it is gone already.

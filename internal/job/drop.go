@@ -47,6 +47,10 @@ func (inv *Invocation) DropTables(ctx context.Context, j *Job) error {
 	if state.Lookalikes != "" {
 		inv.Console.Printf("note: the database also holds %s; they were left alone", state.Lookalikes)
 	}
+	if state.RoutinesMayRemain {
+		inv.Console.Printf("note: this user cannot see stored procedures; if a run has made any," +
+			" a drop by a user with ALTER ROUTINE removes them")
+	}
 	text := "Dropped " + strings.Join(state.Present, ", ") + ".\n"
 	if len(state.Present) == 0 {
 		text = "There were no " + j.Workload.Name() + " tables to drop.\n"

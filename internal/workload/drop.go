@@ -47,6 +47,7 @@ func Drop(ctx context.Context, database *engine.Database, w Workload) (State, er
 		if err != nil && len(state.Present) > 0 {
 			err = fmt.Errorf("%w; the tables were dropped", err)
 		}
+		state.RoutinesMayRemain = routines.mayRemain && len(state.Present) > 0
 		state.Present = append(state.Present, routines.names...)
 		state.Strangers = append(state.Strangers, routines.strangers...)
 		return state, err

@@ -201,6 +201,8 @@ type droppedRoutines struct {
 	names []string
 	// strangers describes the routines that have one of the workload's names, and are a user's.
 	strangers []string
+	// mayRemain is true if the user could not see whether there are any.
+	mayRemain bool
 }
 
 // dropRoutines removes the workload's own routines for the first so many sets, or for all if sets is 0.
@@ -209,13 +211,14 @@ func dropRoutines(
 	ctx context.Context, database *engine.Database, conn db.Conn, w Workload, sets int,
 ) (dropped droppedRoutines, err error) {
 	procedural, ok := w.(Procedural)
-	if !ok {
+	if !ok || database.Routines == nil {
 		return dropped, nil
 	}
 	stored, err := database.ListRoutines(ctx, conn)
 	if err != nil {
 		return dropped, db.IgnoreRefusal(err) // Where none can be listed, none was made.
 	}
+	dropped.mayRemain = len(stored) == 0 && database.Routines.MayHide(ctx, conn)
 
 	for _, routine := range stored {
 		set := procedural.SetOfRoutine(routine.Name)

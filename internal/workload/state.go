@@ -24,6 +24,8 @@ type State struct {
 	Unfinished bool
 	// Lookalikes says whose other tables of the same benchmark there are, if any.
 	Lookalikes string
+	// RoutinesMayRemain is true after a drop of tables by a user from whom the server hides routines.
+	RoutinesMayRemain bool
 
 	ownership
 	workload Loadable

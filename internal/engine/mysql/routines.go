@@ -57,7 +57,13 @@ func (r Routines) List(ctx context.Context, conn db.Conn) ([]engine.StoredRoutin
 	return stored, err
 }
 
-// Create implements engine.Routines.
+// MayHide implements engine.Routines. A user who may call every procedure is told that this one does not exist.
+func (Routines) MayHide(ctx context.Context, conn db.Conn) bool {
+	return db.RefusedWith(db.Exec(ctx, conn, "CALL "+engine.RoutinePrefix+"none()"), routineDenied)
+}
+
+// Create implements engine.Routines. It changes the connection's sql_mode, since a procedure is parsed and always runs
+// in that of its maker.
 func (r Routines) Create(ctx context.Context, conn db.Conn, routine *db.Routine, earlier []engine.StoredRoutine) error {
 	for _, old := range earlier {
 		if err := r.Drop(ctx, conn, old); err != nil {
@@ -65,7 +71,7 @@ func (r Routines) Create(ctx context.Context, conn db.Conn, routine *db.Routine,
 		}
 	}
 	const needs = "CREATE ROUTINE on the database, or EXECUTE if another user has made the procedures"
-	err := db.Exec(ctx, conn, routine.Definition)
+	err := db.Exec(ctx, conn, "SET sql_mode = 'STRICT_TRANS_TABLES'", routine.Definition)
 	return engine.MissingPrivilege(err, needs, databaseDenied, privilegeDenied, routineDenied)
 }
 

@@ -45,6 +45,9 @@ func (Routines) List(ctx context.Context, conn db.Conn) ([]engine.StoredRoutine,
 	return stored, err
 }
 
+// MayHide implements engine.Routines. Every user sees every function.
+func (Routines) MayHide(context.Context, db.Conn) bool { return false }
+
 // Create implements engine.Routines. It replaces a function in one transaction, so that others' calls always find it.
 func (r Routines) Create(ctx context.Context, conn db.Conn, routine *db.Routine, earlier []engine.StoredRoutine) error {
 	statements := slices.Clone(r.Settings)

@@ -12,6 +12,9 @@ import (
 
 // This file has each transaction as one call. The files in procedures have what the server then does.
 
+// noDataFound is the error with which openGauss ends a function when an UPDATE has no row to return.
+const noDataFound = "P0002"
+
 // call runs a routine, and turns its report of a missing row into the error that statements give.
 func call(s *db.Session, statement *db.Statement, args ...db.Value) ([]db.Value, error) {
 	answer, err := s.Call(statement, args...)
@@ -40,6 +43,9 @@ func (o *newOrder) call(s *db.Session, sql *callSQL, now time.Time) (rolledBack 
 	hasUnusedItem := o.lines[len(o.lines)-1].item == unusedItem
 	if unknown, ok := errors.AsType[*db.CommitError](err); ok && hasUnusedItem {
 		return false, unknown.Cause // However far the procedure got, it has not committed.
+	}
+	if db.RefusedWith(err, noDataFound) {
+		return false, missingDistrictOrWarehouse(o.warehouse, o.district)
 	}
 	if err != nil {
 		return false, err
@@ -158,6 +164,20 @@ func (p *payment) call(s *db.Session, sql *callSQL, now time.Time) (err error) {
 	id, lastName := p.customer.arguments()
 	p.answer, err = call(s, sql.payment, db.Int(p.warehouse), db.Int(p.district), db.Money(p.amount), db.Time(now),
 		db.Int(p.customer.warehouse), db.Int(p.customer.district), id, lastName)
+	if db.RefusedWith(err, noDataFound) {
+		return p.findMissingRow(s, sql)
+	}
+	return err
+}
+
+// findMissingRow has an Order-Status tell whether the customer is the row that a Payment did not find.
+func (p *payment) findMissingRow(s *db.Session, sql *callSQL) error {
+	status := orderStatus{customer: p.customer}
+	err := status.call(s, sql)
+	missing, isMissing := errors.AsType[*missingRowError](err)
+	if err == nil || (isMissing && !strings.HasSuffix(missing.table, "_customer")) {
+		return missingDistrictOrWarehouse(p.warehouse, p.district)
+	}
 	return err
 }
 

@@ -18,6 +18,10 @@ func missingDistrict(table string, warehouse, district int) *missingRowError {
 	return &missingRowError{table: table, key: fmt.Sprintf("warehouse %d, district %d", warehouse, district)}
 }
 
+func missingDistrictOrWarehouse(warehouse, district int) *missingRowError {
+	return missingDistrict("bmsql_district or bmsql_warehouse", warehouse, district)
+}
+
 func missingInDistrict(table string, warehouse, district int, noun string, id int64) *missingRowError {
 	missing := missingDistrict(table, warehouse, district)
 	missing.key += fmt.Sprintf(", %s %d", noun, id)

@@ -119,7 +119,7 @@ func (p *payment) execute(s *db.Session, set *tableSet, now time.Time) (workload
 		return outcome, err
 	}
 	if p.addressRow.Rows() == 0 {
-		return outcome, missingDistrict("bmsql_district or bmsql_warehouse", p.warehouse, p.district)
+		return outcome, missingDistrictOrWarehouse(p.warehouse, p.district)
 	}
 
 	addresses := p.addressRow.Row(0)

@@ -2,6 +2,7 @@ package tpcc
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -14,14 +15,6 @@ import (
 	"github.com/dbdyno/dbdyno/internal/testbed"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
-
-// eachRealServer leaves out no version of any product.
-func eachRealServer(t *testing.T, test func(*testing.T, testbed.Bed)) {
-	t.Helper()
-	for _, product := range testbed.Products() {
-		t.Run(product.Name, func(t *testing.T) { test(t, testbed.SharedServer(t, product)) })
-	}
-}
 
 func (s site) speaksPostgres() bool { return s.Dialect.Calling.Language == db.PLpgSQL }
 
@@ -82,28 +75,36 @@ func fitToMiniature(tx transaction, number int) {
 	}
 }
 
+// This test leaves out no version of any product.
 func TestAllModesLeaveTheSameTablesAndDisplays(t *testing.T) {
-	eachRealServer(t, func(t *testing.T, bed testbed.Bed) {
-		serial := newMiniatureSite(t, bed, engine.Layout{})
-		displays := serial.runInMiniature(db.Serial, db.Prepared)
-		tables := serial.dump()
+	for _, product := range testbed.Products() {
+		t.Run(product.Name, func(t *testing.T) {
+			t.Parallel()
+			testAllModes(t, testbed.SharedServer(t, product))
+		})
+	}
+}
 
-		for _, send := range []engine.SendMode{
-			{Mode: db.Pipelined, Form: db.Prepared},
-			{Mode: db.Procedures, Form: db.Prepared},
-			{Mode: db.Procedures, Form: db.AsText},
-		} {
-			s := newMiniatureSite(t, bed, engine.Layout{})
-			expectSameDisplays(t, displays, s.runInMiniature(send.Mode, send.Form))
-			if s.dump() != tables {
-				t.Errorf("%v leaves other tables than serial mode", send)
-			}
+func testAllModes(t *testing.T, bed testbed.Bed) {
+	serial := newMiniatureSite(t, bed, engine.Layout{})
+	displays := serial.runInMiniature(db.Serial, db.Prepared)
+	tables := serial.dump()
+
+	for _, send := range []engine.SendMode{
+		{Mode: db.Pipelined, Form: db.Prepared},
+		{Mode: db.Procedures, Form: db.Prepared},
+		{Mode: db.Procedures, Form: db.AsText},
+	} {
+		s := newMiniatureSite(t, bed, engine.Layout{})
+		expectSameDisplays(t, displays, s.runInMiniature(send.Mode, send.Form))
+		if s.dump() != tables {
+			t.Errorf("%v leaves other tables than serial mode", send)
 		}
-	})
+	}
 }
 
 func TestAProcedureDoesAllOtherWorkBeforeAnUnusedItemRollsItBack(t *testing.T) {
-	eachRealServer(t, func(t *testing.T, bed testbed.Bed) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
 		s := newShop(t, bed, db.Procedures)
 		before := s.dump()
 		if outcome := s.run(orderWithUnusedItem(1)); !outcome.RolledBack {
@@ -161,7 +162,7 @@ func (s site) replaceRoutine(routine db.Routine, definition string) {
 }
 
 func TestFailingEachStatementOfAProcedureLeavesNoTrace(t *testing.T) {
-	eachRealServer(t, func(t *testing.T, bed testbed.Bed) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
 		s := newShop(t, bed, db.Procedures)
 		s.nameFourAlike()
 		s.placeOrders()
@@ -174,23 +175,49 @@ func TestFailingEachStatementOfAProcedureLeavesNoTrace(t *testing.T) {
 	})
 }
 
+// failAt chooses a failure of plantFailures, through a variable of the session. No failure has the offset 0.
+func (s *shop) failAt(offset int) {
+	s.T.Helper()
+	set := "SET @failure = %d"
+	if s.speaksPostgres() {
+		set = "SET application_name = '%d'"
+	}
+	testbed.Require(s.T, db.Exec(s.T.Context(), s.saboteur, fmt.Sprintf(set, offset)))
+}
+
+// plantFailures puts a failure ahead of each statement of a routine, and returns their offsets in its definition.
+func (s *shop) plantFailures(routine *db.Routine) (offsets []int) {
+	s.T.Helper()
+	failure := "IF @failure = %d THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'injected'; END IF;\n"
+	if s.speaksPostgres() {
+		failure = "IF current_setting('application_name') = '%d' THEN RAISE 'injected'; END IF;\n"
+	}
+
+	var planted strings.Builder
+	copied := 0
+	for _, match := range statementStart.FindAllStringSubmatchIndex(routine.Definition, -1) {
+		offset := match[2]
+		planted.WriteString(routine.Definition[copied:offset])
+		fmt.Fprintf(&planted, failure, offset)
+		offsets = append(offsets, offset)
+		copied = offset
+	}
+	s.replaceRoutine(*routine, planted.String()+routine.Definition[copied:])
+	return offsets
+}
+
 // failEachStatement runs a transaction with an error ahead of each statement of its routine in turn.
 func (s *shop) failEachStatement(tx transaction) {
 	s.T.Helper()
-	failure := "SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'injected';\n"
-	if s.speaksPostgres() {
-		failure = "RAISE 'injected';\n"
-	}
 	statement := s.statementOf(tx)
-	routine := *statement.Routine
+	definition := statement.Routine.Definition
 	before := s.dump()
 
 	reached := 0
-	for _, match := range statementStart.FindAllStringSubmatchIndex(routine.Definition, -1) {
-		head, tail := routine.Definition[:match[2]], routine.Definition[match[2]:]
-		next, _, _ := strings.Cut(strings.TrimSpace(tail), "\n")
-		s.replaceRoutine(routine, head+failure+tail)
+	for _, offset := range s.plantFailures(statement.Routine) {
+		s.failAt(offset)
 		err := s.try(tx)
+		s.failAt(0)
 		if err == nil { // The transaction took another path, and has now run whole.
 			if _, tookOrders := tx.(*delivery); tookOrders {
 				s.placeOrders()
@@ -202,12 +229,13 @@ func (s *shop) failEachStatement(tx transaction) {
 
 		// A later commit on the same connection must find nothing pending.
 		testbed.Require(s.T, s.session.Abort())
-		s.replaceRoutine(routine, routine.Definition)
 		s.run(&stockLevel{warehouse: 1, district: 1, threshold: 10})
 		after := s.dump()
 
+		head := strings.TrimSpace(definition[:offset])
+		next, _, _ := strings.Cut(strings.TrimSpace(definition[offset:]), "\n")
 		_, isUnknown := errors.AsType[*db.CommitError](err)
-		afterCommit := statement.Role == db.RoleWrite && strings.HasSuffix(strings.TrimSpace(head), "COMMIT;")
+		afterCommit := statement.Role == db.RoleWrite && strings.HasSuffix(head, "COMMIT;")
 		atCommit := statement.Role == db.RoleWrite && next == "COMMIT;"
 		if !mentions(err, "injected") || isUnknown != (atCommit || afterCommit) || (after != before) != afterCommit {
 			s.T.Fatalf("%T failing at %q gave %v, and changed the data: %t", tx, next, err, after != before)
@@ -215,7 +243,6 @@ func (s *shop) failEachStatement(tx transaction) {
 		before = after
 	}
 
-	s.replaceRoutine(routine, routine.Definition)
 	if reached < 3 {
 		s.T.Errorf("%T met only %d of the failures", tx, reached)
 	}
@@ -282,7 +309,7 @@ func (c *unreliableConn) Exchange(batch *db.Batch) (int, error) {
 }
 
 func TestOrdersWhoseCallGotNoAnswerAreFoundByTheirInput(t *testing.T) {
-	eachRealServer(t, func(t *testing.T, bed testbed.Bed) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
 		s := &recordedSite{site: newMiniatureSite(t, bed, engine.Layout{})}
 		s.run = s.newMix(db.Procedures, workload.Plan{}).(*run)
 		conn := s.connect(s.run.catalog)

@@ -10,6 +10,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
 	"github.com/dbdyno/dbdyno/internal/testbed"
+	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
@@ -57,7 +58,7 @@ func (s site) createUsersRoutine(name string) {
 }
 
 func TestRoutinesAreMadeReplacedAndDropped(t *testing.T) {
-	eachRealServer(t, func(t *testing.T, bed testbed.Bed) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
 		s := newMiniatureSite(t, bed, engine.Layout{})
 		s.expectRoutines(0)
 		testbed.Require(t, s.provide(2))
@@ -92,7 +93,7 @@ func TestRoutinesAreMadeReplacedAndDropped(t *testing.T) {
 		}
 
 		state, err := s.drop(Options{})
-		if err != nil || !slices.Contains(state.Present, "dbdyno_bmsql3_delivery") {
+		if err != nil || !slices.Contains(state.Present, "dbdyno_bmsql3_delivery") || state.RoutinesMayRemain {
 			t.Errorf("the drop removed %v, and gave %v", state.Present, err)
 		}
 		s.expectRoutines(0)
@@ -100,7 +101,7 @@ func TestRoutinesAreMadeReplacedAndDropped(t *testing.T) {
 }
 
 func TestAUsersRoutineIsNeverTouched(t *testing.T) {
-	eachRealServer(t, func(t *testing.T, bed testbed.Bed) {
+	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
 		s := newMiniatureSite(t, bed, engine.Layout{})
 		s.createUsersRoutine("dbdyno_bmsql_report")
 		s.createUsersRoutine("dbdyno_bmsql_payment")
@@ -119,8 +120,56 @@ func TestAUsersRoutineIsNeverTouched(t *testing.T) {
 	})
 }
 
+// A procedure keeps the sql_mode of its maker, and its variables have the character set of the database.
+func TestProceduresDoNotDependOnTheServersDefaults(t *testing.T) {
+	s := newShop(t, testbed.SharedServer(t, testbed.MariaDB()), db.Procedures)
+	s.nameFourAlike()
+	s.Query("ALTER DATABASE CHARACTER SET utf16",
+		"ALTER TABLE bmsql_item CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci",
+		"ALTER TABLE bmsql_customer CONVERT TO CHARACTER SET latin1 COLLATE latin1_german2_ci")
+
+	for _, routine := range s.catalog.Routines() {
+		s.Query("SET sql_mode = 'ORACLE,EMPTY_STRING_IS_NULL'")
+		s.replaceRoutine(*routine, routine.Definition)
+	}
+	for _, tx := range oneOfEachKind() {
+		s.run(tx)
+	}
+}
+
+func TestADeliveryWithoutStatisticsReadsOnlyItsOwnNewOrders(t *testing.T) {
+	s := newMiniatureSite(t, testbed.SharedServer(t, testbed.Postgres15()), engine.Layout{})
+	testbed.Require(t, s.provide(1))
+	s.Query("INSERT INTO bmsql_new_order SELECT 1, d, o FROM generate_series(1, 10) d, generate_series(1, 900) o",
+		"INSERT INTO bmsql_oorder (o_w_id, o_d_id, o_id, o_c_id) SELECT 1, d, 1, 1 FROM generate_series(1, 10) d",
+		"INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_number, ol_i_id, ol_amount)"+
+			" SELECT 1, o_d_id, 1, 1, 1, 1 FROM bmsql_oorder",
+		"VACUUM bmsql_new_order", // It counts the rows, as building an index does.
+		"BEGIN",
+		"SELECT dbdyno_bmsql_delivery(1, 1, localtimestamp)")
+
+	const sql = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'bmsql_new_order'"
+	var read int64
+	testbed.Require(t, db.QueryInts(t.Context(), s.Conn, sql, &read))
+	if read > 100 {
+		t.Errorf("it read %d new orders", read)
+	}
+}
+
+func TestCallsThatCannotBePreparedAreSentAsText(t *testing.T) {
+	for _, want := range []db.Form{db.Prepared, db.AsText} {
+		bed := testbed.OceanBase(t, oceanbase.Options{RefusePreparedCalls: want == db.AsText})
+		s := newMiniatureSite(t, bed, engine.Layout{})
+		testbed.Require(t, s.provide(1))
+		asked := engine.SendMode{Mode: db.Procedures, Form: db.Prepared}
+		if agreed, notes := s.Negotiate(t.Context(), 0, s.callCatalog(1), asked); agreed.Form != want {
+			t.Errorf("the calls are sent as %s, not %s: %v", agreed.Form, want, notes)
+		}
+	}
+}
+
 func TestAMissingPrivilegeIsNamed(t *testing.T) {
-	for _, product := range testbed.Packaged() {
+	for _, product := range []testbed.Product{testbed.Postgres15(), testbed.MariaDB(), testbed.MySQL()} {
 		t.Run(product.Name, func(t *testing.T) {
 			admin := newMiniatureSite(t, testbed.SharedServer(t, product), engine.Layout{})
 			target := testbed.NewPlainUser(t, admin.Conn, admin.Target)
@@ -175,6 +224,11 @@ func testPrivilegesOfMySQL(admin site, target db.Target) {
 	admin.as(target).expectToLack("CREATE ROUTINE")
 
 	testbed.Require(admin.T, admin.provide(1))
+	if state, err := admin.as(target).drop(Options{}); err != nil || !state.RoutinesMayRemain {
+		admin.T.Errorf("a drop by a user who sees no procedure gave %+v, and %v", state, err)
+	}
+	load(admin.T, admin.Database, miniature{Workload: New(Options{})}, engine.Layout{})
+
 	admin.Query("GRANT CREATE ROUTINE" + on + "TO " + target.User)
 	admin.as(target).expectToLack("EXECUTE")
 	admin.Query("GRANT EXECUTE"+on+"TO "+target.User, "REVOKE CREATE ROUTINE"+on+"FROM "+target.User)

@@ -328,10 +328,7 @@ func TestAMissingRowFailsBeforeTheCommit(t *testing.T) {
 func (s *shop) expectMissing(tx transaction, want string) {
 	s.T.Helper()
 	before := s.dump()
-	err := s.try(tx)
-	const noDataFound = "P0002" // openGauss ends a function by itself when an UPDATE finds no row to return.
-	_, isPayment := tx.(*payment)
-	if !mentions(err, want) && (!isPayment || !db.RefusedWith(err, noDataFound)) {
+	if err := s.try(tx); !mentions(err, want) {
 		s.T.Errorf("%+v gave %v, not %q", tx, err, want)
 	}
 	if err := s.session.Abort(); err != nil || s.dump() != before {

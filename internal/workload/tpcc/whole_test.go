@@ -14,7 +14,7 @@ import (
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
-// These tests need whole warehouses, so they share three copies of one load on each engine.
+// These tests need whole warehouses, so they share two copies of one load on each engine.
 func TestWholeWarehouses(t *testing.T) {
 	testbed.Slow(t)
 	if testbed.Exhaustive() {
@@ -29,11 +29,8 @@ func TestWholeWarehouses(t *testing.T) {
 func testWholeWarehouses(t *testing.T, bed testbed.Bed) {
 	serial := newWholeSite(t, bed)
 	pipelined := newWholeSite(t, bed)
-	procedures := newWholeSite(t, bed)
 
-	t.Run("modes leave identical tables", func(t *testing.T) {
-		testModes(serial.in(t), pipelined.in(t), procedures.in(t))
-	})
+	t.Run("modes leave identical tables", func(t *testing.T) { testModes(serial.in(t), pipelined.in(t)) })
 	if bed.Scheme == mysql.MariaDBScheme {
 		t.Run("bad statistics do not lead to scans", func(t *testing.T) { serial.in(t).testBadStatistics() })
 	}
@@ -88,18 +85,17 @@ func (s site) digests() []string {
 	return digests
 }
 
-func testModes(serial, pipelined, procedures site) {
-	const transactions = 1500
-	displays := serial.runTerminal(db.Serial, db.AsText, transactions)
-	expectSameDisplays(serial.T, displays, pipelined.runTerminal(db.Pipelined, db.Prepared, transactions))
-	expectSameDisplays(serial.T, displays, procedures.runTerminal(db.Procedures, db.Prepared, transactions))
+// testModes runs serial mode twice on one site, and each of the other modes once on the other.
+func testModes(serial, other site) {
+	const transactions = 2000
+	for _, mode := range []db.Mode{db.Pipelined, db.Procedures} {
+		displays := serial.runTerminal(db.Serial, db.AsText, transactions/2)
+		expectSameDisplays(serial.T, displays, other.runTerminal(mode, db.Prepared, transactions/2))
+	}
 
 	want := serial.digests()
-	if got := pipelined.digests(); !slices.Equal(got, want) {
-		serial.T.Errorf("serial left\n%v\nand pipelined\n%v", want, got)
-	}
-	if got := procedures.digests(); !slices.Equal(got, want) {
-		serial.T.Errorf("serial left\n%v\nand procedures\n%v", want, got)
+	if got := other.digests(); !slices.Equal(got, want) {
+		serial.T.Errorf("serial mode left\n%v\nand the others\n%v", want, got)
 	}
 	if got := serial.Query("SELECT COUNT(*) FROM bmsql_history"); got != fmt.Sprint(60000+transactions*432/1000) {
 		serial.T.Errorf("the history has %s rows", got)

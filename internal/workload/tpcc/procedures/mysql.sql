@@ -8,7 +8,8 @@
 -- begun, since the outcome is then unknown.
 --
 -- All transactions lock rows in one order: district, then stock by warehouse and item or else the customer, then the
--- warehouse. A last name is passed as ASCII, which takes on the collation of any column that it is compared with.
+-- warehouse. Texts are passed as ASCII, whatever the database's character set. A last name then takes on the collation
+-- of any column that it is compared with.
 -- No GROUP_CONCAT is longer than 1,024 bytes, which group_concat_max_len allows by default.
 
 -- New-Order, clause 2.4.2. The lines come in batches, in the order in which their stock is locked. The lines of a batch
@@ -16,7 +17,8 @@
 -- and commas between the lines of a batch: '1,1;7', '20,35;9', '2,3;1' and '5,5;10' are three lines from two suppliers.
 CREATE PROCEDURE dbdyno_bmsql_new_order(
     in_warehouse INT, in_district INT, in_customer INT, in_now DATETIME,
-    in_suppliers VARCHAR(200), in_items VARCHAR(200), in_line_numbers VARCHAR(200), in_quantities VARCHAR(200)
+    in_suppliers VARCHAR(200) {ascii}, in_items VARCHAR(200) {ascii},
+    in_line_numbers VARCHAR(200) {ascii}, in_quantities VARCHAR(200) {ascii}
 ) SQL SECURITY INVOKER COMMENT '{label}'
 BEGIN
     DECLARE line_count INT DEFAULT LENGTH(in_items) - LENGTH(REPLACE(REPLACE(in_items, ',', ''), ';', '')) + 1;
@@ -63,9 +65,12 @@ BEGIN
         SET batch = batch + 1;
         SET supplier = SUBSTRING_INDEX(SUBSTRING_INDEX(SUBSTRING_INDEX(in_suppliers, ';', batch), ';', -1), ',', 1);
         BEGIN
-            DECLARE items VARCHAR(120) DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_items, ';', batch), ';', -1);
-            DECLARE numbers VARCHAR(50) DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_line_numbers, ';', batch), ';', -1);
-            DECLARE quantities VARCHAR(50) DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_quantities, ';', batch), ';', -1);
+            DECLARE items VARCHAR(120) {ascii}
+                DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_items, ';', batch), ';', -1);
+            DECLARE numbers VARCHAR(50) {ascii}
+                DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_line_numbers, ';', batch), ';', -1);
+            DECLARE quantities VARCHAR(50) {ascii}
+                DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(in_quantities, ';', batch), ';', -1);
             -- Past the end of a list, these repeat its last item.
             DECLARE item_1 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 1), ',', -1);
             DECLARE item_2 INT DEFAULT SUBSTRING_INDEX(SUBSTRING_INDEX(items, ',', 2), ',', -1);

@@ -273,10 +273,11 @@ BEGIN
         FROM generate_series(1, 10) AS districts (id)
     ) INTO orders;
 
-    -- 2.7.4.2: those orders are no longer new.
+    -- 2.7.4.2: those orders are no longer new. The last condition has the planner expect fewer districts. Without
+    -- statistics, it would otherwise read all of a warehouse's new orders.
     DELETE FROM bmsql_new_order
     USING (VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10)) AS districts (id)
-    WHERE no_w_id = in_warehouse AND no_d_id = id AND no_o_id = orders[id];
+    WHERE no_w_id = in_warehouse AND no_d_id = id AND no_o_id = orders[id] AND orders[id] > 0;
     GET DIAGNOSTICS dequeued = ROW_COUNT;
 
     -- 2.7.4.2: each order gets the carrier, its lines get the date, and its customer owes the sum of their amounts.
