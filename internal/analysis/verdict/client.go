@@ -18,7 +18,8 @@ func clientLacksCPU(c result.Client) bool { return c.CoresAwaited >= max(c.Cores
 // loopIsSaturated reports whether answers had to wait for one of the client's event loops. A loop also counts as busy
 // while it is kept from its CPU, which is no fault of the client where the server does that.
 func loopIsSaturated(r *result.Result) bool {
-	pushedAside := clientLacksCPU(r.Client) && slices.ContainsFunc(r.Hosts, isLocal)
+	serverIsHere := slices.ContainsFunc(r.Hosts, isLocal) || (r.Monitoring != nil && r.Monitoring.Shared)
+	pushedAside := clientLacksCPU(r.Client) && serverIsHere
 	return r.Client.BusiestLoop >= 0.8 && !pushedAside
 }
 
