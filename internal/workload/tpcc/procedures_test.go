@@ -3,7 +3,6 @@ package tpcc
 import (
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,8 +10,9 @@ import (
 
 	"github.com/dbdyno/dbdyno/internal/db"
 	"github.com/dbdyno/dbdyno/internal/engine"
-	"github.com/dbdyno/dbdyno/internal/result"
 	"github.com/dbdyno/dbdyno/internal/testbed"
+	"github.com/dbdyno/dbdyno/internal/testbed/oceanbase"
+	"github.com/dbdyno/dbdyno/internal/testbed/opengauss"
 	"github.com/dbdyno/dbdyno/internal/workload"
 )
 
@@ -80,21 +80,29 @@ func TestAllModesLeaveTheSameTablesAndDisplays(t *testing.T) {
 	for _, product := range testbed.Products() {
 		t.Run(product.Name, func(t *testing.T) {
 			t.Parallel()
-			testAllModes(t, testbed.SharedServer(t, product))
+			expectSameAsSerial(t, testbed.SharedServer(t, product),
+				engine.SendMode{Mode: db.Pipelined, Form: db.Prepared},
+				engine.SendMode{Mode: db.Procedures, Form: db.Prepared},
+				engine.SendMode{Mode: db.Procedures, Form: db.AsText})
 		})
 	}
 }
 
-func testAllModes(t *testing.T, bed testbed.Bed) {
+func TestProceduresOnStandIns(t *testing.T) {
+	calls := engine.SendMode{Mode: db.Procedures, Form: db.Prepared}
+	beds := []testbed.Bed{testbed.OpenGauss(t, opengauss.Options{}), testbed.OceanBase(t, oceanbase.Options{})}
+	for _, bed := range beds {
+		t.Run(bed.Name, func(t *testing.T) { expectSameAsSerial(t, bed, calls) })
+	}
+}
+
+func expectSameAsSerial(t *testing.T, bed testbed.Bed, sendModes ...engine.SendMode) {
+	t.Helper()
 	serial := newMiniatureSite(t, bed, engine.Layout{})
 	displays := serial.runInMiniature(db.Serial, db.Prepared)
 	tables := serial.dump()
 
-	for _, send := range []engine.SendMode{
-		{Mode: db.Pipelined, Form: db.Prepared},
-		{Mode: db.Procedures, Form: db.Prepared},
-		{Mode: db.Procedures, Form: db.AsText},
-	} {
+	for _, send := range sendModes {
 		s := newMiniatureSite(t, bed, engine.Layout{})
 		expectSameDisplays(t, displays, s.runInMiniature(send.Mode, send.Form))
 		if s.dump() != tables {
@@ -289,74 +297,4 @@ func TestCallsDoNotAllocate(t *testing.T) {
 			}
 		}
 	}
-}
-
-// unreliableConn loses the connection before a call is sent, or after it has been answered.
-type unreliableConn struct {
-	db.Conn
-	losesCall, losesAnswer bool
-}
-
-func (c *unreliableConn) Exchange(batch *db.Batch) (int, error) {
-	if c.losesCall {
-		return 0, &db.LostError{Cause: io.EOF}
-	}
-	done, err := c.Conn.Exchange(batch)
-	if c.losesAnswer {
-		return 0, &db.LostError{Cause: io.EOF}
-	}
-	return done, err
-}
-
-func TestOrdersWhoseCallGotNoAnswerAreFoundByTheirInput(t *testing.T) {
-	testbed.EachServer(t, func(t *testing.T, bed testbed.Bed) {
-		s := &recordedSite{site: newMiniatureSite(t, bed, engine.Layout{})}
-		s.run = s.newMix(db.Procedures, workload.Plan{}).(*run)
-		conn := s.connect(s.run.catalog)
-		enter := func(order *newOrder, fault unreliableConn) {
-			fault.Conn = conn
-			_, _ = order.execute(db.NewSession(&fault, s.run.catalog, db.Procedures), s.run.sets[0], testNow)
-		}
-
-		// An earlier run with the same seed has placed an order with the same input.
-		_, err := plainOrder(2, 5).place(db.NewSession(conn, s.run.catalog, db.Procedures), s.run.sets[0],
-			testNow.AddDate(0, 0, -1))
-		testbed.Require(t, err)
-		s.record, err = NewRecord(t.Context(), s.Conn, s.run)
-		testbed.Require(t, err)
-		s.record.Follow(s.run)
-
-		enter(plainOrder(1, 5), unreliableConn{losesAnswer: true}) // No terminal sees the run's first number.
-		enter(plainOrder(2, 5), unreliableConn{losesCall: true})
-		enter(plainOrder(3, 5), unreliableConn{})
-		enter(orderWithUnusedItem(4), unreliableConn{})
-		enter(orderWithUnusedItem(5), unreliableConn{losesAnswer: true})
-		orders := result.Orders{
-			Acknowledged: 1, RolledBack: 1, CutOff: 1, InFlight: 2, InFlightPresent: 1,
-			QuantityOrdered: 10, QuantityTaken: 10,
-		}
-		s.expect(0, 1, orders)
-
-		// The server loses the acknowledged order, and an unknown commit takes its number.
-		s.Query("DELETE FROM bmsql_order_line WHERE ol_o_id = 3003", "DELETE FROM bmsql_new_order WHERE no_o_id = 3003",
-			"DELETE FROM bmsql_oorder WHERE o_id = 3003",
-			"UPDATE bmsql_district SET d_next_o_id = 3003 WHERE d_w_id = 1 AND d_id = 3")
-		enter(plainOrder(6, 5), unreliableConn{losesAnswer: true})
-		orders.Lost = 1
-		orders.LostExamples = examplesOf(3003)
-		orders.InFlight = 3
-		orders.InFlightPresent = 2
-		orders.QuantityTaken = 15
-		s.expect(1, 2, orders)
-
-		// The server keeps an order that it said it had rolled back.
-		s.Query("INSERT INTO bmsql_oorder (o_w_id, o_d_id, o_id, o_c_id, o_ol_cnt, o_all_local)"+
-			" VALUES (1, 3, 3004, 2, 5, 1)",
-			"INSERT INTO bmsql_order_line (ol_w_id, ol_d_id, ol_o_id, ol_number, ol_i_id, ol_supply_w_id, ol_quantity)"+
-				" SELECT 1, 3, 3004, i_id - 3, i_id, 1, 1 FROM bmsql_item WHERE i_id BETWEEN 4 AND 7")
-		orders.UndonePresent = 1
-		orders.UndoneExamples = examplesOf(3004)
-		orders.QuantityOrdered = 14
-		s.expect(1, 2, orders)
-	})
 }

@@ -32,14 +32,15 @@ func eachShopOfStatements(t *testing.T, test func(*testing.T, *shop)) {
 	eachShopIn(t, []db.Mode{db.Pipelined, db.Serial}, test)
 }
 
-// eachShopIn does not run bridges and stand-ins in serial mode, since that makes no difference to a dialect.
+// eachShopIn runs bridges and stand-ins only in pipelined mode. Serial mode makes no difference to a dialect, and the
+// stand-ins' procedures are compared with it by a test of their own.
 func eachShopIn(t *testing.T, modes []db.Mode, test func(*testing.T, *shop)) {
 	t.Helper()
 	testbed.Everywhere(t, func(t *testing.T, bed testbed.Bed) {
 		assumed, err := engine.ForScheme(bed.Scheme)
 		testbed.Require(t, err)
 		for _, mode := range modes {
-			if assumed.CheckMode(mode, bed.Bridged()) != nil || (mode == db.Serial && bed.Indirect()) {
+			if assumed.CheckMode(mode, bed.Bridged()) != nil || (mode != db.Pipelined && bed.Indirect()) {
 				continue
 			}
 			t.Run(string(mode), func(t *testing.T) { test(t, newShop(t, bed, mode)) })
