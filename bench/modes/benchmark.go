@@ -64,8 +64,7 @@ func (b *benchmark) run(ctx context.Context) error {
 	return err
 }
 
-// settings keeps PostgreSQL's statistics as they were loaded. Autovacuum goes by the clock, which also runs between a
-// tool's turns, and while it is on, a peer may be slow for whole minutes.
+// settings turns autovacuum off. It goes by the clock, which also runs between a tool's turns.
 func (b *benchmark) settings() []string {
 	if db.Scheme(b.engine) == db.Postgres {
 		return []string{"autovacuum=off"}

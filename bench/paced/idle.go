@@ -19,11 +19,18 @@ type idleConn struct {
 	warehouses int
 }
 
+// refused is the code with which an idleConn keeps its rows to itself.
+const refused = "refused"
+
 // Query answers the two queries with which TPC-C opens its data: for the configuration, and for the districts.
+// It refuses the look at sampled rows, as a server does to a user without the rights.
 func (c idleConn) Query(_ context.Context, sql string) ([]db.Row, error) {
 	warehouses := strconv.Itoa(c.warehouses)
 	if strings.Contains(sql, "bmsql_config") {
 		return []db.Row{{"warehouses", warehouses}, {"nURandCLast", "1"}}, nil
+	}
+	if strings.Contains(sql, "bmsql_item") {
+		return nil, &db.ServerError{Code: refused}
 	}
 	districts := strconv.Itoa(10 * c.warehouses)
 	return []db.Row{{warehouses, districts, "0", "3001"}}, nil
@@ -50,6 +57,7 @@ type idleMix struct {
 
 func newIdleMix(ctx context.Context, w workload.Workload, warehouses int) (*idleMix, error) {
 	database := &engine.Database{Engine: &engine.Engine{}}
+	database.Errors.Classes = map[string]engine.Class{refused: engine.Forbidden}
 	data, err := w.Open(ctx, database, idleConn{warehouses: warehouses}, 1)
 	if err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ func TestProceduresFromTheFirstRunToTheDrop(t *testing.T) {
 			expectEqual(t, "the mode", r.Settings.Mode, "procedures")
 			expectEqual(t, "failed", r.Total().Failed, 0)
 			expectEqual(t, "the round trips", r.Client.RoundTrips, 1)
+			expectEqual(t, "procedures being available", r.Client.ProceduresAvailable, true)
 			work := r.Monitoring.Database.Work
 			if work == nil || work.Own < r.Total().Completed || work.Others() > 0 {
 				t.Errorf("%d transactions are counted as %+v", r.Total().Completed, work)

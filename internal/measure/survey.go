@@ -140,15 +140,23 @@ func (m *measurement) beginResult() (wholeTerminals int) {
 			Placement: m.Placement(),
 		},
 		Client: result.Client{
-			CoresAvailable:     m.Cores,
-			CPUs:               ownCPUs(),
-			Waiting:            wayOfWaiting(),
-			Loops:              m.Loops(),
-			Driver:             database.Driver,
-			PreparedStatements: prepared,
+			CoresAvailable:      m.Cores,
+			CPUs:                ownCPUs(),
+			Waiting:             wayOfWaiting(),
+			Loops:               m.Loops(),
+			Driver:              database.Driver,
+			PreparedStatements:  prepared,
+			ProceduresAvailable: m.hasProcedures(),
 		},
 	}
 	return wholeTerminals
+}
+
+// hasProcedures reports whether both the workload and the engine have them.
+func (m *measurement) hasProcedures() bool {
+	workloadErr := workload.CheckMode(m.workload, db.Procedures)
+	engineErr := m.database.CheckMode(db.Procedures, m.database.Target.Bridged())
+	return workloadErr == nil && engineErr == nil
 }
 
 // surveyTables checks the user's rights on the tables, and looks for foreign keys.

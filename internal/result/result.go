@@ -270,6 +270,8 @@ type Client struct {
 	// which the busiest loop of each second had work to do.
 	Loops       int     `json:"loops,omitempty"`
 	BusiestLoop float64 `json:"busiest_loop,omitempty"`
+	// ProceduresAvailable is true if the workload and the engine could have run as stored procedures.
+	ProceduresAvailable bool `json:"procedures_available,omitempty"`
 	// Driver is the JDBC driver and the Java of a bridged run. That JVM is part of the client.
 	Driver string `json:"jdbc_driver,omitempty"`
 }

@@ -13,7 +13,7 @@ func lighterMode(r *result.Result) db.Mode {
 		return ""
 	case mode == db.Serial && r.Client.RoundTrips > 1:
 		return db.Pipelined
-	case mode == db.Pipelined && r.Workload == "tpcc":
+	case mode == db.Pipelined && r.Client.ProceduresAvailable:
 		return db.Procedures
 	default:
 		return ""

@@ -18,19 +18,18 @@ func TestAdviceNamesOnlyAModeWithFewerRoundTrips(t *testing.T) {
 	modeFlag := regexp.MustCompile(`--mode \w+`)
 
 	for _, test := range []struct {
-		workload, mode string
-		bridged        bool
-		want           string
+		mode, want             string
+		hasProcedures, bridged bool
 	}{
-		{workload: "tpcc", mode: "serial", want: "--mode pipelined"},
-		{workload: "tpcc", mode: "pipelined", want: "--mode procedures"},
-		{workload: "tpcc", mode: "procedures"},
-		{workload: "tpcc", mode: "pipelined", bridged: true},
-		{workload: "oltp_read_write", mode: "pipelined"},
+		{mode: "serial", hasProcedures: true, want: "--mode pipelined"},
+		{mode: "pipelined", hasProcedures: true, want: "--mode procedures"},
+		{mode: "procedures", hasProcedures: true},
+		{mode: "serial", bridged: true},
+		{mode: "pipelined"},
 	} {
 		for limit, reach := range limits {
 			w := newWatchedRun()
-			w.Workload = test.workload
+			w.Client.ProceduresAvailable = test.hasProcedures
 			w.Settings.Mode = test.mode
 			w.Settings.Bridged = test.bridged
 			reach(w)
