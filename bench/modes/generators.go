@@ -87,7 +87,7 @@ func runScript(ctx context.Context, server *rig.Server, script string) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx)
+	defer func() { _ = conn.Close(ctx) }()
 	return conn.Exec(ctx, script).Close()
 }
 

@@ -30,7 +30,7 @@ func (s *Server) Serve(ctx context.Context, listener *net.TCPListener) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return err

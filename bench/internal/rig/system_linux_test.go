@@ -9,13 +9,13 @@ import (
 func TestEachRequestAndAnswerIsCountedOnce(t *testing.T) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	client, err := net.DialTCP("tcp4", nil, listener.Addr().(*net.TCPAddr))
 	must(t, err)
-	defer client.Close()
+	defer func() { _ = client.Close() }()
 	server, err := listener.Accept()
 	must(t, err)
-	defer server.Close()
+	defer func() { _ = server.Close() }()
 
 	const roundTrips = 50
 	message := []byte{1}

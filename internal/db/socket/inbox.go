@@ -46,7 +46,7 @@ func (in *Inbox) receive(from io.Reader, wanted int) error {
 	switch {
 	case count > 0: // an error comes again
 		return nil
-	case err == io.EOF && unread > 0: //nolint:errorlint // a Reader returns io.EOF itself
+	case err == io.EOF && unread > 0:
 		return io.ErrUnexpectedEOF
 	default:
 		return err

@@ -152,7 +152,8 @@ func routineOf(shape routineShape, dialect engine.Dialect, set int) *db.Routine 
 
 // definitionIn cuts a routine out of a file, from its CREATE to the END that begins a line, without the semicolon.
 func definitionIn(file, name string) string {
-	start := strings.LastIndex(file[:strings.Index(file, " "+name+"(")], "CREATE")
+	beforeName, _, _ := strings.Cut(file, " "+name+"(")
+	start := strings.LastIndex(beforeName, "CREATE")
 	body, rest, _ := strings.Cut(file[start:], "\nEND")
 	end, _, _ := strings.Cut(rest, ";")
 	return body + "\nEND" + end

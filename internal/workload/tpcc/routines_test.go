@@ -43,8 +43,8 @@ func (s site) expectRoutines(sets int) {
 	}
 }
 
-func (s site) drop(options Options) (workload.State, error) {
-	return workload.Drop(s.T.Context(), s.Database, New(options))
+func (s site) drop() (workload.State, error) {
+	return workload.Drop(s.T.Context(), s.Database, New(Options{}))
 }
 
 // createUsersRoutine makes a routine that dbdyno did not make.
@@ -92,7 +92,7 @@ func TestRoutinesAreMadeReplacedAndDropped(t *testing.T) {
 			t.Errorf("a load in the place of one set dropped %v", loaded.Dropped)
 		}
 
-		state, err := s.drop(Options{})
+		state, err := s.drop()
 		if err != nil || !slices.Contains(state.Present, "dbdyno_bmsql3_delivery") || state.RoutinesMayRemain {
 			t.Errorf("the drop removed %v, and gave %v", state.Present, err)
 		}
@@ -110,7 +110,7 @@ func TestAUsersRoutineIsNeverTouched(t *testing.T) {
 		if err := s.provide(1); !usage.Is(err) || !mentions(err, "dbdyno_bmsql_payment, which dbdyno did not make") {
 			t.Errorf("a run gave %v", err)
 		}
-		state, err := s.drop(Options{})
+		state, err := s.drop()
 		if err != nil || len(state.Strangers) != 1 || !strings.HasPrefix(state.Strangers[0], "dbdyno_bmsql_payment") {
 			t.Errorf("the drop left %v alone, and gave %v", state.Strangers, err)
 		}
@@ -224,7 +224,7 @@ func testPrivilegesOfMySQL(admin site, target db.Target) {
 	admin.as(target).expectToLack("CREATE ROUTINE")
 
 	testbed.Require(admin.T, admin.provide(1))
-	if state, err := admin.as(target).drop(Options{}); err != nil || !state.RoutinesMayRemain {
+	if state, err := admin.as(target).drop(); err != nil || !state.RoutinesMayRemain {
 		admin.T.Errorf("a drop by a user who sees no procedure gave %+v, and %v", state, err)
 	}
 	load(admin.T, admin.Database, miniature{Workload: New(Options{})}, engine.Layout{})
@@ -236,7 +236,7 @@ func testPrivilegesOfMySQL(admin site, target db.Target) {
 
 	admin.makeOlderVersion()
 	admin.as(target).expectToLack("ALTER ROUTINE")
-	if _, err := admin.as(target).drop(Options{}); !mentions(err, "needs ALTER ROUTINE; the tables were dropped") {
+	if _, err := admin.as(target).drop(); !mentions(err, "needs ALTER ROUTINE; the tables were dropped") {
 		admin.T.Errorf("a drop gave %v", err)
 	}
 }
