@@ -53,7 +53,7 @@ func TestBadUsageNamesTheCauseAndChangesNothing(t *testing.T) {
 		"compare a":                               "the form `dbdyno compare A B`",
 		"run tpch":                                `unknown workload "tpch"`,
 		"run tpcc":                                "--db",
-		"bench --mode fast":                       "pipelined or serial",
+		"bench --mode fast":                       "pipelined, serial or procedures",
 		"bench --duration 10":                     "with its unit",
 		"bench --duration 0s":                     "--duration 0s",
 		"bench --warmup -1s":                      "--warmup",
