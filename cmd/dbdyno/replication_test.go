@@ -18,7 +18,8 @@ const (
 	// steadyWrites leaves the CPUs idle, so that only what a test does to a replica makes it lag.
 	steadyWrites = "run oltp_update_non_index --terminals 4 --rand-type uniform --rate 100 --warmup 0s --json"
 	// writesToOneRow has one terminal commit, and the others stand in line behind it.
-	writesToOneRow = "run oltp_update_non_index --terminals 16 --table-size 1 --warmup 0s --duration 3s --json"
+	// InnoDB counts a wait when it ends, so the line has to stand already when the window begins.
+	writesToOneRow = "run oltp_update_non_index --terminals 16 --table-size 1 --warmup 1s --duration 3s --json"
 
 	applyDelay = 2 * time.Second
 )
