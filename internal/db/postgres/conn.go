@@ -34,14 +34,6 @@ type conn struct {
 	stream  net.Conn
 	request []byte
 	inbox   socket.Inbox
-	// driverUsed is true if pg has sent something since the last Exchange.
-	driverUsed bool
-}
-
-// driver returns pg to a caller that sends something through it.
-func (c *conn) driver() *pgconn.PgConn {
-	c.driverUsed = true
-	return c.pg
 }
 
 // takeFromDriver makes sure that pg reads nothing more. After a slow write it may still do so in the background.
@@ -49,7 +41,6 @@ func (c *conn) takeFromDriver(ctx context.Context) error {
 	if err := c.pg.SyncConn(ctx); err != nil {
 		return &db.LostError{Cause: err}
 	}
-	c.driverUsed = false
 	return nil
 }
 
@@ -71,7 +62,7 @@ func (c *conn) Query(ctx context.Context, sql string) ([]db.Row, error) {
 	if c.needsOwnTransaction(sql) {
 		result = c.queryInOwnTransaction(ctx, sql)
 	} else {
-		result = c.driver().ExecParams(ctx, sql, nil, nil, nil, nil).Read()
+		result = c.pg.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
 	}
 	if result.Err != nil {
 		return nil, c.translate(result.Err)
@@ -127,7 +118,7 @@ func (c *conn) prepare(ctx context.Context, statement *db.Statement) (prepared, 
 		return prepared{text: statement}, nil
 	}
 	name := "s" + strconv.Itoa(statement.Index)
-	description, err := c.driver().Prepare(ctx, name, numberPlaceholders(statement.SQL), nil)
+	description, err := c.pg.Prepare(ctx, name, numberPlaceholders(statement.SQL), nil)
 	if err != nil {
 		return prepared{}, err
 	}

@@ -32,7 +32,7 @@ func (c *conn) Copy(ctx context.Context, table *db.Table, rows db.Rows) (int64, 
 		written <- count
 	}()
 
-	tag, err := c.driver().CopyFrom(ctx, reader, "COPY "+table.Name+" ("+table.ColumnList()+") FROM STDIN BINARY")
+	tag, err := c.pg.CopyFrom(ctx, reader, "COPY "+table.Name+" ("+table.ColumnList()+") FROM STDIN BINARY")
 	_ = reader.Close()
 	count := <-written
 	if err != nil {

@@ -14,7 +14,7 @@ func (c *conn) Exchange(batch *db.Batch) (int, error) {
 	batch.ReleaseArgs()
 	batch.RoundTrips++
 
-	if c.driverUsed {
+	if c.pg != nil { // a terminal's connection is dedicated, and has none
 		if err := c.takeFromDriver(context.Background()); err != nil {
 			return 0, err
 		}

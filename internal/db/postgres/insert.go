@@ -52,7 +52,7 @@ func appendTuple(sql []byte, row []db.Value) []byte {
 
 // storeRows runs an INSERT, and fails unless the server stores all its rows.
 func (c *conn) storeRows(ctx context.Context, sql []byte, rows int64) error {
-	tag, err := c.driver().ExecParams(ctx, string(sql), nil, nil, nil, nil).Close()
+	tag, err := c.pg.ExecParams(ctx, string(sql), nil, nil, nil, nil).Close()
 	if err != nil {
 		return c.translate(err)
 	}

@@ -62,7 +62,7 @@ func (c *conn) KeepsPreparedStatements(ctx context.Context) (bool, error) {
 	if err := db.Exec(ctx, c, "BEGIN"); err != nil {
 		return false, err
 	}
-	if _, err := c.driver().Prepare(ctx, name, "SELECT 1", nil); err != nil {
+	if _, err := c.pg.Prepare(ctx, name, "SELECT 1", nil); err != nil {
 		return false, c.translate(err)
 	}
 	underOwnName, err := c.Query(ctx, "SELECT 1 FROM pg_prepared_statements WHERE name = '"+name+"'")
@@ -115,10 +115,10 @@ func (c *conn) queryInOwnTransaction(ctx context.Context, sql string) *pgconn.Re
 	for _, statement := range statements {
 		batch.ExecParams(statement, nil, nil, nil, nil)
 	}
-	results, err := c.driver().ExecBatch(ctx, &batch).ReadAll()
+	results, err := c.pg.ExecBatch(ctx, &batch).ReadAll()
 	switch {
 	case err != nil && !c.pg.IsClosed():
-		rollbackErr := c.driver().Exec(ctx, "ROLLBACK").Close()
+		rollbackErr := c.pg.Exec(ctx, "ROLLBACK").Close()
 		return &pgconn.Result{Err: errors.Join(err, rollbackErr)}
 	case err != nil:
 		return &pgconn.Result{Err: err}
