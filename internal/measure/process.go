@@ -27,7 +27,7 @@ func gatherAnswers(config runner.Config) (undo func()) {
 }
 
 // garbagePercent is how much garbage may gather, for each hundred bytes in use. Transactions make none, so Go's own
-// 100 would mostly be memory that the monitor's little garbage takes minutes to fill.
+// 100 would double the memory for the sake of the monitor's little garbage.
 const garbagePercent = 50
 
 // limitGarbage returns the function that undoes it. It leaves alone a GOGC that the user chose.

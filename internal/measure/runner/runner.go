@@ -169,7 +169,7 @@ func (r *Runner) collectIntervals(ctx context.Context, c *collector) Ending {
 		select {
 		case <-boundary.C:
 		case <-ctx.Done():
-			c.takeSamples()
+			c.takeSamples() // so that the loops add up nothing that ends after the window
 			ending.Interrupted = ending.Interrupted || r.now() < end
 			end = min(end, max(r.now(), from+1))
 		case <-r.countReached:
